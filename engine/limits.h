@@ -1,0 +1,15 @@
+/* Every limit on what the tree holds and on what one transaction may ask. */
+#pragma once
+
+#define LIMIT_DATA_BYTES (1024 * 1024)
+#define LIMIT_NAME_BYTES 4095
+#define LIMIT_PATH_BYTES (64 * 1024) /* of a path in an operation */
+#define LIMIT_DEPTH 4096             /* of a node when it is made */
+#define LIMIT_ACL_BYTES (64 * 1024)  /* encoded; also of a caller's identities */
+#define LIMIT_TXN_BYTES (4 * 1024 * 1024)
+#define LIMIT_TXN_OPS 65536
+#define LIMIT_SEQUENCE 9999999999U     /* the last ten-digit number */
+#define LIMIT_VERSION 2147483647       /* ZooKeeper's versions are signed 32-bit numbers */
+#define LIMIT_TTL_MS 0xffffffffffU     /* as in ZooKeeper: about 34 years */
+#define LIMIT_TIME_MS 0x7fffffffffffLL /* either side of 1970 */
+#define LIMIT_HOST_BYTES 255

@@ -1,0 +1,14 @@
+/* Which names and paths are legal. The rules are ZooKeeper's, so every client can reach every node:
+ * UTF-8 below U+FFF0 without control or private-use characters, and neither "." nor "..". */
+#pragma once
+
+#include "engine/base/buffer.h"
+#include "engine/error.h"
+
+enum error path_check_name(struct slice name);
+
+/* An absolute path. With `sequential` it is a prefix, which ten digits will follow. */
+enum error path_check(struct slice path, bool sequential);
+
+/* Appends the ten digits of a sequential name. */
+void path_put_sequence(struct buffer *path, uint64_t sequence);
