@@ -1,0 +1,43 @@
+/* Who is in the cluster: a plain value, with its text forms and its encoding. */
+#pragma once
+
+#include "engine/base/buffer.h"
+#include "engine/base/failure.h"
+#include "engine/base/reader.h"
+
+#define MEMBERS_LIMIT 32         /* voters and observers together */
+#define MEMBER_ADDRESS_BYTES 264 /* a host name, a colon, a port and a NUL */
+
+struct member {
+    uint32_t id; /* not 0 */
+    bool observer;
+    uint64_t disk;                      /* the disk that a voter's vote is tied to */
+    char address[MEMBER_ADDRESS_BYTES]; /* "HOST:PORT" or "[IPv6]:PORT"; empty on one host */
+    /* From ZooKeeper's form. They are only shown again, in /zookeeper/config. */
+    uint16_t election_port;
+    char client_address[MEMBER_ADDRESS_BYTES];
+};
+
+struct members {
+    size_t count;
+    struct member list[MEMBERS_LIMIT]; /* by rising id */
+};
+
+/* NULL if there is none. */
+const struct member *members_find(const struct members *members, uint32_t id);
+
+/* Adds the member, or replaces the one with its id. False if there is no room. */
+bool members_put(struct members *members, const struct member *member);
+void members_remove(struct members *members, uint32_t id);
+size_t members_voters(const struct members *members);
+
+/* Adds each of a list, split at commas, of "ID=HOST:PORT[:observer]" or of ZooKeeper's
+ * "server.ID=HOST:PORT:PORT[:participant|:observer][;[HOST:]PORT]". A repeated id or address is an
+ * error. */
+bool members_parse(struct members *members, struct slice text, struct failure *failure);
+
+/* Appends the text of /zookeeper/config. */
+void members_format(struct buffer *text, const struct members *members, uint64_t version);
+
+void members_encode(struct buffer *bytes, const struct members *members);
+void members_decode(struct reader *reader, struct members *members);
