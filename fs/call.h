@@ -1,0 +1,44 @@
+/* A call: one request from the kernel, which may be answered later. Answering it, exactly once,
+ * frees it. Functions here that return an int give 0 or an errno. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "cluster/service.h"
+
+struct fs;
+struct call;
+
+/* The one mapping from the engine's errors. */
+int errno_of(enum error error);
+
+/* With `error` 0, this is the success of a call that returns nothing. */
+void call_reply(struct call *call, int error);
+void call_reply_data(struct call *call, struct slice data);
+void call_reply_written(struct call *call, size_t count);
+
+/* If a signal reaches the caller before the answer, `interrupted` runs once, in a later turn of the
+ * loop, and should answer EINTR. A call that waits without this cannot be killed. */
+void call_on_interrupt(struct call *call, void (*interrupted)(struct call *call, void *context),
+                       void *context);
+
+/* Who is calling, with all of its groups. The identities are borrowed from the call. */
+struct caller call_caller(struct call *call);
+
+/* Can the tree be read now? EHOSTDOWN if the session may have expired. */
+int call_check_readable(struct call *call);
+
+/* Makes `op`, an OP_CREATE, create an ephemeral that ends with the caller's owner: the script, when
+ * the caller is a one-shot tool such as `quorumfs txn`. Pass it to call_submit next. */
+int call_own(struct call *call, struct op *op);
+
+/* `result` is NULL if the mount itself refused, as for a fenced caller or a read-only mount. */
+typedef void call_done(struct call *call, int error, const struct result *result, void *context);
+
+/* Submits `ops`, which are copied, as the caller and in the mount's session. `done` runs exactly
+ * once, perhaps before this returns, and must answer the call. */
+void call_submit(struct call *call, const struct op *ops, size_t count, call_done *done,
+                 void *context);
+
+/* Lifts the fence from the caller, and from each of its ancestors that the caller's user owns. */
+void call_unfence(struct call *call);

@@ -1,0 +1,41 @@
+/* The files in DIR/.quorumfs/, which are not nodes. fs/control/ defines them, and the rest of the
+ * mount serves them: uncached, of size 0, owned by the user who mounted, with or without a quorum.
+ * The mount itself raises the inotify event on "state" when the role changes.
+ *
+ * A node's st_ino is its id, and names.h maps between real names and those that the mount shows. */
+#pragma once
+
+#include <uv.h>
+
+#include "fs/call.h"
+
+#define VIRTUAL_DIRECTORY ".quorumfs"
+#define VIRTUAL_STATE_FILE "state"
+
+/* One open() of a virtual file. The mount owns it, until after `release`. */
+struct virtual_handle {
+    uv_loop_t *loop;
+    struct service *service;
+    /* What a file without `read` gives, by offset. Fill it in `open`, or in `write`, after which
+     * reading starts from its beginning again. The mount frees it. */
+    struct buffer content;
+    void *state; /* the file's own */
+};
+
+/* Each callback may be NULL. The kernel may send several calls on one handle at once. */
+struct virtual_file {
+    const char *name;
+    mode_t mode; /* such as 0444 */
+    /* Returns 0 or an errno, and does not answer the call. After an error there is no `release`. */
+    int (*open)(struct virtual_handle *handle, struct call *call);
+    /* A stream: answer, now or later, with at most `size` bytes. */
+    void (*read)(struct virtual_handle *handle, struct call *call, size_t size);
+    /* `data` is good until this returns. The kernel splits a write() of more than about 1 MiB, and
+     * sends one write at a time to a file, whoever opened it: do long waits in `read`. */
+    void (*write)(struct virtual_handle *handle, struct call *call, struct slice data);
+    /* The last close. When the mount stops, every waiting call is interrupted first. */
+    void (*release)(struct virtual_handle *handle);
+};
+
+/* Ends with NULL. */
+extern const struct virtual_file *const virtual_files[];
