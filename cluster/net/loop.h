@@ -1,0 +1,23 @@
+/* The daemon's one libuv loop, and work that waits for the end of a turn so that it can be done in
+ * a batch. Everything in this folder needs a loop from loop_create, and runs on its thread. */
+#pragma once
+
+#include <uv.h>
+
+#include "engine/base/list.h"
+
+/* Zero it and set `run`. Cancel it with list_remove(&deferred->link). */
+struct deferred {
+    void (*run)(struct deferred *deferred);
+    struct list link;
+};
+
+/* The loop's `data` is this module's. */
+uv_loop_t *loop_create(void);
+
+/* Runs the loop until every handle has finished closing, and frees it. */
+void loop_destroy(uv_loop_t *loop);
+
+/* Runs `deferred` once, in order of asking, before the loop next waits. Asking again before then
+ * does nothing. What deferred work defers runs in the same turn. */
+void loop_defer(uv_loop_t *loop, struct deferred *deferred);

@@ -1,0 +1,71 @@
+#include "tools/cli/key_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <openssl/crypto.h>
+#include <openssl/rand.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "engine/base/check.h"
+#include "tools/cli/text.h"
+
+#define KEY_FORMAT "quorumfs-key-1"
+#define KEY_DIGITS (2 * sizeof(struct cluster_key))
+#define KEY_FILE_LIMIT 4096
+
+bool key_file_create(const char *path, struct failure *failure)
+{
+    struct cluster_key key;
+    char digits[KEY_DIGITS + 1];
+    CHECK(RAND_priv_bytes(key.bytes, sizeof key.bytes) == 1);
+    CHECK(OPENSSL_buf2hexstr_ex(digits, sizeof digits, NULL, key.bytes, sizeof key.bytes, '\0'));
+
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0 && errno == EEXIST)
+        return failure_set(failure, "%s exists and may be in use; remove it or name another file",
+                           path);
+    if (fd < 0)
+        return failure_set(failure, "cannot create %s: %s", path, strerror(errno));
+    bool written = dprintf(fd, "%s:%s\n", KEY_FORMAT, digits) > 0 && fsync(fd) == 0;
+    if (!written) {
+        failure_set(failure, "cannot write %s: %s", path, strerror(errno));
+        unlink(path);
+    }
+    close(fd);
+    return written;
+}
+
+static bool parse_key(struct slice text, struct cluster_key *key)
+{
+    if (!slice_is(text_trim(slice_cut(&text, ':')), KEY_FORMAT))
+        return false;
+    text = text_trim(text);
+    char digits[KEY_DIGITS + 1] = "";
+    if (text.length != KEY_DIGITS)
+        return false;
+    slice_copy(digits, text);
+    size_t length = 0;
+    return OPENSSL_hexstr2buf_ex(key->bytes, sizeof key->bytes, &length, digits, '\0') &&
+           length == sizeof key->bytes;
+}
+
+bool key_file_read(const char *path, struct cluster_key *key, struct failure *failure)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return failure_set(failure,
+                           "cannot read the key %s: %s; copy it from another member, or make a new "
+                           "cluster's with 'quorumfs keygen'",
+                           path, strerror(errno));
+    struct buffer text = {0};
+    bool ok = text_read(path, KEY_FILE_LIMIT, &text, failure);
+    if (ok && !parse_key(buffer_slice(&text), key))
+        ok = failure_set(failure, "%s is not a key; 'quorumfs keygen' makes one", path);
+    buffer_free(&text);
+    if (ok && (status.st_mode & (S_IROTH | S_IWOTH)) != 0)
+        return failure_set(failure, "the key %s is open to every user; run 'chmod 600' on it",
+                           path);
+    return ok;
+}

@@ -1,0 +1,65 @@
+/* The table of subcommands, which drives dispatch and --help. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cluster/report.h"
+#include "engine/base/check.h"
+#include "tools/cli/command.h"
+
+/* A row for each `const struct command NAME_command`, in the order of --help. */
+/* clang-format off */
+#define COMMANDS(ROW) \
+    /* Running a member. */ \
+    ROW(keygen) \
+    /* Scripting. */ \
+    /* Looking after a cluster. */ \
+    /* Looking after its data. */ \
+    /* The end. */
+/* clang-format on */
+
+#define DECLARE(name) extern const struct command name##_command;
+#define ADDRESS(name) &name##_command,
+COMMANDS(DECLARE)
+static const struct command *const commands[] = {COMMANDS(ADDRESS)};
+
+static void print_help(FILE *stream)
+{
+    fprintf(stream, "Usage: quorumfs COMMAND [ARGUMENTS]\n\n"
+                    "ZooKeeper's coordination tree as a replicated filesystem.\n\nCommands:\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    fprintf(stream, "\n'quorumfs COMMAND --help' describes one, and 'quorumfs --version' gives the "
+                    "version.\n");
+}
+
+static int dispatch(int count, char **words)
+{
+    if (count == 0) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    struct slice name = slice_text(words[0]);
+    if (slice_is(name, "--help") || slice_is(name, "-h") || slice_is(name, "help")) {
+        print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (slice_is(name, "--version")) {
+        printf("quorumfs %s\n", QUORUMFS_VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (slice_is(name, commands[i]->name))
+            return command_run(commands[i], count, words);
+    }
+    report(REPORT_ERROR, "there is no command '%s'; see 'quorumfs --help'", words[0]);
+    return EXIT_USAGE;
+}
+
+int main(int count, char **words)
+{
+    int status = dispatch(count - 1, words + 1);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        fail("cannot write to standard output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,68 @@
+#include "tools/cli/mount_table.h"
+
+#include <errno.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOUNT_TABLE "/proc/self/mounts"
+#define MOUNT_TYPE "fuse.quorumfs"
+
+bool path_make_absolute(const char *path, char absolute[PATH_MAX], struct failure *failure)
+{
+    if (path[0] == '\0')
+        return failure_set(failure, "a path cannot be empty");
+    char head[PATH_MAX];
+    if ((size_t)snprintf(head, sizeof head, "%s%s", path[0] == '/' ? "" : "./", path) >=
+        sizeof head)
+        return failure_set(failure, "%s: %s", path, strerror(ENAMETOOLONG));
+
+    size_t length = strlen(head);
+    char *tail = head + length;
+    while (realpath(head[0] != '\0' ? head : "/", absolute) == NULL) {
+        tail = strrchr(head, '/');
+        if (tail == NULL)
+            return failure_set(failure, "cannot find the current directory: %s", strerror(errno));
+        *tail = '\0';
+    }
+    size_t used = strcmp(absolute, "/") == 0 && tail < head + length ? 0 : strlen(absolute);
+    for (const char *name = tail + 1; name < head + length; name += strlen(name) + 1) {
+        if (name[0] != '\0' && strcmp(name, ".") != 0)
+            used += (size_t)snprintf(absolute + used, PATH_MAX - used, "/%s", name);
+        if (used >= PATH_MAX)
+            return failure_set(failure, "%s: %s", path, strerror(ENAMETOOLONG));
+    }
+    return true;
+}
+
+static bool is_within(const char *path, const char *top)
+{
+    size_t length = strcmp(top, "/") == 0 ? 0 : strlen(top);
+    return strncmp(path, top, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+bool mount_table_find(const char *path, struct mount_entry *entry, struct failure *failure)
+{
+    char absolute[PATH_MAX];
+    if (!path_make_absolute(path, absolute, failure))
+        return false;
+    FILE *table = setmntent(MOUNT_TABLE, "re");
+    if (table == NULL)
+        return failure_set(failure, "cannot read %s: %s", MOUNT_TABLE, strerror(errno));
+
+    /* The longest mount point wins, and of equal ones the last, which is on top. */
+    size_t longest = 0;
+    bool found = false;
+    for (const struct mntent *mount; (mount = getmntent(table)) != NULL;) {
+        if (!is_within(absolute, mount->mnt_dir) || strlen(mount->mnt_dir) < longest)
+            continue;
+        longest = strlen(mount->mnt_dir);
+        found = strcmp(mount->mnt_type, MOUNT_TYPE) == 0;
+        snprintf(entry->root, sizeof entry->root, "%s", mount->mnt_dir);
+        snprintf(entry->source, sizeof entry->source, "%s", mount->mnt_fsname);
+    }
+    endmntent(table);
+    return found ||
+           failure_set(failure, "%s is not on a quorumfs mount; see 'quorumfs mount --help'", path);
+}

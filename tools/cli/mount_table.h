@@ -1,0 +1,18 @@
+/* Finding quorumfs among the mounted filesystems. */
+#pragma once
+
+#include <limits.h>
+
+#include "engine/base/failure.h"
+
+struct mount_entry {
+    char root[PATH_MAX];   /* the mount point */
+    char source[PATH_MAX]; /* its data directory, or the ensemble that it is a client of */
+};
+
+/* Finds the quorumfs mount that holds `path`, which need not exist, or says that there is none. It
+ * finds a mount whose daemon is dead too. */
+bool mount_table_find(const char *path, struct mount_entry *entry, struct failure *failure);
+
+/* Makes `path` absolute, with symbolic links resolved as far as it exists. */
+bool path_make_absolute(const char *path, char absolute[PATH_MAX], struct failure *failure);
