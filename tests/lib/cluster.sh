@@ -1,0 +1,223 @@
+# shellcheck shell=bash
+# Clusters of real daemons. Members are numbered from 1. What changes about them is kept in
+# $SCRATCH/members/ID/, so background jobs may kill and start them too.
+
+PEER_PORT=2888
+ZK_PORT=2181
+
+mount_of() { echo "$SCRATCH/mnt/$1"; }
+data_of() { echo "$SCRATCH/members/$1/data"; }
+log_of() { echo "$SCRATCH/members/$1/log"; }
+pid_of() { cat "$SCRATCH/members/$1/pid"; }
+address_of() { echo "${NETWORK:-127.0.0}.$1"; }
+zk_address_of() { echo "$(address_of "$1"):$ZK_PORT"; }
+
+# What `quorumfs status` and the like take as DIR.
+dir_of() {
+    if [ "$COMMAND" = mount ]; then mount_of "$1"; else data_of "$1"; fi
+}
+
+# Chooses what start_member runs, and sets MEMBERS (the ids), PEERS, KEY and ZK_HOSTS.
+#   --serve        no mounts
+#   --zk           each member has a ZooKeeper port
+#   --hosts        each member has a network namespace: see hosts.sh
+#   --observers N  the last N members are observers
+# Any other option goes to each daemon. A cluster of one has no peer options.
+plan_cluster() { # COUNT [OPTION...]
+    local count=$1 observers=0 id
+    COMMAND=mount WITH_ZK='' PEERS='' ZK_HOSTS='' KEY=$SCRATCH/key MEMBER_OPTIONS=()
+    mapfile -t MEMBERS < <(seq "$count")
+    while shift && [ $# -gt 0 ]; do
+        case $1 in
+        --serve) COMMAND=serve ;;
+        --zk) WITH_ZK=1 ;;
+        --hosts) make_hosts "${MEMBERS[@]}" ;;
+        --observers) observers=$2 && shift ;;
+        *) MEMBER_OPTIONS+=("$1") ;;
+        esac
+    done
+    for id in "${MEMBERS[@]}"; do
+        ZK_HOSTS+=${ZK_HOSTS:+,}$(zk_address_of "$id")
+        [ "$count" = 1 ] || PEERS+=${PEERS:+,}$id=$(address_of "$id"):$PEER_PORT
+        [ "$id" -le $((count - observers)) ] || PEERS+=:observer
+    done
+    [ "$count" = 1 ] || [ -e "$KEY" ] || "$QUORUMFS" keygen "$KEY" >/dev/null
+}
+
+start_cluster() { # as plan_cluster
+    plan_cluster "$@"
+    start_members "${MEMBERS[@]}"
+    await_quorum "${MEMBERS[@]}"
+}
+
+# Three mounts of one tree, at $A, $B and $C. To run tests on mounts of another kind, source their
+# file and define this again.
+three_mounts() { # [OPTION...]
+    start_cluster 3 "$@"
+    # shellcheck disable=SC2034 # for the tests
+    A=$(mount_of 1) B=$(mount_of 2) C=$(mount_of 3)
+}
+
+one_mount() { # [OPTION...]
+    start_cluster 1 "$@"
+    # shellcheck disable=SC2034 # for the tests
+    A=$(mount_of 1)
+}
+
+# Runs any command as member ID's daemon: logged, watched for crashes, and known to the functions
+# below. It is no child of the test, and gets none of the test's descriptors or signal settings.
+launch() { # ID COMMAND...
+    local home=$SCRATCH/members/$1
+    mkdir -p "$home"
+    rm -f "$home"/{pid,status,frozen}
+    (watch_over "$@" </dev/null >>"$home/log" 2>&1 &)
+    eventually test -s "$home/pid"
+}
+
+watch_over() { # ID COMMAND...
+    local home=$SCRATCH/members/$1 enter=() descriptor status=0
+    cd /
+    for descriptor in "/proc/$BASHPID/fd"/*; do
+        descriptor=${descriptor##*/}
+        [ "$descriptor" -le 2 ] || exec {descriptor}>&-
+    done
+    [ ! -e "/run/netns/host$1" ] || enter=(nsenter "--net=/run/netns/host$1")
+    "${enter[@]}" env --default-signal setsid "${@:2}" &
+    echo $! >"$home/pid"
+    wait $! 2>/dev/null || status=$?
+    [ $status -le 128 ] || [ $status = $((128 + 9)) ] ||
+        echo "member $1 died of signal $(kill -l $status)" >>"$home/crashes"
+    echo $status >"$home/status"
+}
+
+# Starts a member of the planned cluster, again or for the first time, without waiting.
+launch_member() { # ID [OPTION...]
+    local arguments=("$COMMAND")
+    if [ "$COMMAND" = mount ]; then
+        [ -d "$SCRATCH/members/$1" ] || mkdir -p "$(mount_of "$1")"
+        arguments+=("$(mount_of "$1")" --foreground)
+    fi
+    arguments+=(--data "$(data_of "$1")")
+    [ -z "$PEERS" ] || arguments+=(--id "$1" --peers "$PEERS" --key "$KEY")
+    [ -z "$WITH_ZK" ] || arguments+=(--zk-listen "$(zk_address_of "$1")")
+    launch "$1" "$QUORUMFS" "${arguments[@]}" "${MEMBER_OPTIONS[@]}" "${@:2}"
+}
+
+# These two return once the members answer, with a quorum or not.
+start_member() { # ID [OPTION...]
+    launch_member "$@"
+    eventually answers "$1"
+}
+
+start_members() { # ID...
+    local id
+    for id in "$@"; do launch_member "$id"; done
+    for id in "$@"; do eventually answers "$id"; done
+}
+
+is_running() { [ -s "$SCRATCH/members/$1/pid" ] && [ ! -s "$SCRATCH/members/$1/status" ]; }
+
+running_members() {
+    local home
+    for home in "$SCRATCH"/members/*; do
+        if is_running "${home##*/}"; then echo "${home##*/}"; fi
+    done
+}
+
+named_or_running() {
+    if [ $# -gt 0 ]; then echo "$@"; else running_members; fi
+}
+
+# leader, follower, observer or looking. Fails for a member that is down or frozen.
+role_of() { # ID
+    is_running "$1" && [ ! -e "$SCRATCH/members/$1/frozen" ] || return
+    if [ "$COMMAND" = mount ]; then
+        timeout -s KILL 5 cat "$(mount_of "$1")/.quorumfs/state"
+    else
+        status_of "$1" .role
+    fi
+}
+
+status_of() { # ID JQ-FILTER
+    local json
+    json=$(timeout -s KILL 5 "$QUORUMFS" status "$(dir_of "$1")" --json) || [ -n "$json" ] || return
+    jq -er "$2" <<<"$json"
+}
+
+answers() { # ID
+    is_running "$1" || fail "member $1 has exited" 2>>"$(log_of "$1")"
+    role_of "$1"
+}
+
+has_quorum() { # ID
+    [[ $(role_of "$1") =~ ^(leader|follower|observer)$ ]]
+}
+
+await_quorum() { # [ID...], or all that run
+    local id
+    for id in $(named_or_running "$@"); do eventually has_quorum "$id"; done
+}
+
+find_leader() {
+    local id
+    for id in $(named_or_running "$@"); do
+        [ "$(role_of "$id")" != leader ] || { FOUND_LEADER=$id && return; }
+    done
+    return 1
+}
+
+# Prints the leader's id, once there is one.
+leader() { # [ID...], or among all that run
+    eventually find_leader "$@"
+    echo "$FOUND_LEADER"
+}
+
+# Prints the other members' ids, one a line.
+others() { # ID
+    printf '%s\n' "${MEMBERS[@]}" | grep -vx "$1"
+}
+
+# Do all running members hold the same tree?
+digests_agree() {
+    local id digests=()
+    for id in $(running_members); do digests+=("$(status_of "$id" .digest)") || return; done
+    prints "${digests[0]}" sort -u < <(printf '%s\n' "${digests[@]}")
+}
+
+await_exit() { # ID; then its exit status is in $SCRATCH/members/ID/status
+    eventually not is_running "$1"
+}
+
+await_clean_exit() { # ID
+    await_exit "$1"
+    assert_equal 0 "$(cat "$SCRATCH/members/$1/status")" "exit status of member $1"
+}
+
+# kill -9, all at the same moment. Their mounts stay, failing, until they are started again.
+kill_member() { # ID...
+    local id pids=()
+    for id in "$@"; do pids+=("$(pid_of "$id")"); done
+    kill -KILL "${pids[@]}"
+    for id in "$@"; do await_exit "$id"; done
+}
+
+stop_member() { # ID
+    kill -TERM "$(pid_of "$1")"
+    await_clean_exit "$1"
+}
+
+restart_member() { # ID [OPTION...]
+    kill_member "$1"
+    start_member "$@"
+}
+
+freeze_member() { # ID
+    touch "$SCRATCH/members/$1/frozen"
+    kill -STOP "$(pid_of "$1")"
+    eventually grep -q '^State:.T' "/proc/$(pid_of "$1")/status"
+}
+
+thaw_member() { # ID
+    kill -CONT "$(pid_of "$1")"
+    rm "$SCRATCH/members/$1/frozen"
+}
