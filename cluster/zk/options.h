@@ -1,0 +1,51 @@
+/* The ZooKeeper port's settings, under their zoo.cfg names. Zeroed options are the defaults. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "engine/base/failure.h"
+#include "engine/base/slice.h"
+
+enum zk_client_certificates {
+    ZK_CERTIFICATES_NEEDED,
+    ZK_CERTIFICATES_WANTED,
+    ZK_CERTIFICATES_IGNORED,
+};
+
+struct zk_options {
+    /* The caller fills these in. A port whose family is AF_UNSPEC is off. */
+    struct sockaddr_storage plain;  /* clientPort */
+    struct sockaddr_storage secure; /* secureClientPort */
+    const char *data_directory;     /* borrowed; only shown, by `conf` */
+    bool stale_reads;               /* read-only clients are served without a quorum */
+
+    /* zk_options_set fills these in, and the options own the strings. 0 or NULL is the default. */
+    uint32_t tick_ms;
+    uint32_t least_timeout_ms;
+    uint32_t most_timeout_ms;
+    uint32_t connections_per_address; /* UINT32_MAX for no limit */
+    uint32_t connections;             /* likewise */
+    bool reconfig_enabled;
+    bool sasl_required;
+    enum zk_client_certificates client_certificates;
+    char *words;
+    char *super_digest;
+    char *sasl_superuser;
+    char *x509_superuser;
+    char *jaas_file;
+    char *key_file;
+    char *key_password;
+    char *trust_file;
+};
+
+enum zk_setting {
+    ZK_SETTING_TAKEN,
+    ZK_SETTING_UNKNOWN, /* not one of the port's keys */
+    ZK_SETTING_REFUSED, /* a bad value, or client security that is not provided; see `failure` */
+};
+
+/* Offers one zoo.cfg line, trimmed. The key may have Java's "zookeeper." prefix. */
+enum zk_setting zk_options_set(struct zk_options *options, const char *key, const char *value,
+                               struct failure *failure);
+
+void zk_options_free(struct zk_options *options);
