@@ -14,7 +14,7 @@ typedef void accepted_callback(void *context, int fd);
 struct acceptor *acceptor_open(uv_loop_t *loop, const struct endpoint *endpoint,
                                accepted_callback *accepted, void *context, struct failure *failure);
 
-/* Takes over a socket that is bound already. */
+/* Takes over a socket that is listening already. */
 struct acceptor *acceptor_adopt(uv_loop_t *loop, int fd, accepted_callback *accepted,
                                 void *context);
 

@@ -5,11 +5,9 @@
  * keeps it until `closed`. No handler runs from inside a call to this module. */
 #pragma once
 
-#include <openssl/ssl.h>
-
 #include "cluster/net/endpoint.h"
 #include "cluster/net/loop.h"
-#include "engine/base/buffer.h"
+#include "cluster/net/tls_pipe.h"
 
 struct connection;
 
@@ -42,16 +40,20 @@ struct connection {
     SSL *tls;
     /* The module's own. */
     const struct connection_handlers *handlers;
-    uv_poll_t poll;
+    union {
+        uv_handle_t handle;
+        uv_poll_t poll;
+        uv_idle_t unopened; /* something to close, if there was no socket to be had */
+    };
     int events;
     bool paused;
     bool redeliver;
+    bool owes_drained;
     struct deferred turn;
     struct buffer input;
     struct buffer output;
-    struct buffer wire; /* what the kernel has not taken, from `sent` on */
+    struct tls_pipe pipe; /* `outgoing` is what the kernel has not taken, from `sent` on */
     size_t sent;
-    struct slice arrived; /* ciphertext, while TLS reads it */
     char *why;
 };
 
@@ -74,7 +76,7 @@ void connection_flush(struct connection *connection);
  * input and resume it on `drained`. */
 static inline size_t connection_backlog(const struct connection *connection)
 {
-    return connection->output.length + connection->wire.length - connection->sent;
+    return connection->output.length + connection->pipe.outgoing.length - connection->sent;
 }
 
 /* While paused, nothing is read and `received` is not called. Resuming delivers unused input again,

@@ -21,3 +21,7 @@ void loop_destroy(uv_loop_t *loop);
 /* Runs `deferred` once, in order of asking, before the loop next waits. Asking again before then
  * does nothing. What deferred work defers runs in the same turn. */
 void loop_defer(uv_loop_t *loop, struct deferred *deferred);
+
+/* Runs `work` in every turn: before the deferred work, and again after it, since that may have left
+ * it more to do. There is one such at a time; NULL ends it. */
+void loop_every_turn(uv_loop_t *loop, struct deferred *work);

@@ -1,0 +1,60 @@
+#include "cluster/net/loop.h"
+
+#include <stdlib.h>
+
+struct loop {
+    uv_loop_t uv;
+    uv_prepare_t before_waiting;
+    struct list deferred;
+    struct deferred *every_turn;
+};
+
+static void end_turn(uv_prepare_t *handle)
+{
+    struct loop *loop = handle->loop->data;
+    for (;;) {
+        if (loop->every_turn != NULL)
+            loop->every_turn->run(loop->every_turn);
+        if (list_is_empty(&loop->deferred))
+            return;
+        for (struct list *link; (link = list_pop(&loop->deferred)) != NULL;) {
+            struct deferred *deferred = CONTAINER_OF(link, struct deferred, link);
+            deferred->run(deferred);
+        }
+    }
+}
+
+uv_loop_t *loop_create(void)
+{
+    struct loop *loop = allocate(sizeof *loop);
+    CHECK(uv_loop_init(&loop->uv) == 0);
+    loop->uv.data = loop;
+    list_init(&loop->deferred);
+    uv_prepare_init(&loop->uv, &loop->before_waiting);
+    uv_prepare_start(&loop->before_waiting, end_turn);
+    uv_unref((uv_handle_t *)&loop->before_waiting);
+    return &loop->uv;
+}
+
+void loop_destroy(uv_loop_t *uv)
+{
+    struct loop *loop = uv->data;
+    uv_run(uv, UV_RUN_DEFAULT);
+    uv_close((uv_handle_t *)&loop->before_waiting, NULL);
+    uv_run(uv, UV_RUN_DEFAULT);
+    CHECK(uv_loop_close(uv) == 0);
+    free(loop);
+}
+
+void loop_defer(uv_loop_t *uv, struct deferred *deferred)
+{
+    struct loop *loop = uv->data;
+    if (!list_is_linked(&deferred->link))
+        list_append(&loop->deferred, &deferred->link);
+}
+
+void loop_every_turn(uv_loop_t *uv, struct deferred *work)
+{
+    struct loop *loop = uv->data;
+    loop->every_turn = work;
+}
