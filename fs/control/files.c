@@ -1,0 +1,78 @@
+/* The list of files, and those that are only a few lines. */
+#include "fs/control/files.h"
+
+#include <inttypes.h>
+
+#include "fs/control/protocol.h"
+
+static size_t memory_in_use;
+
+bool control_memory_take(size_t bytes)
+{
+    if (bytes > CONTROL_MEMORY_BYTES - memory_in_use)
+        return false;
+    memory_in_use += bytes;
+    return true;
+}
+
+void control_memory_return(size_t bytes)
+{
+    CHECK(bytes <= memory_in_use);
+    memory_in_use -= bytes;
+}
+
+static int open_state(struct virtual_handle *handle, struct call *call)
+{
+    (void)call;
+    buffer_printf(&handle->content, "%s\n", service_role_name(handle->service->role));
+    return 0;
+}
+
+static int put_json(const char *text, size_t length, void *content)
+{
+    buffer_put(content, slice_of(text, length));
+    return 0;
+}
+
+static int open_status(struct virtual_handle *handle, struct call *call)
+{
+    (void)call;
+    json_t *status = handle->service->operations->status(handle->service);
+    json_dump_callback(status, put_json, &handle->content, JSON_INDENT(2));
+    json_decref(status);
+    buffer_put_u8(&handle->content, '\n');
+    return 0;
+}
+
+static int open_metrics(struct virtual_handle *handle, struct call *call)
+{
+    (void)call;
+    handle->service->operations->metrics(handle->service, &handle->content);
+    return 0;
+}
+
+static int open_lease(struct virtual_handle *handle, struct call *call)
+{
+    (void)call;
+    struct service *service = handle->service;
+    buffer_printf(&handle->content, "0x%" PRIx64 " %" PRIu64 " %" PRIu32 "\n", service->session,
+                  service->operations->lease_ms(service), service->session_timeout_ms);
+    return 0;
+}
+
+static void write_unfence(struct virtual_handle *handle, struct call *call, struct slice data)
+{
+    (void)handle;
+    call_unfence(call);
+    call_reply_written(call, data.length);
+}
+
+const struct virtual_file *const virtual_files[] = {
+    &(const struct virtual_file){.name = VIRTUAL_STATE_FILE, .mode = 0444, .open = open_state},
+    &(const struct virtual_file){.name = "status", .mode = 0444, .open = open_status},
+    &(const struct virtual_file){.name = "metrics", .mode = 0444, .open = open_metrics},
+    &(const struct virtual_file){.name = CONTROL_LEASE, .mode = 0444, .open = open_lease},
+    &(const struct virtual_file){.name = "unfence", .mode = 0222, .write = write_unfence},
+    &changes_file,
+    NULL,
+};
