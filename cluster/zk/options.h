@@ -1,10 +1,7 @@
 /* The ZooKeeper port's settings, under their zoo.cfg names. Zeroed options are the defaults. */
 #pragma once
 
-#include <sys/socket.h>
-
-#include "engine/base/failure.h"
-#include "engine/base/slice.h"
+#include "cluster/net/endpoint.h"
 
 enum zk_client_certificates {
     ZK_CERTIFICATES_NEEDED,
@@ -13,11 +10,11 @@ enum zk_client_certificates {
 };
 
 struct zk_options {
-    /* The caller fills these in. A port whose family is AF_UNSPEC is off. */
-    struct sockaddr_storage plain;  /* clientPort */
-    struct sockaddr_storage secure; /* secureClientPort */
-    const char *data_directory;     /* borrowed; only shown, by `conf` */
-    bool stale_reads;               /* read-only clients are served without a quorum */
+    /* The caller fills these in. An endpoint whose port is 0 is off. */
+    struct endpoint plain;      /* clientPort */
+    struct endpoint secure;     /* secureClientPort */
+    const char *data_directory; /* borrowed; only shown, by `conf` */
+    bool stale_reads;           /* read-only clients are served without a quorum */
 
     /* zk_options_set fills these in, and the options own the strings. 0 or NULL is the default. */
     uint32_t tick_ms;
@@ -27,6 +24,7 @@ struct zk_options {
     uint32_t connections;             /* likewise */
     bool reconfig_enabled;
     bool sasl_required;
+    bool only_tls_1_3;
     enum zk_client_certificates client_certificates;
     char *words;
     char *super_digest;
@@ -36,6 +34,7 @@ struct zk_options {
     char *key_file;
     char *key_password;
     char *trust_file;
+    char *trust_password;
 };
 
 enum zk_setting {

@@ -1,0 +1,207 @@
+#include "cluster/zk/client.h"
+
+#include <stdio.h>
+#include <time.h>
+
+#include "cluster/zk/limits.h"
+
+/* The timer ticks this often in each timeout. A ping goes out at each tick that finds none out. */
+#define TICKS_IN_TIMEOUT 6
+
+uint64_t zk_client_clock_ms(void)
+{
+    struct timespec now;
+    CHECK(clock_gettime(CLOCK_BOOTTIME, &now) == 0);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+/* Reads the clock once a millisecond of the loop's time. To err early is safe for a lease. */
+static uint64_t recent_ms(struct zk_client *client)
+{
+    uint64_t turn = uv_now(client->timer.loop);
+    if (client->clock_turn != turn || client->clock_ms == 0) {
+        client->clock_turn = turn;
+        client->clock_ms = zk_client_clock_ms();
+    }
+    return client->clock_ms;
+}
+
+static void give_up(struct zk_client *client, const char *why)
+{
+    if (client->ending)
+        return;
+    client->ending = true;
+    client->connected = false;
+    snprintf(client->why, sizeof client->why, "%s", why);
+    connection_close(&client->connection);
+}
+
+void zk_client_close(struct zk_client *client)
+{
+    give_up(client, "");
+}
+
+static void send_call(struct zk_client *client, struct zk_call *call, struct zk_message request,
+                      int32_t xid)
+{
+    request.xid = xid;
+    call->xid = xid;
+    call->type = request.type;
+    call->sent_ms = recent_ms(client);
+    list_append(&client->calls, &call->link);
+    zk_encode_request(connection_output(&client->connection), &request);
+}
+
+void zk_client_call(struct zk_client *client, struct zk_call *call,
+                    const struct zk_message *request)
+{
+    CHECK(client->connected);
+    client->last_xid = client->last_xid % INT32_MAX + 1;
+    send_call(client, call, *request, client->last_xid);
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+    struct zk_client *client = CONTAINER_OF(timer, struct zk_client, timer);
+    if (zk_client_clock_ms() - client->heard_ms > (uint64_t)client->timeout_ms * 2 / 3)
+        give_up(client, "the server does not answer");
+    else if (client->connected && !list_is_linked(&client->ping.link))
+        send_call(client, &client->ping, (struct zk_message){.type = ZK_PING}, ZK_XID_PING);
+}
+
+static void start_ticking(struct zk_client *client)
+{
+    uint64_t tick_ms = client->timeout_ms / TICKS_IN_TIMEOUT + 1;
+    uv_timer_start(&client->timer, on_tick, tick_ms, tick_ms);
+}
+
+static bool take_hello(struct zk_client *client, struct slice body)
+{
+    struct zk_hello hello;
+    if (!zk_decode_hello(body, &hello, false))
+        return false;
+    if (hello.timeout_ms == 0) {
+        client->expired = true;
+        client->session = 0;
+        give_up(client, "the session has expired");
+        return true;
+    }
+    if (hello.password.length != sizeof client->password)
+        return false;
+    slice_copy(client->password, hello.password);
+    client->session = hello.session;
+    client->timeout_ms = hello.timeout_ms;
+    client->confirmed_ms = client->dialed_ms;
+    client->connected = true;
+    start_ticking(client);
+    if (client->handlers->connected != NULL)
+        client->handlers->connected(client);
+    return true;
+}
+
+static bool take_event(struct zk_client *client, struct slice body)
+{
+    struct zk_message event;
+    if (!zk_decode_reply(body, ZK_EVENT, &event))
+        return false;
+    if (client->handlers->event != NULL)
+        client->handlers->event(client, &event);
+    return true;
+}
+
+static struct zk_call *find_call(struct zk_client *client, int32_t xid)
+{
+    list_for_each (link, &client->calls) {
+        struct zk_call *call = CONTAINER_OF(link, struct zk_call, link);
+        if (call->xid == xid)
+            return call;
+    }
+    return NULL;
+}
+
+static void finish_call(struct zk_call *call, const struct zk_message *reply)
+{
+    list_remove(&call->link);
+    if (call->done != NULL)
+        call->done(call, reply);
+}
+
+static bool take_reply(struct zk_client *client, struct slice body)
+{
+    int32_t xid = zk_reply_xid(body);
+    if (xid == ZK_XID_EVENT)
+        return take_event(client, body);
+    struct zk_call *call = find_call(client, xid);
+    struct zk_message reply;
+    if (call == NULL || !zk_decode_reply(body, call->type, &reply))
+        return false;
+    if ((int64_t)reply.zxid > (int64_t)client->last_zxid)
+        client->last_zxid = reply.zxid;
+    if (reply.code != ZK_SESSION_EXPIRED && call->sent_ms > client->confirmed_ms)
+        client->confirmed_ms = call->sent_ms;
+    finish_call(call, &reply);
+    return true;
+}
+
+static size_t on_received(struct connection *connection, struct slice bytes)
+{
+    struct zk_client *client = CONTAINER_OF(connection, struct zk_client, connection);
+    struct slice rest = bytes;
+    client->heard_ms = recent_ms(client);
+    while (!client->ending) {
+        struct slice body;
+        enum zk_framing framing = zk_take_frame(&rest, ZK_LIMIT_REPLY_BYTES, &body);
+        if (framing == ZK_FRAME_PARTIAL)
+            break;
+        if (framing == ZK_FRAME_TOO_LONG)
+            give_up(client, "the server sent a reply that is too long, or is no ZooKeeper");
+        else if (!(client->connected ? take_reply(client, body) : take_hello(client, body)))
+            give_up(client, "the server sent a malformed reply");
+    }
+    return bytes.length - rest.length;
+}
+
+static void on_timer_closed(uv_handle_t *handle)
+{
+    struct zk_client *client = CONTAINER_OF(handle, struct zk_client, timer);
+    while (!list_is_empty(&client->calls)) {
+        struct zk_call *call = CONTAINER_OF(client->calls.next, struct zk_call, link);
+        finish_call(call, &(struct zk_message){.type = call->type, .code = ZK_CONNECTION_LOSS});
+    }
+    client->handlers->closed(client, client->why[0] == '\0' ? NULL : client->why);
+}
+
+static void on_closed(struct connection *connection, const char *why)
+{
+    struct zk_client *client = CONTAINER_OF(connection, struct zk_client, connection);
+    if (!client->ending)
+        snprintf(client->why, sizeof client->why, "%s", why);
+    client->ending = true;
+    client->connected = false;
+    uv_close((uv_handle_t *)&client->timer, on_timer_closed);
+}
+
+void zk_client_connect(struct zk_client *client, uv_loop_t *loop,
+                       const struct socket_address *address, uint32_t timeout_ms,
+                       const struct zk_client_handlers *handlers)
+{
+    static const struct connection_handlers connection_handlers = {.received = on_received,
+                                                                   .closed = on_closed};
+    client->handlers = handlers;
+    client->timeout_ms = timeout_ms;
+    client->expired = false;
+    client->ending = false;
+    client->dialed_ms = zk_client_clock_ms();
+    client->heard_ms = client->dialed_ms;
+    client->connection = (struct connection){0};
+    list_init(&client->calls);
+    uv_timer_init(loop, &client->timer);
+    start_ticking(client);
+
+    struct zk_hello hello = {.last_zxid = client->last_zxid,
+                             .timeout_ms = timeout_ms,
+                             .session = client->session,
+                             .password = slice_of(client->password, sizeof client->password)};
+    connection_dial(&client->connection, loop, address, NULL, &connection_handlers);
+    zk_encode_hello(connection_output(&client->connection), &hello, true);
+}
