@@ -9,13 +9,16 @@
 #define MEMBER_ADDRESS_BYTES 264 /* a host name, a colon, a port and a NUL */
 
 struct member {
-    uint32_t id; /* not 0 */
-    bool observer;
-    uint64_t disk;                      /* the disk that a voter's vote is tied to */
+    uint32_t id;   /* not 0 */
+    bool observer; /* as the operator asked; `seated` follows in its own time */
     char address[MEMBER_ADDRESS_BYTES]; /* "HOST:PORT" or "[IPv6]:PORT"; empty on one host */
     /* From ZooKeeper's form. They are only shown again, in /zookeeper/config. */
     uint16_t election_port;
     char client_address[MEMBER_ADDRESS_BYTES];
+    /* The leader's own. */
+    bool leaving;
+    bool seated;   /* it counts towards the size of a majority */
+    uint64_t disk; /* whose word counts for the seat; 0 while the seat is vacant */
 };
 
 struct members {
@@ -29,14 +32,21 @@ const struct member *members_find(const struct members *members, uint32_t id);
 /* Adds the member, or replaces the one with its id. False if there is no room. */
 bool members_put(struct members *members, const struct member *member);
 void members_remove(struct members *members, uint32_t id);
+
+/* How many are to vote once every change has been made, and how many seats there are now. */
 size_t members_voters(const struct members *members);
+size_t members_seats(const struct members *members);
 
 /* Adds each of a list, split at commas, of "ID=HOST:PORT[:observer]" or of ZooKeeper's
  * "server.ID=HOST:PORT:PORT[:participant|:observer][;[HOST:]PORT]". A repeated id or address is an
  * error. */
 bool members_parse(struct members *members, struct slice text, struct failure *failure);
+bool members_parse_id(struct slice text, uint32_t *id, struct failure *failure);
 
-/* Appends the text of /zookeeper/config. */
+/* False if two members have the same address. */
+bool members_check_addresses(const struct members *members, struct failure *failure);
+
+/* Appends the text of /zookeeper/config, which is empty on one host, as ZooKeeper's is. */
 void members_format(struct buffer *text, const struct members *members, uint64_t version);
 
 void members_encode(struct buffer *bytes, const struct members *members);
