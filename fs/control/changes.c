@@ -10,7 +10,11 @@
 #include "fs/control/paths.h"
 #include "fs/control/protocol.h"
 
-enum scope { OF_NODE, OF_CHILDREN, OF_TREE };
+enum scope {
+    OF_NODE,
+    OF_CHILDREN,
+    OF_TREE
+};
 static const char *const scope_words[] = {SCOPE_NODE, SCOPE_CHILDREN, SCOPE_TREE};
 
 struct subscription {

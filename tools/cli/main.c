@@ -13,6 +13,10 @@
     /* Running a member. */ \
     ROW(keygen) \
     /* Scripting. */ \
+    ROW(lock) \
+    ROW(register) \
+    ROW(wait) \
+    ROW(watch) \
     /* Looking after a cluster. */ \
     /* Looking after its data. */ \
     /* The end. */

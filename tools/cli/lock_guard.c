@@ -1,0 +1,238 @@
+#include "tools/cli/lock_guard.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "engine/base/check.h"
+#include "fs/control/protocol.h"
+#include "tools/cli/command.h"
+
+/* In parts of the session timeout: how often the lease is read, and how much of it is left when the
+ * command gets SIGTERM and when it gets SIGKILL. */
+#define RENEW_PART 20
+#define TERMINATE_PART 5
+#define KILL_PART 10
+
+#define NUMBERS_BYTES 80 /* of the lease or the token, as text */
+
+/* The socket carries the command's pid and its answer, then FINISHED from the parent. The guard
+ * sends STOPPING before it stops the command, and shuts the socket once the lock is released. */
+enum {
+    FINISHED = 0,
+    GUARDED = -1,
+    STOPPING = -2
+};
+
+struct lease {
+    int fd; /* while it is open, a mount that stops leaves the session to expire */
+    uint64_t session;
+    int64_t ends_ms;
+    int64_t timeout_ms;
+};
+
+struct watch {
+    const struct mounted_path *path;
+    struct lease lease; /* the renewing thread's */
+    int64_t timeout_ms;
+    _Atomic int64_t ends_ms;
+    int timer;
+    int socket;
+};
+
+/* This clock runs on while the machine is suspended, as the other members' clocks do. */
+static int64_t boot_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static bool send_word(int socket, pid_t word)
+{
+    return send(socket, &word, sizeof word, MSG_NOSIGNAL) == sizeof word;
+}
+
+/* FINISHED if the other side has gone. */
+static pid_t receive_word(int socket, int flags)
+{
+    pid_t word = FINISHED;
+    return recv(socket, &word, sizeof word, flags) == sizeof word ? word : FINISHED;
+}
+
+static void await_word(int socket, int64_t ms)
+{
+    poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, ms > 0 ? (int)ms : 0);
+}
+
+/* Takes over `fd`, which was opened after `asked_ms`. */
+static struct lease read_lease(int fd, int64_t asked_ms)
+{
+    char text[NUMBERS_BYTES] = "";
+    struct lease lease = {.fd = fd};
+    if (fd >= 0 && read(fd, text, sizeof text - 1) > 0) {
+        char *rest = text;
+        lease.session = strtoull(rest, &rest, 16);
+        lease.ends_ms = asked_ms + strtoll(rest, &rest, 10);
+        lease.timeout_ms = strtoll(rest, &rest, 10);
+    }
+    return lease;
+}
+
+static void set_end(struct watch *watch, int64_t ends_ms)
+{
+    watch->ends_ms = ends_ms;
+    int64_t due_ms = ends_ms - watch->timeout_ms / TERMINATE_PART;
+    struct itimerspec due = {.it_value = {due_ms / 1000, due_ms % 1000 * 1000000}};
+    CHECK(timerfd_settime(watch->timer, TFD_TIMER_ABSTIME, &due, NULL) == 0);
+}
+
+/* Opens the lease by its path each time, so that the lock outlives a restart of the mount. */
+static void *renew(void *context)
+{
+    struct watch *watch = context;
+    while (true) {
+        poll(NULL, 0, (int)(watch->timeout_ms / RENEW_PART));
+        int64_t asked_ms = boot_ms();
+        struct lease lease =
+            read_lease(control_open(watch->path, CONTROL_LEASE, O_RDONLY), asked_ms);
+        if (lease.session != 0 && lease.session != watch->lease.session) {
+            set_end(watch, asked_ms);
+            return NULL;
+        }
+        if (lease.session != 0 && lease.ends_ms > watch->ends_ms)
+            set_end(watch, lease.ends_ms);
+        if (lease.fd >= 0) {
+            close(watch->lease.fd);
+            watch->lease.fd = lease.fd;
+        }
+    }
+}
+
+/* Returns when the parent has finished or died, having stopped the group first if the time came. */
+static void guard_group(struct watch *watch, pid_t group)
+{
+    struct pollfd events[] = {{.fd = watch->timer, .events = POLLIN},
+                              {.fd = watch->socket, .events = POLLIN}};
+    while (poll(events, COUNT_OF(events), -1) < 0)
+        continue;
+    if (events[1].revents != 0)
+        return;
+    send_word(watch->socket, STOPPING);
+    kill(-group, SIGTERM);
+    await_word(watch->socket, watch->ends_ms - watch->timeout_ms / KILL_PART - boot_ms());
+    kill(-group, SIGKILL);
+}
+
+/* Keeps only the descriptors in `kept`, so that no pipe or lock of the caller's stays open here. */
+static void close_others(const int *kept, size_t count)
+{
+    int highest = 0;
+    for (size_t i = 0; i < count; i++)
+        highest = kept[i] > highest ? kept[i] : highest;
+    for (int fd = 0; fd < highest; fd++) {
+        bool keep = false;
+        for (size_t i = 0; i < count; i++)
+            keep |= kept[i] == fd;
+        if (!keep)
+            close(fd);
+    }
+    closefrom(highest + 1);
+}
+
+static _Noreturn void guard_main(struct watch *watch, int lock)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    setsid();
+    const int kept[] = {lock, watch->lease.fd, watch->socket};
+    close_others(kept, COUNT_OF(kept));
+    watch->timer = timerfd_create(CLOCK_BOOTTIME, 0);
+    set_end(watch, watch->lease.ends_ms);
+    pthread_t renewer;
+    CHECK(pthread_create(&renewer, NULL, renew, watch) == 0);
+
+    pid_t group = receive_word(watch->socket, 0);
+    if (group > 0) {
+        bool in_time = boot_ms() < watch->ends_ms - watch->timeout_ms / TERMINATE_PART;
+        if (in_time)
+            send_word(watch->socket, GUARDED);
+        guard_group(watch, group);
+        /* A dying process may still store what it had written, so the lock must outlast it. */
+        for (int64_t end_ms = watch->ends_ms; kill(-group, SIGKILL) == 0 && boot_ms() < end_ms;)
+            poll(NULL, 0, 1);
+    }
+    flock(lock, LOCK_UN);
+    shutdown(watch->socket, SHUT_RDWR);
+    _exit(EXIT_SUCCESS);
+}
+
+/* A lock that is still held after the lease was read belongs to that lease's session. */
+static int first_lease(struct watch *watch, int lock, uint64_t *token)
+{
+    while (true) {
+        int64_t asked_ms = boot_ms();
+        struct lease lease =
+            read_lease(control_open_or_fail(watch->path, CONTROL_LEASE, O_RDONLY), asked_ms);
+        char text[NUMBERS_BYTES] = "";
+        if (fgetxattr(lock, "user.zk.token", text, sizeof text - 1) < 0)
+            return errno;
+        *token = strtoull(text, NULL, 16);
+        watch->lease = lease;
+        watch->timeout_ms = lease.timeout_ms;
+        if (lease.ends_ms - boot_ms() > lease.timeout_ms * 2 / TERMINATE_PART)
+            return 0;
+        close(lease.fd);
+        poll(NULL, 0, (int)(lease.timeout_ms / RENEW_PART));
+    }
+}
+
+int lock_guard_start(struct lock_guard *guard, const struct mounted_path *path, int lock)
+{
+    struct watch watch = {.path = path};
+    int error = first_lease(&watch, lock, &guard->token);
+    if (error != 0)
+        return error;
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
+        return errno;
+    watch.socket = sockets[1];
+    guard->socket = sockets[0];
+    guard->patience_ms = (int)watch.timeout_ms;
+    guard->pid = fork();
+    if (guard->pid == 0)
+        guard_main(&watch, lock);
+    error = guard->pid < 0 ? errno : 0;
+    close(watch.socket);
+    close(watch.lease.fd);
+    close(lock);
+    return error;
+}
+
+void lock_guard_enter(void *context)
+{
+    const struct lock_guard *guard = context;
+    if (!send_word(guard->socket, getpid()) || receive_word(guard->socket, MSG_PEEK) != GUARDED)
+        _exit(EXIT_FAILURE);
+    receive_word(guard->socket, 0);
+}
+
+bool lock_guard_finish(struct lock_guard *guard)
+{
+    if (receive_word(guard->socket, MSG_DONTWAIT) == STOPPING ||
+        !send_word(guard->socket, FINISHED))
+        return false;
+    /* So that the next command finds the lock free. A frozen mount is not waited for for good. */
+    await_word(guard->socket, guard->patience_ms);
+    return true;
+}

@@ -1,0 +1,92 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tools/cli/change_stream.h"
+#include "tools/cli/child.h"
+#include "tools/cli/command.h"
+
+#define BURST_US (20 * 1000) /* an editor's save is several changes */
+
+static void print_json(const struct change_line *line, const char *path)
+{
+    json_t *object =
+        json_pack("{s:s%, s:s%, s:s, s:o}", "zxid", line->zxid.data, line->zxid.length, "event",
+                  line->event.data, line->event.length, "path", path, "version",
+                  line->version >= 0 ? json_integer(line->version) : json_null());
+    if (object == NULL)
+        fail("%s is not UTF-8, which JSON needs", path);
+    json_dumpf(object, stdout, JSON_COMPACT);
+    json_decref(object);
+    putchar('\n');
+}
+
+static _Noreturn void print_changes(struct change_stream *stream, bool as_json)
+{
+    struct buffer path = {0};
+    while (true) {
+        struct change_line line = change_stream_next(stream);
+        path.length = 0;
+        buffer_printf(&path, "%s%.*s", stream->path.root, SLICE_FORMAT(line.path));
+        if (as_json)
+            print_json(&line, path.data);
+        else
+            printf("%.*s %.*s %s\n", SLICE_FORMAT(line.zxid), SLICE_FORMAT(line.event), path.data);
+        if (fflush(stdout) != 0)
+            fail("cannot write to standard output: %s", strerror(errno));
+    }
+}
+
+/* Each run starts after a fresh subscription: it sees all that came before that, and anything later
+ * brings another run. */
+static _Noreturn void run_after_changes(struct change_stream *stream, char **command)
+{
+    while (true) {
+        change_stream_next(stream);
+        int status = child_wait(child_start(command, NULL, NULL), 0);
+        if (status != 0)
+            exit_like(status);
+        if (child_ending_signal() != 0)
+            exit_like(W_EXITCODE(0, child_ending_signal()));
+        change_stream_next(stream);
+        change_stream_close(stream);
+        usleep(BURST_US);
+    }
+}
+
+static int run(const struct arguments *arguments)
+{
+    bool as_json = option_text(arguments, "json") != NULL;
+    bool recursive = option_text(arguments, "recursive") != NULL;
+    if (as_json && arguments->child != NULL)
+        fail_usage(arguments, "--json is for printing changes, and cannot go with a command");
+    struct change_stream stream;
+    change_stream_open(&stream, arguments->operands[0], recursive ? SCOPE_TREE : SCOPE_CHILDREN);
+    if (arguments->child != NULL)
+        run_after_changes(&stream, arguments->child);
+    print_changes(&stream, as_json);
+}
+
+const struct command watch_command = {
+    .name = "watch",
+    .usage = "[-r] [--json] PATH [-- CMD...]",
+    .summary = "Print each change to a path, or run a command after changes",
+    .details =
+        "Lines are ZXID EVENT PATH. The first event is 'exists' or 'absent', and another of those\n"
+        "stands for changes that were missed, as while the mount was away.\n"
+        "CMD runs at the start and after each burst of changes. If it fails, so does watch.",
+    .options =
+        (const struct command_option[]){
+            {"recursive", 'r', NULL, "all that is below PATH, not just its children"},
+            {"json", 0, NULL, "print a JSON object a line"},
+            {0},
+        },
+    .least_operands = 1,
+    .most_operands = 1,
+    .child = CHILD_OPTIONAL,
+    .run = run,
+};
