@@ -80,14 +80,14 @@ static void add_socket(struct acceptor *acceptor, int fd)
 }
 
 /* Returns 0 or an errno. */
-static int listen_on(struct acceptor *acceptor, const struct socket_address *address)
+static int listen_on(struct acceptor *acceptor, const struct socket_address *address, bool alone)
 {
     int fd = socket(address->storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return errno;
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     if (address->storage.ss_family == AF_INET6)
-        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){!alone}, sizeof(int));
     if (bind(fd, (const struct sockaddr *)&address->storage, address->length) != 0 ||
         listen(fd, SOMAXCONN) != 0) {
         int error = errno;
@@ -112,7 +112,9 @@ static bool is_repeat(const struct socket_addresses *addresses, size_t index)
 static int listen_on_all(struct acceptor *acceptor, const struct socket_addresses *addresses)
 {
     for (size_t i = 0; i < addresses->count; i++) {
-        int error = is_repeat(addresses, i) ? 0 : listen_on(acceptor, &addresses->items[i]);
+        int error = is_repeat(addresses, i)
+                        ? 0
+                        : listen_on(acceptor, &addresses->items[i], addresses->count == 1);
         if (error != 0 && error != EADDRNOTAVAIL && error != EAFNOSUPPORT)
             return error;
     }

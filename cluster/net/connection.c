@@ -137,6 +137,7 @@ static void take_ciphertext(struct connection *connection, struct slice bytes)
         become_open(connection);
     deliver_input(connection);
     if (why != NULL && connection->state != CONNECTION_CLOSING) {
+        connection->tls_failed = true;
         transmit(connection); /* the alert */
         end(connection, why);
     }

@@ -38,6 +38,7 @@ struct connection {
     enum connection_state state;
     int fd;
     SSL *tls;
+    bool tls_failed; /* TLS ended it, not the socket */
     /* The module's own. */
     const struct connection_handlers *handlers;
     union {

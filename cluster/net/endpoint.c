@@ -31,13 +31,12 @@ bool endpoint_take(struct slice *text, const char *default_host, struct endpoint
     } else if (default_host != NULL && whole.length > 0 &&
                memchr(whole.data, ':', whole.length) == NULL) {
         host = slice_text(default_host);
-        bracketed = true;
     } else {
         host = slice_cut(text, ':');
     }
     uint64_t port = 0;
-    if (!is_host(host, bracketed) || !slice_to_number(slice_cut(text, ':'), UINT16_MAX, &port) ||
-        port == 0)
+    if ((host.data != default_host && !is_host(host, bracketed)) ||
+        !slice_to_number(slice_cut(text, ':'), UINT16_MAX, &port) || port == 0)
         return failure_set(failure,
                            "'%.*s' is not %sHOST:PORT or [IPV6]:PORT, with a port of 1 to %u",
                            SLICE_FORMAT(whole), default_host != NULL ? "PORT, " : "", UINT16_MAX);
@@ -71,9 +70,11 @@ bool endpoint_resolve(const struct endpoint *endpoint, struct socket_addresses *
 {
     char port[sizeof "65535"];
     snprintf(port, sizeof port, "%u", endpoint->port);
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM,
+                                   .ai_flags = AI_NUMERICSERV | AI_PASSIVE};
+    const char *host = strcmp(endpoint->host, ENDPOINT_ANY_HOST) != 0 ? endpoint->host : NULL;
     struct addrinfo *found = NULL;
-    int error = getaddrinfo(endpoint->host, port, &hints, &found);
+    int error = getaddrinfo(host, port, &hints, &found);
     addresses->count = 0;
     if (error != 0)
         return failure_set(failure, "cannot resolve '%s': %s", endpoint->host,

@@ -8,6 +8,7 @@
 #include "engine/limits.h"
 
 #define ENDPOINT_ADDRESS_LIMIT 8
+#define ENDPOINT_ANY_HOST "*" /* to listen on: every address, IPv4 and IPv6 */
 
 struct endpoint {
     char host[LIMIT_HOST_BYTES + 1]; /* without brackets */

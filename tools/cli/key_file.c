@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cluster/text.h"
 #include "engine/base/check.h"
-#include "tools/cli/text.h"
 
 #define KEY_FORMAT "quorumfs-key-1"
 #define KEY_DIGITS (2 * sizeof(struct cluster_key))

@@ -1,4 +1,4 @@
-#include "tools/cli/text.h"
+#include "cluster/text.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,0 +1,27 @@
+/* The admin channel: a unix socket in the data directory, so only its owner and root reach it. A
+ * connection carries one request and one reply, each a line of JSON. A refusal is {"error": TEXT}.
+ *
+ *   {"command": "status"}                                 the service's status, and "session_list"
+ *   {"command": "members", "joining": T, "leaving": T}    {}, once the change has committed
+ *   {"command": "step-down"}                              {}, once another member leads
+ *   {"command": "snapshot"}                               {"data": DIRECTORY, "zxid": N}
+ *
+ * After "snapshot", the directory will soon have a snapshot of zxid N or later, which holds all
+ * that was committed before the request. */
+#pragma once
+
+#include "cluster/net/loop.h"
+#include "cluster/service.h"
+#include "cluster/store/store.h"
+
+struct admin;
+
+/* The caller holds the directory's lock. All arguments must outlive the admin. */
+struct admin *admin_open(uv_loop_t *loop, const char *directory, struct service *service,
+                         struct store *store, struct failure *failure);
+
+/* Call it before the service closes. */
+void admin_close(struct admin *admin);
+
+/* For other processes. Returns a connected socket, or -1 with errno set. */
+int admin_connect(const char *directory);

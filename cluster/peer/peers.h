@@ -1,0 +1,48 @@
+/* The links from this member to the others: at most one to each, known by id.
+ *
+ * Both ends dial while they have no link, resolving the name each time, and the end with the lower
+ * id picks one connection. A stranger is refused before it can displace anything: one without the
+ * key, of another cluster or version, or a second process with an id that is in use. */
+#pragma once
+
+#include "cluster/net/endpoint.h"
+#include "cluster/net/loop.h"
+#include "cluster/peer/key.h"
+#include "cluster/zab/members.h"
+
+/* None is called from inside a call to this module. */
+struct peers_handlers {
+    uint64_t (*cluster)(void *context); /* this member's, or 0 while it is in none */
+    void (*up)(void *context, uint32_t member);
+    void (*down)(void *context, uint32_t member);
+    /* False if the message is malformed, which closes the link. */
+    bool (*message)(void *context, uint32_t member, struct slice message);
+};
+
+struct peers_options {
+    uint32_t id;
+    struct endpoint listen;
+    struct cluster_key key;
+    uint32_t patience_ms; /* a link that is silent for this long is dead */
+    size_t message_limit;
+    const struct peers_handlers *handlers;
+    void *context;
+};
+
+struct peers;
+
+/* Copies the options, and listens. NULL if it cannot. */
+struct peers *peers_open(uv_loop_t *loop, const struct peers_options *options,
+                         struct failure *failure);
+
+/* Sends what it can and closes every link. No handler follows, and the loop frees it. */
+void peers_close(struct peers *peers);
+
+/* Dials these from now on, and no others. Links that are up stay up, and anyone may dial in. */
+void peers_connect(struct peers *peers, const struct members *members);
+
+/* Only between `up` and `down`. The message leaves at the end of the loop's turn. */
+void peers_send(struct peers *peers, uint32_t member, struct slice head, struct slice body);
+
+/* Bytes for the member that the kernel has not taken. */
+size_t peers_backlog(const struct peers *peers, uint32_t member);
