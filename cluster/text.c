@@ -12,8 +12,7 @@ static bool starts_with(const struct buffer *text, const char *prefix)
     return text->length >= strlen(prefix) && memcmp(text->data, prefix, strlen(prefix)) == 0;
 }
 
-/* Returns 0 or an errno. Stops once it is past the limit. */
-static int read_all(int fd, size_t limit, struct buffer *bytes)
+int read_all(int fd, size_t limit, struct buffer *bytes)
 {
     while (bytes->length <= limit) {
         ssize_t count = read(fd, buffer_reserve(bytes, READ_BYTES), READ_BYTES);

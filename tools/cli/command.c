@@ -71,6 +71,17 @@ static void print_help(const struct command *command)
     }
 }
 
+static void set_value(struct arguments *arguments, int index, const char *value)
+{
+    static struct buffer lists[COMMAND_OPTION_LIMIT];
+    const char *form = arguments->command->options[index].value;
+    if (form != NULL && strstr(form, ",...") != NULL) {
+        buffer_printf(&lists[index], "%s%s", lists[index].length > 0 ? "," : "", value);
+        value = lists[index].data;
+    }
+    arguments->values[index] = value;
+}
+
 static void take_option(struct arguments *arguments, int code, const char *word)
 {
     const struct command *command = arguments->command;
@@ -82,7 +93,7 @@ static void take_option(struct arguments *arguments, int code, const char *word)
         fail_usage(arguments, "%s needs a value", word);
     for (int i = 0; i < option_count(command); i++) {
         if (code == option_code(command, i)) {
-            arguments->values[i] = optarg != NULL ? optarg : "";
+            set_value(arguments, i, optarg != NULL ? optarg : "");
             return;
         }
         if (code == '?' && optopt == option_code(command, i))

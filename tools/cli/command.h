@@ -47,7 +47,8 @@ struct arguments {
 /* Parses what follows the program's name, and returns the command's exit status. */
 int command_run(const struct command *command, int count, char **words);
 
-/* The option's last value, "" if it takes none, or NULL if it was not given. */
+/* The option's last value, "" if it takes none, or NULL if it was not given. If what it takes ends
+ * in ",...", all its values joined by commas. */
 const char *option_text(const struct arguments *arguments, const char *name);
 
 /* These return `absent` if the option was not given, and exit if its value is bad. Seconds may have

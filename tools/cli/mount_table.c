@@ -36,7 +36,7 @@ bool path_make_absolute(const char *path, char absolute[PATH_MAX], struct failur
     return true;
 }
 
-static bool is_within(const char *path, const char *top)
+bool path_is_within(const char *path, const char *top)
 {
     size_t length = strcmp(top, "/") == 0 ? 0 : strlen(top);
     return strncmp(path, top, length) == 0 && (path[length] == '/' || path[length] == '\0');
@@ -55,7 +55,7 @@ bool mount_table_find(const char *path, struct mount_entry *entry, struct failur
     size_t longest = 0;
     bool found = false;
     for (const struct mntent *mount; (mount = getmntent(table)) != NULL;) {
-        if (!is_within(absolute, mount->mnt_dir) || strlen(mount->mnt_dir) < longest)
+        if (!path_is_within(absolute, mount->mnt_dir) || strlen(mount->mnt_dir) < longest)
             continue;
         longest = strlen(mount->mnt_dir);
         found = strcmp(mount->mnt_type, MOUNT_TYPE) == 0;

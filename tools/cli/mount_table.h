@@ -16,3 +16,6 @@ bool mount_table_find(const char *path, struct mount_entry *entry, struct failur
 
 /* Makes `path` absolute, with symbolic links resolved as far as it exists. */
 bool path_make_absolute(const char *path, char absolute[PATH_MAX], struct failure *failure);
+
+/* Is `path` the same as `top`, or below it? Both are absolute. */
+bool path_is_within(const char *path, const char *top);
