@@ -69,12 +69,20 @@ bool acl_allows(const struct acl *acl, const struct caller *caller, uint32_t per
  */
 bool acl_allows_search(const struct acl *acl, const struct caller *caller);
 
+bool acl_is_owner(const struct acl *acl, const struct caller *caller);
+
 struct ownership acl_ownership(const struct acl *acl, bool directory);
 
 /* Appends the entries of `old`, which may be NULL, edited to show `ownership`, and returns the
  * `bits` to go with them. Entries of other schemes stay. */
 uint32_t acl_put_ownership(struct buffer *entries, const struct acl *old,
                            struct ownership ownership, bool directory);
+
+/* The `bits` for `entries` when they replace `old`: whoever may now read may also search. */
+uint32_t acl_bits_after(const struct acl *old, struct slice entries);
+
+/* Appends those of `entries` that are no part of the mode. */
+void acl_put_beyond_mode(struct buffer *to, struct slice entries);
 
 /* zkCli's text form: "scheme:id:cdrwa,...". */
 void acl_format(struct buffer *text, struct slice entries);

@@ -6,6 +6,8 @@
 #define LIMIT_PATH_BYTES (64 * 1024) /* of a path in an operation */
 #define LIMIT_DEPTH 4096             /* of a node when it is made */
 #define LIMIT_ACL_BYTES (64 * 1024)  /* encoded; also of a caller's identities */
+#define LIMIT_ACL_ENTRIES 256
+#define LIMIT_TXN_REWRITTEN_BYTES (64 * 1024 * 1024) /* the values that its operations leave */
 #define LIMIT_TXN_BYTES (4 * 1024 * 1024)
 #define LIMIT_TXN_OPS 65536
 #define LIMIT_SEQUENCE 9999999999U     /* the last ten-digit number */

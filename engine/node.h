@@ -72,6 +72,12 @@ static inline bool node_is_directory(const struct node *node)
 
 uint32_t node_child_count(const struct node *node);
 
+/* The mtime as a filesystem has it: a change of its children counts too. */
+int64_t node_modified(const struct node *node);
+
+/* The zxid that last renamed this node itself, other than over a file; 0 if none did. */
+uint64_t node_moved_zxid(const struct node *node);
+
 /* 0 unless its life is LIFE_TTL. */
 uint64_t node_ttl_ms(const struct node *node);
 

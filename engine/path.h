@@ -5,10 +5,15 @@
 #include "engine/base/buffer.h"
 #include "engine/error.h"
 
+#define PATH_SEQUENCE_DIGITS 10
+
 enum error path_check_name(struct slice name);
 
 /* An absolute path. With `sequential` it is a prefix, which ten digits will follow. */
 enum error path_check(struct slice path, bool sequential);
+
+/* The same for one or more names with no slash before them. */
+enum error path_check_relative(struct slice path, bool sequential);
 
 /* Appends the ten digits of a sequential name. */
 void path_put_sequence(struct buffer *path, uint64_t sequence);

@@ -2,6 +2,7 @@
  * logged as it was asked, and validated when it is applied. Slices are borrowed throughout. */
 #pragma once
 
+#include "engine/base/reader.h"
 #include "engine/error.h"
 #include "engine/node.h"
 #include "engine/session.h"
@@ -16,15 +17,17 @@ enum op_type {
     OP_CREATE,
     /* Flags: OP_ONLY_FILE, OP_ONLY_DIRECTORY. */
     OP_DELETE,
-    /* Flags: OP_APPEND, OP_RESIZE, OP_MTIME, OP_DRAFT. */
+    /* Flags: OP_APPEND, OP_RESIZE, OP_MTIME, OP_DRAFT, OP_ONLY_FILE, and OP_ONLY_DIRECTORY, which
+     * also keeps a NODE_BLANK a directory for good. */
     OP_SET_DATA,
     /* Sets `acl`. Here `version` is the ACL's. */
     OP_SET_ACL,
-    /* Sets the parts of `ownership` that OP_MODE, OP_UID and OP_GID name. */
+    /* Sets the parts of `ownership` that OP_MODE, OP_UID and OP_GID name. Where the ACL
+     * names no owner or group, it takes those of `ownership` in any case. */
     OP_SET_OWNERSHIP,
     /* Sets `mtime`. */
     OP_SET_MTIME,
-    /* Turns a file into a directory that keeps its data. */
+    /* Turns a file or a NODE_BLANK into a directory for good. It keeps its data. */
     OP_MAKE_DIRECTORY,
     /* Moves the target to `to`, keeping its id; `version` guards the node that it replaces. A file
      * that replaces another takes over that one's czxid, ctime, version + 1, life and locks, and
@@ -42,8 +45,6 @@ enum op_type {
     OP_LOCK,
     /* Ends the session's hold `key`, if there is one. With OP_DISCARD a draft is not published. */
     OP_RELEASE,
-    /* Gives the session's hold `key` to `holder`. */
-    OP_SET_HOLDER,
     /* Opens a session with the timeout `number` ms, the password `data` and the host `target.path`.
      * With OP_MOUNT it resumes the origin's mount session if there is one, and ends its drafts. */
     OP_SESSION_OPEN,
@@ -60,7 +61,8 @@ enum op_flag {
     OP_NULL_DATA = 1 << 1, /* ZooKeeper's null, which is not the same as empty */
     OP_SEQUENTIAL = 1 << 2,
     /* If the name exists, act as OP_SET_DATA on it (OP_OVERWRITE) or leave it be (OP_KEEP). An
-     * ephemeral create does so only to an ephemeral of the same session and holder. */
+     * ephemeral create does so only to an ephemeral of the same session and holder, and only as
+     * the first operation. */
     OP_OVERWRITE = 1 << 3,
     OP_KEEP = 1 << 4,
     OP_APPEND = 1 << 5,
@@ -137,6 +139,9 @@ struct result {
     size_t count;  /* without an error, the number of operations; else 0 */
     const struct op_result *ops;
 };
+
+void op_encode(struct buffer *bytes, const struct op *op);
+void op_decode(struct reader *reader, struct op *op);
 
 /* Appends the transaction. False, with nothing appended, if it is over the limits of one. */
 bool txn_encode(struct buffer *bytes, const struct txn *txn);

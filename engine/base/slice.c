@@ -15,6 +15,20 @@ struct slice slice_cut(struct slice *rest, char separator)
     return head;
 }
 
+static bool is_space(char character)
+{
+    return character == ' ' || (character >= '\t' && character <= '\r');
+}
+
+struct slice slice_trim(struct slice text)
+{
+    while (text.length > 0 && is_space(text.data[0]))
+        text = slice_of(text.data + 1, text.length - 1);
+    while (text.length > 0 && is_space(text.data[text.length - 1]))
+        text.length--;
+    return text;
+}
+
 bool slice_to_number(struct slice text, uint64_t most, uint64_t *number)
 {
     uint64_t value = 0;

@@ -45,6 +45,9 @@ static inline char *slice_copy(char *to, struct slice slice)
 /* Returns what precedes the first `separator` in `rest`, or all of it, and leaves what follows. */
 struct slice slice_cut(struct slice *rest, char separator);
 
+/* Without white space at either end. */
+struct slice slice_trim(struct slice text);
+
 /* Reads decimal digits, and nothing else, up to `most`. */
 bool slice_to_number(struct slice text, uint64_t most, uint64_t *number);
 

@@ -1,0 +1,58 @@
+#include "engine/node.h"
+
+#include "engine/state/state.h"
+
+_Static_assert(sizeof(struct node) <= 80, "a million small nodes must fit in about 220 MB");
+
+uint32_t node_child_count(const struct node *node)
+{
+    return node->extra != NULL ? node->extra->children.count : 0;
+}
+
+int64_t node_modified(const struct node *node)
+{
+    int64_t children_time = node_counters(node).children_time;
+    return children_time != 0 ? children_time : node->mtime;
+}
+
+uint64_t node_moved_zxid(const struct node *node)
+{
+    return node_counters(node).moved;
+}
+
+uint64_t node_ttl_ms(const struct node *node)
+{
+    return node_counters(node).ttl_ms;
+}
+
+void node_path(const struct node *node, struct buffer *path)
+{
+    size_t length = node->parent == NULL;
+    for (const struct node *at = node; at->parent != NULL; at = at->parent)
+        length += 1 + (size_t)at->name_length;
+    char *start = buffer_reserve(path, length + 1);
+    char *end = start + length;
+    path->length += length;
+    *start = '/';
+    *end = '\0';
+    for (const struct node *at = node; at->parent != NULL; at = at->parent) {
+        end -= at->name_length;
+        slice_copy(end, node_name(at));
+        *--end = '/';
+    }
+}
+
+bool node_is_within(const struct node *node, const struct node *top)
+{
+    while (node != NULL && node != top)
+        node = node->parent;
+    return node != NULL;
+}
+
+bool node_is_reachable(const struct node *node, const struct caller *caller)
+{
+    for (const struct node *above = node->parent; above != NULL; above = above->parent)
+        if (!acl_allows_search(above->acl, caller))
+            return false;
+    return true;
+}

@@ -1,0 +1,163 @@
+/* Drafts: values that are stored but not yet shown. A shell ignores an error from close, so by the
+ * time its write returns the value must be safe, although more of it may follow.
+ *
+ * A draft hangs on the node that it will write, or on the parent of the name that it will make. It
+ * is superseded by a later write, but stays, because its writer may yet add to it. */
+#include "engine/ops/ops.h"
+
+static bool is_of_name(const struct hold *hold)
+{
+    return hold->draft->op.kind == OP_CREATE;
+}
+
+/* Is `hold` a draft that would be published, other than the operation's own? */
+static bool is_rival(const struct run *run, const struct hold *hold)
+{
+    bool own = hold == run->late || (hold->session == run->session && hold->key == run->op->draft);
+    return !own && !hold->draft->superseded;
+}
+
+static bool is_for(const struct hold *hold, struct slice name)
+{
+    const struct op *op = &hold->draft->op;
+    return is_of_name(hold) && !(op->flags & OP_SEQUENTIAL) && slice_equal(op->target.path, name);
+}
+
+bool draft_claims_version(const struct run *run, const struct node *node)
+{
+    const struct node_holds *holds = holds_on(run->tree, node->id);
+    if (holds == NULL)
+        return false;
+    list_for_each (link, &holds->drafts) {
+        const struct hold *hold = hold_of(link);
+        if (is_rival(run, hold) && !is_of_name(hold) && (hold->draft->op.flags & OP_VERSIONED))
+            return true;
+    }
+    return false;
+}
+
+bool draft_claims_name(const struct run *run, const struct place *place)
+{
+    const struct node_holds *holds = holds_on(run->tree, place->parent->id);
+    if (holds == NULL)
+        return false;
+    list_for_each (link, &holds->drafts) {
+        const struct hold *hold = hold_of(link);
+        const struct op *op = &hold->draft->op;
+        if (is_rival(run, hold) && is_for(hold, place->name) &&
+            (op->life == LIFE_EPHEMERAL || !(op->flags & OP_OVERWRITE)))
+            return true;
+    }
+    return false;
+}
+
+static void resize(struct buffer *data, size_t length)
+{
+    if (length > data->length)
+        memset(buffer_reserve(data, length - data->length), 0, length - data->length);
+    data->length = length;
+}
+
+/* Open. Makes `op` the one that publishes the draft, as a write of `node`, or a create in it. */
+static void aim(struct hold *hold, struct op op, const struct node *node, const struct slice *name)
+{
+    op.kind = name != NULL ? OP_CREATE : OP_SET_DATA;
+    op.target = (struct address){node->id, name != NULL ? *name : slice_of("", 0)};
+    op.flags &= ~(uint32_t)(OP_DRAFT | OP_APPEND | OP_RESIZE);
+    op.data = slice_of("", 0);
+    op.offset = 0;
+    draft_set_op(hold->draft, &op);
+    hold->node = node->id;
+}
+
+enum error draft_store(struct run *run, const struct node *node, const struct slice *new_name)
+{
+    struct tree *tree = run->tree;
+    struct op op = *run->op;
+    size_t end = op.offset + op.data.length;
+    if (end > LIMIT_DATA_BYTES || (run_has(run, OP_RESIZE) && op.number > LIMIT_DATA_BYTES))
+        return ERROR_TOO_BIG;
+    if (new_name != NULL && !run_has(run, OP_MODE))
+        op.acl = buffer_slice(&tree->entries); /* resolved, since the caller will be gone */
+
+    struct hold *hold = run_hold(run, op.draft);
+    if (hold == NULL)
+        hold = holds_add(tree, &(struct hold){HOLD_DRAFT, run->session, op.draft, node->id,
+                                              .draft = allocate(sizeof(struct draft))});
+    holds_open(tree, hold);
+    struct buffer *data = &hold->draft->data;
+    resize(data, end > data->length ? end : data->length);
+    if (op.data.length > 0)
+        slice_copy(data->data + op.offset, op.data);
+    if (run_has(run, OP_RESIZE))
+        resize(data, op.number);
+    aim(hold, op, node, new_name);
+    hold->draft->superseded = false;
+    hold->zxid = tree->zxid;
+    hold->holder = op.holder;
+    holds_close(tree, hold);
+    return ERROR_NONE;
+}
+
+/* The operation has written `node`, which `hold` was to write or make. */
+static void settle(const struct run *run, struct hold *hold, const struct node *node)
+{
+    const struct op *op = run->op;
+    struct draft *draft = hold->draft;
+    /* Neither an append nor an early, empty creation overwrites: both come after the draft's value.
+     * A draft that is published late does not overwrite a younger one. */
+    bool adds = run_has(run, OP_APPEND | OP_KEEP);
+    bool older = run->late != NULL && run->late->zxid < hold->zxid;
+    struct slice added = adds ? op->data : slice_of("", 0);
+    bool survives = (adds || older) && !(draft->op.flags & OP_VERSIONED) &&
+                    draft->data.length + added.length <= LIMIT_DATA_BYTES;
+    holds_open(run->tree, hold);
+    if (survives) {
+        buffer_put(&draft->data, added);
+        aim(hold, draft->op, node, NULL);
+    }
+    draft->superseded = !survives;
+    holds_close(run->tree, hold);
+}
+
+/* Settles the rival drafts on `carrier` that are of `name`, or with NULL of its own value. */
+static void settle_all(const struct run *run, const struct node *carrier, const struct slice *name,
+                       const struct node *node)
+{
+    const struct node_holds *holds = holds_on(run->tree, carrier->id);
+    if (holds == NULL || run->tree->trial)
+        return;
+    /* Settling moves holds, and may free the list. */
+    struct buffer chosen = {0};
+    list_for_each (link, &holds->drafts) {
+        struct hold *hold = hold_of(link);
+        if (is_rival(run, hold) && (name != NULL ? is_for(hold, *name) : !is_of_name(hold)))
+            buffer_put(&chosen, slice_of(&hold, sizeof(struct hold *)));
+    }
+    struct hold **each = (void *)chosen.data;
+    for (size_t i = 0; i < chosen.length / sizeof(struct hold *); i++)
+        settle(run, each[i], node);
+    buffer_free(&chosen);
+}
+
+void drafts_after_write(const struct run *run, const struct node *node)
+{
+    settle_all(run, node, NULL, node);
+}
+
+void drafts_after_arrival(const struct run *run, const struct node *node)
+{
+    struct slice name = node_name(node);
+    settle_all(run, node->parent, &name, node);
+}
+
+void draft_publish(struct tree *tree, struct hold *hold)
+{
+    struct op op = hold->draft->op;
+    op.data = buffer_slice(&hold->draft->data);
+    op.holder = hold->holder;
+    op.draft = 0;
+    if (!hold->draft->superseded)
+        run_late(tree, hold, &op);
+    holds_remove(tree, hold);
+}

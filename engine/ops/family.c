@@ -1,0 +1,162 @@
+/* Making and deleting nodes, and what that does to their parents. */
+#include "engine/ops/ops.h"
+
+#include "engine/path.h"
+
+static void note_children(struct tree *tree, struct node *parent, uint64_t created)
+{
+    struct counters counters = node_counters(parent);
+    counters.created += created;
+    counters.pzxid = tree->zxid;
+    counters.children_time = tree->time;
+    edit_set_counters(tree, parent, counters);
+}
+
+void family_join(struct tree *tree, struct node *node)
+{
+    note_children(tree, node->parent, 1);
+    edit_link(tree, node);
+}
+
+void family_leave(struct tree *tree, struct node *node)
+{
+    edit_unlink(tree, node);
+    note_children(tree, node->parent, 0);
+}
+
+void family_disown(struct tree *tree, const struct node *node)
+{
+    struct hold *hold = holds_ephemeral(tree, node);
+    if (hold != NULL && !tree->trial)
+        holds_remove(tree, hold);
+}
+
+void family_bury(struct tree *tree, struct node *node)
+{
+    family_disown(tree, node);
+    edit_destroy(tree, node);
+}
+
+void family_give_life(struct run *run, struct node *node)
+{
+    struct tree *tree = run->tree;
+    const struct op *op = run->op;
+    if (op->life == LIFE_PERSISTENT)
+        return;
+    edit_open(tree, node);
+    node->life = op->life & 3;
+    edit_close(tree, node);
+    if (op->life != LIFE_EPHEMERAL || node->extra != NULL) {
+        struct counters counters = node_counters(node);
+        counters.ttl_ms = op->life == LIFE_TTL ? op->number : 0;
+        counters.touched = tree->time;
+        edit_set_counters(tree, node, counters);
+    }
+    if (op->life == LIFE_EPHEMERAL && !tree->trial)
+        holds_add(tree, &(struct hold){HOLD_EPHEMERAL, run->session, op->key, node->id, tree->zxid,
+                                       .holder = op->holder});
+}
+
+static enum node_type type_of_new(const struct op *op)
+{
+    bool shaped = op->data.length > 0 || op->life == LIFE_EPHEMERAL;
+    return op->type == NODE_BLANK && shaped ? NODE_FILE : op->type;
+}
+
+static void make_node(struct run *run, const struct place *place, uint32_t acl_bits)
+{
+    struct tree *tree = run->tree;
+    value_set_type(tree, place->parent, NODE_DIRECTORY);
+    struct node *node = edit_make(tree);
+    node->parent = place->parent;
+    node->czxid = tree->zxid;
+    node->mzxid = tree->zxid;
+    edit_set_times(node, tree->time, value_mtime(run));
+    node->type = type_of_new(run->op) & 3;
+    node->null_data = run_has(run, OP_NULL_DATA) && run->op->data.length == 0;
+    edit_set_value(tree, node, place->name, run->op->data);
+    edit_set_acl(tree, node, buffer_slice(&tree->entries), acl_bits);
+    edit_close(tree, node);
+    family_give_life(run, node);
+    family_join(tree, node);
+    drafts_after_arrival(run, node);
+    run->node = node;
+    run->result->created = true;
+    state_tell(tree, (struct change){CHANGE_CREATED, .node = node});
+}
+
+static enum error reuse_node(struct run *run, struct node *node)
+{
+    TRY(guard_reuse(run, node));
+    run->node = node;
+    if (!run_has(run, OP_OVERWRITE))
+        return guard_type(run, node);
+    return acl_allows(node->acl, run->caller, PERMIT_WRITE) ? value_write(run) : ERROR_NOT_ALLOWED;
+}
+
+enum error op_create(struct run *run)
+{
+    struct place place;
+    uint32_t acl_bits;
+    TRY(guard_life(run));
+    enum error found = find_place(run, run->op->target, run_has(run, OP_SEQUENTIAL), &place);
+    if (found == ERROR_BAD_ARGUMENTS)
+        return found;
+    TRY(access_prepare(run, &acl_bits));
+    TRY(found);
+    if (place.node != NULL && run_has(run, OP_OVERWRITE | OP_KEEP))
+        return reuse_node(run, place.node);
+    TRY(guard_arrival(run, &place));
+    if (place.node != NULL)
+        return ERROR_NODE_EXISTS;
+    TRY(guard_version(run, NULL));
+    if (run->op->data.length > LIMIT_DATA_BYTES)
+        return ERROR_TOO_BIG;
+    if (run_has(run, OP_DRAFT)) {
+        place.name.length -= run_has(run, OP_SEQUENTIAL) ? PATH_SEQUENCE_DIGITS : 0;
+        return draft_store(run, place.parent, &place.name);
+    }
+    make_node(run, &place, acl_bits);
+    return ERROR_NONE;
+}
+
+void family_delete(struct tree *tree, struct node *node)
+{
+    family_leave(tree, node);
+    state_tell(tree, (struct change){CHANGE_DELETED, .node = node});
+    family_bury(tree, node);
+}
+
+enum error op_delete(struct run *run)
+{
+    struct place place;
+    TRY(find_place(run, run->op->target, false, &place));
+    TRY(guard_removal(run, &place));
+    TRY(guard_type(run, place.node));
+    TRY(guard_version(run, place.node));
+    if (node_child_count(place.node) > 0 ||
+        (run_has(run, OP_ONLY_DIRECTORY) && place.node->data_length > 0))
+        return ERROR_NOT_EMPTY;
+    run->result->id = place.node->id;
+    family_delete(run->tree, place.node);
+    return ERROR_NONE;
+}
+
+bool node_is_due(const struct node *node, int64_t time)
+{
+    struct counters counters = node_counters(node);
+    if (node_child_count(node) > 0)
+        return false;
+    if (node->life == LIFE_TTL)
+        return time > counters.touched + (int64_t)counters.ttl_ms;
+    return node->life == LIFE_CONTAINER && counters.created > 0;
+}
+
+enum error op_reap(struct run *run)
+{
+    struct place place;
+    TRY(find_place(run, run->op->target, false, &place));
+    if (place.node != NULL && node_is_due(place.node, run->tree->time))
+        family_delete(run->tree, place.node);
+    return ERROR_NONE;
+}

@@ -1,0 +1,143 @@
+/* Finding what an operation means, and the checks that several operations share. Errors come in
+ * ZooKeeper's order. */
+#include "engine/ops/ops.h"
+
+#include "engine/path.h"
+
+#define MODE_STICKY 01000U
+
+static enum error check_address(struct address address, bool sequential)
+{
+    if (address.base == 0)
+        return path_check(address.path, sequential);
+    if (address.path.length == 0 && !sequential)
+        return ERROR_NONE;
+    return path_check_relative(address.path, sequential);
+}
+
+enum error find_place(struct run *run, struct address address, bool sequential, struct place *place)
+{
+    TRY(check_address(address, sequential));
+    struct slice rest = address.path;
+    if (address.base == 0) {
+        address.base = ID_ROOT;
+        slice_cut(&rest, '/');
+    }
+    struct node *at = state_node(run->tree, address.base);
+    if (at == NULL)
+        return ERROR_NO_NODE;
+    if (rest.length == 0 && !sequential) {
+        *place = (struct place){at->parent, node_name(at), at};
+        return ERROR_NONE;
+    }
+    for (;;) {
+        if (!acl_allows_search(at->acl, run->caller))
+            return ERROR_NOT_ALLOWED;
+        size_t length = rest.length;
+        struct slice name = slice_cut(&rest, '/');
+        bool last = name.length == length;
+        *place = (struct place){at, name,
+                                last && sequential ? NULL : children_find(run->tree, at, name)};
+        if (last)
+            return ERROR_NONE;
+        at = place->node;
+        if (at == NULL)
+            return ERROR_NO_NODE;
+    }
+}
+
+static enum error guard_permission(const struct run *run, const struct node *node, uint32_t any)
+{
+    return acl_allows(node->acl, run->caller, any) ? ERROR_NONE : ERROR_NOT_ALLOWED;
+}
+
+enum error find_target(struct run *run, uint32_t permission)
+{
+    struct place place;
+    TRY(find_place(run, run->op->target, false, &place));
+    run->node = place.node;
+    return place.node == NULL ? ERROR_NO_NODE : guard_permission(run, place.node, permission);
+}
+
+enum error guard_removal(const struct run *run, const struct place *place)
+{
+    if (place->node != NULL && place->node->reserved)
+        return ERROR_RESERVED;
+    TRY(guard_permission(run, place->parent, PERMIT_DELETE));
+    if (place->node == NULL)
+        return ERROR_NO_NODE;
+    if ((place->parent->acl->bits & MODE_STICKY) &&
+        !acl_is_owner(place->parent->acl, run->caller) &&
+        !acl_is_owner(place->node->acl, run->caller))
+        return ERROR_NOT_ALLOWED;
+    return ERROR_NONE;
+}
+
+static enum error number_name(struct run *run, struct place *place)
+{
+    uint64_t sequence = node_counters(place->parent).created;
+    if (sequence > LIMIT_SEQUENCE)
+        return ERROR_EXHAUSTED;
+    struct buffer *name = &run->tree->name;
+    name->length = 0;
+    buffer_put(name, place->name);
+    path_put_sequence(name, sequence);
+    run->result->sequence = sequence;
+    place->name = buffer_slice(name);
+    place->node = children_find(run->tree, place->parent, place->name);
+    return place->node == NULL ? ERROR_NONE : ERROR_NODE_EXISTS;
+}
+
+enum error guard_arrival(struct run *run, struct place *place)
+{
+    if (place->parent == NULL)
+        return ERROR_NODE_EXISTS;
+    TRY(guard_permission(run, place->parent, PERMIT_CREATE));
+    if (run_has(run, OP_SEQUENTIAL))
+        TRY(number_name(run, place));
+    if (place->parent->life == LIFE_EPHEMERAL)
+        return ERROR_EPHEMERAL_PARENT;
+    if (place->parent->id == ID_CONFIG)
+        return ERROR_RESERVED;
+    size_t depth = 0;
+    for (const struct node *above = place->parent; above != NULL; above = above->parent)
+        if (++depth > LIMIT_DEPTH)
+            return ERROR_NAME_TOO_LONG;
+    return place->node == NULL && draft_claims_name(run, place) ? ERROR_NODE_EXISTS : ERROR_NONE;
+}
+
+enum error guard_version(const struct run *run, const struct node *node)
+{
+    if (run_has(run, OP_VERSIONED) &&
+        (node == NULL || node->version != run->op->version || draft_claims_version(run, node)))
+        return ERROR_BAD_VERSION;
+    return ERROR_NONE;
+}
+
+enum error guard_reuse(const struct run *run, const struct node *node)
+{
+    if (run->op->life != LIFE_EPHEMERAL)
+        return ERROR_NONE;
+    /* After other operations, a trial could not tell whose the node is. */
+    const struct hold *hold = run->first ? holds_ephemeral(run->tree, node) : NULL;
+    bool own = hold != NULL && hold->session == run->session &&
+               hold->holder.pid == run->op->holder.pid &&
+               hold->holder.stamp == run->op->holder.stamp;
+    return own ? ERROR_NONE : ERROR_NODE_EXISTS;
+}
+
+enum error guard_life(const struct run *run)
+{
+    const struct op *op = run->op;
+    if ((op->life == LIFE_EPHEMERAL && run->session == NULL) ||
+        (op->life == LIFE_TTL && (op->number == 0 || op->number > LIMIT_TTL_MS)))
+        return ERROR_BAD_ARGUMENTS;
+    return ERROR_NONE;
+}
+
+enum error guard_type(const struct run *run, const struct node *node)
+{
+    if (node_is_directory(node))
+        return run_has(run, OP_ONLY_FILE) ? ERROR_IS_DIRECTORY : ERROR_NONE;
+    return run_has(run, OP_ONLY_DIRECTORY) ? ERROR_NOT_DIRECTORY : ERROR_NONE;
+}

@@ -1,0 +1,70 @@
+#include "engine/ops/ops.h"
+
+static enum error (*const operations[OP_TYPE_COUNT])(struct run *run) = {
+    [OP_CHECK] = op_check,
+    [OP_CREATE] = op_create,
+    [OP_DELETE] = op_delete,
+    [OP_SET_DATA] = op_set_data,
+    [OP_SET_ACL] = op_set_acl,
+    [OP_SET_OWNERSHIP] = op_set_ownership,
+    [OP_SET_MTIME] = op_set_mtime,
+    [OP_MAKE_DIRECTORY] = op_make_directory,
+    [OP_RENAME] = op_rename,
+    [OP_REAP] = op_reap,
+    [OP_LOCK] = op_lock,
+    [OP_RELEASE] = op_release,
+    [OP_SESSION_OPEN] = op_session_open,
+    [OP_SESSION_MOVE] = op_session_move,
+    [OP_SESSION_CLOSE] = op_session_close,
+};
+
+static bool fits_draft(const struct run *run)
+{
+    const struct op *op = run->op;
+    if (op->draft == 0)
+        return !run_has(run, OP_DRAFT);
+    const struct hold *hold = run_hold(run, op->draft);
+    return run->session != NULL && (op->kind == OP_CREATE || op->kind == OP_SET_DATA) &&
+           (hold == NULL || hold->kind == HOLD_DRAFT);
+}
+
+enum error run_operation(struct run *run)
+{
+    const struct op *op = run->op;
+    *run->result = (struct op_result){0};
+    run->node = NULL;
+    if (!fits_draft(run) || op->mtime > LIMIT_TIME_MS || op->mtime < -LIMIT_TIME_MS)
+        return ERROR_BAD_ARGUMENTS;
+
+    enum error error = operations[op->kind](run);
+
+    struct hold *draft = run_hold(run, op->draft);
+    if (draft != NULL && draft->kind == HOLD_DRAFT &&
+        (error != ERROR_NONE || !run_has(run, OP_DRAFT)))
+        holds_remove(run->tree, draft);
+    if (error == ERROR_NONE && run->node != NULL) {
+        run->result->id = run->node->id;
+        tree_stat(run->tree, run->node, &run->result->stat);
+    }
+    return error;
+}
+
+void run_late(struct tree *tree, const struct hold *hold, const struct op *op)
+{
+    struct op_result result;
+    struct run run = {
+        .tree = tree,
+        .op = op,
+        .result = &result,
+        .caller = &(struct caller){.superuser = true},
+        .session = hold->session,
+        .first = true,
+        .late = hold,
+    };
+    run_operation(&run);
+}
+
+struct hold *run_hold(const struct run *run, uint64_t key)
+{
+    return run->session != NULL && key != 0 ? holds_find(run->tree, run->session->id, key) : NULL;
+}

@@ -1,0 +1,138 @@
+/* The rules: one function for each kind of operation. For the engine only.
+ *
+ * An operation checks everything before it changes anything. In a trial it sees holds as they were
+ * before the transaction, which can only make it stricter than in the real run. */
+#pragma once
+
+#include "engine/state/edit.h"
+#include "engine/state/holds.h"
+
+/* One operation on its way. */
+struct run {
+    struct tree *tree;
+    const struct op *op;
+    struct op_result *result;
+    const struct caller *caller;
+    struct session *session; /* NULL for none */
+    uint32_t origin;
+    bool first;              /* in its transaction */
+    const struct hold *late; /* the draft whose end this publishes */
+    struct node *node;       /* set by the operation: the node that it leaves */
+};
+
+#define TRY(expression)                  \
+    do {                                 \
+        enum error tried = (expression); \
+        if (tried != ERROR_NONE)         \
+            return tried;                \
+    } while (0)
+
+static inline bool run_has(const struct run *run, uint32_t flags)
+{
+    return (run->op->flags & flags) != 0;
+}
+
+/* ops.c. Runs `run->op`, whatever its kind, and fills in its result. */
+enum error run_operation(struct run *run);
+
+/* Runs the `op` that publishes the draft `hold`, as the superuser, and ignores a refusal. */
+void run_late(struct tree *tree, const struct hold *hold, const struct op *op);
+
+/* guard.c */
+
+/* A name in a directory, which may or may not be taken. */
+struct place {
+    struct node *parent; /* NULL for the root */
+    struct slice name;
+    struct node *node;
+};
+
+enum error find_place(struct run *run, struct address address, bool sequential,
+                      struct place *place);
+
+/* Sets `run->node` to the target, on which the caller must have `permission`. */
+enum error find_target(struct run *run, uint32_t permission);
+
+/* May the caller take the place's node out of its parent? */
+enum error guard_removal(const struct run *run, const struct place *place);
+
+/* May the caller put a node in the place? A sequential name gets its number here. */
+enum error guard_arrival(struct run *run, struct place *place);
+
+/* OP_ONLY_FILE and OP_ONLY_DIRECTORY. */
+enum error guard_type(const struct run *run, const struct node *node);
+
+/* `node` may be NULL. */
+enum error guard_version(const struct run *run, const struct node *node);
+
+/* May the operation use a name that `node` has? An ephemeral one only if that is its own. */
+enum error guard_reuse(const struct run *run, const struct node *node);
+enum error guard_life(const struct run *run);
+
+/* family.c */
+enum error op_create(struct run *run);
+enum error op_delete(struct run *run);
+enum error op_reap(struct run *run);
+bool node_is_due(const struct node *node, int64_t time);
+void family_delete(struct tree *tree, struct node *node);
+
+/* A node comes to, or leaves, its `parent`, whose counters say so. */
+void family_join(struct tree *tree, struct node *node);
+void family_leave(struct tree *tree, struct node *node);
+
+/* Drops the node's ephemeral hold, if it has one. */
+void family_disown(struct tree *tree, const struct node *node);
+
+/* Destroys an unlinked node, with its ephemeral hold. */
+void family_bury(struct tree *tree, struct node *node);
+
+/* Sets the life that the operation asks for, on a closed node with no ephemeral hold. */
+void family_give_life(struct run *run, struct node *node);
+
+/* rename.c */
+enum error op_rename(struct run *run);
+
+/* value.c */
+enum error op_check(struct run *run);
+enum error op_set_data(struct run *run);
+enum error op_set_mtime(struct run *run);
+enum error op_make_directory(struct run *run);
+
+/* As OP_SET_DATA, on `run->node`. */
+enum error value_write(struct run *run);
+int64_t value_mtime(const struct run *run);
+void value_set_type(struct tree *tree, struct node *node, enum node_type type);
+
+/* access.c */
+enum error op_set_acl(struct run *run);
+enum error op_set_ownership(struct run *run);
+
+/* Leaves the ACL that a create or OP_SET_ACL asks for in the tree's `entries`. */
+enum error access_prepare(struct run *run, uint32_t *bits);
+
+/* draft.c */
+
+/* Stores the operation, which was found valid, as a draft of `node` or of a new name in it. */
+enum error draft_store(struct run *run, const struct node *node, const struct slice *new_name);
+bool draft_claims_version(const struct run *run, const struct node *node);
+bool draft_claims_name(const struct run *run, const struct place *place);
+
+/* The operation wrote `node`, or gave it its name: settles what that means for others' drafts. */
+void drafts_after_write(const struct run *run, const struct node *node);
+void drafts_after_arrival(const struct run *run, const struct node *node);
+void draft_publish(struct tree *tree, struct hold *hold);
+
+/* lock.c */
+enum error op_lock(struct run *run);
+void lock_release(struct tree *tree, struct hold *hold);
+void locks_move(struct tree *tree, uint64_t from, uint64_t to);
+
+/* session.c */
+enum error op_release(struct run *run);
+enum error op_session_open(struct run *run);
+enum error op_session_move(struct run *run);
+enum error op_session_close(struct run *run);
+void session_close(struct tree *tree, struct session *session);
+
+/* The run's session's hold of that key, or NULL. */
+struct hold *run_hold(const struct run *run, uint64_t key);

@@ -1,0 +1,121 @@
+#include "engine/snapshot.h"
+
+#include "engine/snapshot/format.h"
+#include "engine/state/holds.h"
+#include "engine/state/origins.h"
+
+struct encoder {
+    struct buffer piece;
+    bool (*emit)(void *context, struct slice piece);
+    void *context;
+    bool stopped;
+    const struct acl *last_acl;
+};
+
+static void emit_piece(struct encoder *encoder)
+{
+    if (!encoder->stopped)
+        encoder->stopped = !encoder->emit(encoder->context, buffer_slice(&encoder->piece));
+    encoder->piece.length = 0;
+}
+
+static struct buffer *begin_item(struct encoder *encoder, enum item_tag tag)
+{
+    if (encoder->piece.length >= SNAPSHOT_PIECE_BYTES)
+        emit_piece(encoder);
+    buffer_put_u8(&encoder->piece, (uint8_t)tag);
+    return &encoder->piece;
+}
+
+#define PUT_NUMBERS(bytes, ...) \
+    put_numbers(bytes, (const uint64_t[]){__VA_ARGS__}, COUNT_OF(((const uint64_t[]){__VA_ARGS__})))
+
+static void put_numbers(struct buffer *bytes, const uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        buffer_put_varint(bytes, numbers[i]);
+}
+
+static uint64_t id_of(const struct node *node)
+{
+    return node != NULL ? node->id : 0;
+}
+
+static void put_slot(struct encoder *encoder, const struct node *node)
+{
+    struct buffer *bytes = begin_item(encoder, node->bytes != NULL ? ITEM_NODE : ITEM_VACANT);
+    PUT_NUMBERS(bytes, node->id, id_of(node->parent));
+    if (node->bytes == NULL)
+        return;
+    uint32_t flags = (uint32_t)(node->type | node->life << ITEM_LIFE_SHIFT) |
+                     (node->null_data ? ITEM_NULL_DATA : 0) |
+                     (node->extra != NULL ? ITEM_HAS_COUNTERS : 0) |
+                     (node->acl != encoder->last_acl ? ITEM_HAS_ACL : 0);
+    PUT_NUMBERS(bytes, flags, node->czxid, node->mzxid, (uint64_t)node->ctime,
+                (uint64_t)node->mtime, (uint64_t)node->version);
+    buffer_put_counted(bytes, node_name(node));
+    buffer_put_counted(bytes, node_data(node));
+    if (flags & ITEM_HAS_ACL) {
+        buffer_put_varint(bytes, node->acl->bits);
+        buffer_put_counted(bytes, node->acl->entries);
+        encoder->last_acl = node->acl;
+    }
+    if (flags & ITEM_HAS_COUNTERS) {
+        const struct counters *counters = &node->extra->counters;
+        PUT_NUMBERS(bytes, counters->created, counters->pzxid, (uint64_t)counters->children_time,
+                    counters->moved, counters->ttl_ms, (uint64_t)counters->touched,
+                    (uint64_t)counters->aversion);
+    }
+}
+
+static void put_session(struct encoder *encoder, const struct session *session)
+{
+    struct buffer *bytes = begin_item(encoder, ITEM_SESSION);
+    PUT_NUMBERS(bytes, session->id, session->origin, session->timeout_ms, session->mount);
+    buffer_put(bytes, slice_of(session->password, sizeof session->password));
+    buffer_put_counted(bytes, slice_text(session->host));
+}
+
+static void put_hold(struct encoder *encoder, const struct hold *hold)
+{
+    struct buffer *bytes = begin_item(encoder, ITEM_HOLD);
+    PUT_NUMBERS(bytes, hold->serial, hold->kind, hold->session->id, hold->key, hold->node,
+                hold->zxid, hold->holder.pid, hold->holder.stamp, hold->held, hold->wanted);
+    if (hold->kind != HOLD_DRAFT)
+        return;
+    buffer_put_varint(bytes, hold->draft->superseded);
+    op_encode(bytes, &hold->draft->op);
+    buffer_put_counted(bytes, buffer_slice(&hold->draft->data));
+}
+
+static void put_origin(struct encoder *encoder, const struct origin *origin)
+{
+    struct buffer *bytes = begin_item(encoder, ITEM_ORIGIN);
+    PUT_NUMBERS(bytes, origin->link.key, origin->incarnation, origin->acknowledged);
+    for (struct reader results = origin_results(origin); results.rest.length > 0;) {
+        uint32_t length = reader_u32(&results);
+        buffer_put_u32(begin_item(encoder, ITEM_RESULT), length);
+        buffer_put(bytes, reader_take(&results, length));
+    }
+}
+
+bool snapshot_encode(const struct tree *tree, bool (*emit)(void *context, struct slice piece),
+                     void *context)
+{
+    struct encoder encoder = {.emit = emit, .context = context};
+    buffer_put_varint(begin_item(&encoder, ITEM_START), SNAPSHOT_FORMAT);
+    for (uint32_t slot = 0; slot < tree->ledger.slot_count && !encoder.stopped; slot++)
+        put_slot(&encoder, state_slot(tree, slot));
+    table_for_each (link, &tree->sessions)
+        put_session(&encoder, CONTAINER_OF(link, struct session, link));
+    list_for_each (link, &tree->holds)
+        put_hold(&encoder, CONTAINER_OF(link, struct hold, in_tree));
+    table_for_each (link, &tree->origins)
+        put_origin(&encoder, CONTAINER_OF(link, struct origin, link));
+    struct buffer *bytes = begin_item(&encoder, ITEM_END);
+    PUT_NUMBERS(bytes, tree->zxid, id_of(tree->ledger.vacant), tree->last_serial,
+                tree->ledger.digest);
+    emit_piece(&encoder);
+    buffer_free(&encoder.piece);
+    return !encoder.stopped;
+}

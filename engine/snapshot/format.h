@@ -1,0 +1,23 @@
+/* A snapshot is a series of items, and a piece holds whole items. An item is its tag and then its
+ * fields: varints, and bytes after a varint length. They come in the order of the tags. */
+#pragma once
+
+#define SNAPSHOT_FORMAT 1
+
+enum item_tag {
+    ITEM_START = 1, /* the format */
+    /* One for each slot, in order. */
+    ITEM_NODE,
+    ITEM_VACANT, /* the slot's last id, and the last id of the next vacant slot or 0 */
+    ITEM_SESSION,
+    ITEM_HOLD, /* oldest first */
+    ITEM_ORIGIN,
+    ITEM_RESULT, /* of the last origin, oldest first */
+    ITEM_END,    /* the zxid, the first vacant slot, the last serial, the digest */
+};
+
+/* A node's flags: its type, its life, and these. */
+#define ITEM_LIFE_SHIFT 2
+#define ITEM_NULL_DATA 0x10U
+#define ITEM_HAS_COUNTERS 0x20U
+#define ITEM_HAS_ACL 0x40U /* otherwise it has that of the node before it */

@@ -1,0 +1,281 @@
+#include "engine/state/edit.h"
+
+#include <stdlib.h>
+
+#include "engine/state/acls.h"
+
+/* Ids stay positive as signed numbers, which some programs make of inode numbers. */
+#define LAST_TENANT INT32_MAX
+
+enum undo_kind {
+    UNDO_FIELDS,
+    UNDO_LINK,
+    UNDO_UNLINK,
+    /* What a trial acquires is released at its end, and what it would release it keeps. */
+    UNDO_BYTES,
+    UNDO_ACL,
+    UNDO_EXTRA,
+};
+
+struct undo {
+    enum undo_kind kind;
+    struct node *node;
+    struct node fields;
+    struct counters counters;
+};
+
+static void remember(struct tree *tree, enum undo_kind kind, struct node *node)
+{
+    if (!tree->trial)
+        return;
+    struct undo undo = {kind, node, *node, node_counters(node)};
+    buffer_put(&tree->journal, slice_of(&undo, sizeof undo));
+}
+
+static void free_extra(struct node_extra *extra)
+{
+    if (extra != NULL)
+        free(extra->children.places);
+    free(extra);
+}
+
+static void undo_one(struct tree *tree, const struct undo *undo)
+{
+    switch (undo->kind) {
+    case UNDO_FIELDS:
+        *undo->node = undo->fields;
+        if (undo->node->extra != NULL)
+            undo->node->extra->counters = undo->counters;
+        break;
+    case UNDO_LINK:
+        children_remove(tree, undo->node);
+        break;
+    case UNDO_UNLINK:
+        children_add(tree, undo->node);
+        break;
+    case UNDO_BYTES:
+        free(undo->fields.bytes);
+        break;
+    case UNDO_ACL:
+        acls_release(tree, undo->fields.acl);
+        break;
+    case UNDO_EXTRA:
+        free_extra(undo->fields.extra);
+        break;
+    }
+}
+
+enum error edit_trial(struct tree *tree, enum error (*attempt)(void *context), void *context)
+{
+    struct ledger before = tree->ledger;
+    tree->trial = true;
+    enum error error = attempt(context);
+    tree->trial = false;
+    const struct undo *undos = (const void *)tree->journal.data;
+    for (size_t i = tree->journal.length / sizeof *undos; i-- > 0;)
+        undo_one(tree, &undos[i]);
+    tree->journal.length = 0;
+    tree->ledger = before;
+    return error;
+}
+
+static size_t size_of(const struct node *node)
+{
+    return (size_t)node->name_length + 1 + node->data_length;
+}
+
+static void toggle_fields(struct tree *tree, const struct node *node)
+{
+    const uint64_t fields[] = {
+        node->id,
+        node->parent != NULL ? node->parent->id : 0,
+        node->acl->link.key,
+        node->czxid,
+        node->mzxid,
+        (uint64_t)node->ctime,
+        (uint64_t)node->mtime,
+        (uint64_t)node->version,
+        (uint64_t)(node->type | node->life << 2 | node->null_data << 4 | node->reserved << 5),
+    };
+    state_toggle(tree, fields, COUNT_OF(fields), slice_of(node->bytes, size_of(node)));
+}
+
+/* Apart from the fields, so that making a child does not hash its parent's data. */
+static void toggle_counters(struct tree *tree, const struct node *node)
+{
+    if (node->extra == NULL)
+        return;
+    const struct counters *counters = &node->extra->counters;
+    const uint64_t fields[] = {
+        node->id,
+        counters->created,
+        counters->pzxid,
+        (uint64_t)counters->children_time,
+        counters->moved,
+        counters->ttl_ms,
+        (uint64_t)counters->touched,
+        (uint64_t)counters->aversion,
+    };
+    state_toggle(tree, fields, COUNT_OF(fields), slice_of("", 0));
+}
+
+void edit_open(struct tree *tree, struct node *node)
+{
+    remember(tree, UNDO_FIELDS, node);
+    toggle_fields(tree, node);
+    tree->ledger.totals.nodes--;
+    tree->ledger.totals.data_bytes -= size_of(node) - 1;
+}
+
+void edit_close(struct tree *tree, struct node *node)
+{
+    toggle_fields(tree, node);
+    tree->ledger.totals.nodes++;
+    tree->ledger.totals.data_bytes += size_of(node) - 1;
+    tree->ledger.rewritten += size_of(node);
+}
+
+struct node *edit_add_slot(struct tree *tree)
+{
+    uint32_t slot = tree->ledger.slot_count++;
+    CHECK(slot < UINT32_MAX);
+    if (slot / SLOTS_PER_CHUNK == tree->chunk_count) {
+        tree->chunks = reallocate(tree->chunks, (tree->chunk_count + 1) * sizeof(struct node *));
+        tree->chunks[tree->chunk_count++] = reallocate(NULL, SLOTS_PER_CHUNK * sizeof(struct node));
+    }
+    struct node *node = state_slot(tree, slot);
+    *node = (struct node){.id = slot + 1};
+    return node;
+}
+
+struct node *edit_make(struct tree *tree)
+{
+    struct node *node = tree->ledger.vacant;
+    if (node == NULL)
+        return edit_add_slot(tree);
+    remember(tree, UNDO_FIELDS, node);
+    tree->ledger.vacant = node->parent;
+    *node = (struct node){.id = node->id + ((uint64_t)1 << 32)};
+    return node;
+}
+
+/* Gives the node `size` bytes, which start with as many of its old ones as fit. */
+static void resize_bytes(struct tree *tree, struct node *node, size_t size)
+{
+    char *old = node->bytes;
+    if (!tree->trial) {
+        if (size != size_of(node))
+            node->bytes = reallocate(old, size);
+        return;
+    }
+    node->bytes = reallocate(NULL, size);
+    memcpy(node->bytes, old, size < size_of(node) ? size : size_of(node));
+    remember(tree, UNDO_BYTES, node);
+}
+
+void edit_set_data(struct tree *tree, struct node *node, size_t kept, struct slice added)
+{
+    resize_bytes(tree, node, (size_t)node->name_length + 1 + kept + added.length);
+    char *data = node->bytes + node->name_length + 1;
+    if (kept > node->data_length)
+        memset(data + node->data_length, 0, kept - node->data_length);
+    slice_copy(data + kept, added);
+    node->data_length = (uint32_t)(kept + added.length);
+}
+
+void edit_set_value(struct tree *tree, struct node *node, struct slice name, struct slice data)
+{
+    CHECK(name.length <= LIMIT_NAME_BYTES);
+    char *bytes = reallocate(NULL, name.length + 1 + data.length);
+    *slice_copy(bytes, name) = '\0';
+    slice_copy(bytes + name.length + 1, data);
+    if (!tree->trial)
+        free(node->bytes);
+    node->bytes = bytes;
+    node->name_length = (uint16_t)name.length;
+    node->data_length = (uint32_t)data.length;
+    remember(tree, UNDO_BYTES, node);
+}
+
+void edit_set_acl(struct tree *tree, struct node *node, struct slice entries, uint32_t bits)
+{
+    const struct acl *old = node->acl;
+    node->acl = acls_acquire(tree, entries, bits);
+    remember(tree, UNDO_ACL, node);
+    if (old != NULL && !tree->trial)
+        acls_release(tree, old);
+}
+
+void edit_set_times(struct node *node, int64_t ctime, int64_t mtime)
+{
+    /* C has no cast to a signed bit-field. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+    node->ctime = ctime;
+    node->mtime = mtime;
+#pragma GCC diagnostic pop
+}
+
+static void set_mortal(struct tree *tree, struct node_extra *extra, bool mortal)
+{
+    if (tree->trial || extra == NULL || list_is_linked(&extra->in_mortals) == mortal)
+        return;
+    if (mortal)
+        list_append(&tree->mortals, &extra->in_mortals);
+    else
+        list_remove(&extra->in_mortals);
+    tree->mortal_count = mortal ? tree->mortal_count + 1 : tree->mortal_count - 1;
+}
+
+void edit_set_counters(struct tree *tree, struct node *node, struct counters counters)
+{
+    remember(tree, UNDO_FIELDS, node);
+    toggle_counters(tree, node);
+    if (node->extra == NULL) {
+        node->extra = allocate(sizeof *node->extra);
+        node->extra->node = node;
+        remember(tree, UNDO_EXTRA, node);
+    }
+    node->extra->counters = counters;
+    toggle_counters(tree, node);
+    set_mortal(tree, node->extra, node->life == LIFE_TTL || node->life == LIFE_CONTAINER);
+}
+
+void edit_link(struct tree *tree, struct node *node)
+{
+    children_add(tree, node);
+    remember(tree, UNDO_LINK, node);
+}
+
+void edit_unlink(struct tree *tree, struct node *node)
+{
+    children_remove(tree, node);
+    remember(tree, UNDO_UNLINK, node);
+}
+
+void edit_free_parts(struct node *node)
+{
+    free(node->bytes);
+    free_extra(node->extra);
+}
+
+bool edit_may_reuse(const struct node *slot)
+{
+    return slot->id >> 32 < LAST_TENANT;
+}
+
+void edit_destroy(struct tree *tree, struct node *node)
+{
+    edit_open(tree, node);
+    toggle_counters(tree, node);
+    if (!tree->trial) {
+        set_mortal(tree, node->extra, false);
+        acls_release(tree, node->acl);
+        edit_free_parts(node);
+    }
+    *node = (struct node){.id = node->id};
+    if (edit_may_reuse(node)) {
+        node->parent = tree->ledger.vacant;
+        tree->ledger.vacant = node;
+    }
+}

@@ -1,0 +1,43 @@
+/* Keeping sessions and holds: where they are listed, not what their ends do. Nothing here can be
+ * undone, so none of it may run in a trial. */
+#pragma once
+
+#include "engine/state/state.h"
+
+struct draft {
+    struct op op;        /* what publishes it, without its data; by id, and as the superuser */
+    struct buffer bytes; /* holds the op's slices */
+    struct buffer data;
+    bool superseded; /* the file was written since, so its end publishes nothing */
+};
+
+/* These copy the model's own fields. A hold's `draft` passes to the tree. */
+struct session *sessions_add(struct tree *tree, const struct session *model);
+struct hold *holds_add(struct tree *tree, const struct hold *model);
+
+/* The session must have no holds left. */
+void sessions_remove(struct tree *tree, struct session *session);
+void sessions_move(struct tree *tree, struct session *session, uint32_t origin,
+                   uint32_t timeout_ms);
+
+/* Tells of its end, and frees it. */
+void holds_remove(struct tree *tree, struct hold *hold);
+
+/* Change a hold's fields or its draft only between these two, which also move it to the list that
+ * it then belongs in. A lock that is or wants to be exclusive goes first among the granted. */
+void holds_open(struct tree *tree, struct hold *hold);
+void holds_close(struct tree *tree, struct hold *hold);
+
+void draft_set_op(struct draft *draft, const struct op *op);
+void draft_free(struct draft *draft);
+
+/* NULL for what does not exist. */
+struct session *sessions_find(const struct tree *tree, uint64_t id);
+struct hold *holds_find(const struct tree *tree, uint64_t session, uint64_t key);
+struct node_holds *holds_on(const struct tree *tree, uint64_t node);
+struct hold *holds_ephemeral(const struct tree *tree, const struct node *node);
+
+static inline struct hold *hold_of(const struct list *on_node)
+{
+    return CONTAINER_OF(on_node, struct hold, on_node);
+}

@@ -1,0 +1,75 @@
+#include "engine/state/state.h"
+
+#include <stdlib.h>
+
+#include "engine/state/edit.h"
+#include "engine/state/holds.h"
+#include "engine/state/origins.h"
+
+struct tree *state_create(uint64_t seed)
+{
+    struct tree *tree = allocate(sizeof *tree);
+    tree->seed = seed;
+    list_init(&tree->mortals);
+    list_init(&tree->holds);
+    return tree;
+}
+
+void tree_destroy(struct tree *tree)
+{
+    if (tree == NULL)
+        return;
+    tree->listener = NULL;
+    list_for_each (link, &tree->holds)
+        holds_remove(tree, CONTAINER_OF(link, struct hold, in_tree));
+    table_for_each (link, &tree->sessions)
+        sessions_remove(tree, CONTAINER_OF(link, struct session, link));
+    origins_clear(tree);
+    for (uint32_t slot = 0; slot < tree->ledger.slot_count; slot++)
+        edit_free_parts(state_slot(tree, slot));
+    for (size_t i = 0; i < tree->chunk_count; i++)
+        free(tree->chunks[i]);
+    free(tree->chunks);
+    table_for_each (link, &tree->acls)
+        free(CONTAINER_OF(link, struct acl, link));
+    table_free(&tree->acls);
+    table_free(&tree->sessions);
+    table_free(&tree->holds_by_key);
+    table_free(&tree->holds_by_node);
+    buffer_free(&tree->journal);
+    buffer_free(&tree->ops);
+    buffer_free(&tree->op_results);
+    buffer_free(&tree->name);
+    buffer_free(&tree->entries);
+    free(tree);
+}
+
+struct node *state_node(const struct tree *tree, uint64_t id)
+{
+    if (slot_of_id(id) >= tree->ledger.slot_count)
+        return NULL;
+    struct node *node = state_slot(tree, slot_of_id(id));
+    return node->id == id && node->bytes != NULL ? node : NULL;
+}
+
+struct counters node_counters(const struct node *node)
+{
+    return node->extra != NULL ? node->extra->counters : (struct counters){.pzxid = node->czxid};
+}
+
+void state_tell(struct tree *tree, struct change change)
+{
+    change.zxid = tree->zxid;
+    if (tree->listener != NULL && !tree->trial)
+        tree->listener(tree->listener_context, &change);
+}
+
+void state_toggle(struct tree *tree, const uint64_t *fields, size_t count, struct slice bytes)
+{
+    uint64_t portable[16];
+    CHECK(count <= COUNT_OF(portable));
+    for (size_t i = 0; i < count; i++)
+        portable[i] = htole64(fields[i]);
+    tree->ledger.digest ^=
+        slice_hash(slice_of(portable, count * sizeof *portable), slice_hash(bytes, 0));
+}

@@ -1,0 +1,104 @@
+/* What a tree is made of. This folder keeps that state consistent, with its digest and totals, and
+ * knows no rules: those are in ops/. For the engine only. */
+#pragma once
+
+#include "engine/state/children.h"
+#include "engine/tree.h"
+#include "engine/txn.h"
+
+/* What most nodes never need. */
+struct counters {
+    uint64_t created; /* children ever made: the next sequence number */
+    uint64_t pzxid;
+    int64_t children_time; /* when a child last came or went, if since the mtime was set; else 0 */
+    uint64_t moved;        /* the zxid of its last rename */
+    uint64_t ttl_ms;
+    int64_t touched; /* when the TTL last started again */
+    int32_t aversion;
+};
+
+struct node_extra {
+    struct counters counters;
+    struct children children;
+    struct node *node;
+    struct list in_mortals;
+};
+
+/* Nodes lie in numbered slots. An id is the slot's number plus one, with the count of the slot's
+ * earlier tenants above it, so finding a node by id needs no table. A vacant slot has no `bytes`,
+ * keeps its last id, and links to the next vacant one with `parent`. */
+#define SLOTS_PER_CHUNK 1024
+
+/* The part of a tree that a trial puts back by copying. */
+struct ledger {
+    uint64_t digest;
+    struct tree_totals totals;
+    uint32_t slot_count;
+    struct node *vacant;
+    uint64_t rewritten; /* bytes, by the current transaction */
+};
+
+struct tree {
+    uint64_t seed;
+    uint64_t zxid;
+    int64_t time; /* of the record being applied */
+    struct ledger ledger;
+    struct node **chunks;
+    size_t chunk_count;
+    struct table acls;
+    struct list mortals; /* of the extras of TTL and container nodes */
+    size_t mortal_count;
+
+    struct table sessions;
+    const struct session *ending;
+    struct list holds; /* of hold.in_tree, by serial */
+    struct table holds_by_key;
+    struct table holds_by_node;
+    uint64_t last_serial;
+    struct table origins;
+
+    change_listener *listener;
+    void *listener_context;
+
+    bool trial;
+    struct buffer journal;
+
+    /* Scratch space, kept from one transaction to the next. */
+    struct buffer ops;
+    struct buffer op_results;
+    struct buffer name;
+    struct buffer entries;
+    struct result result;
+};
+
+/* The ids that a new tree gives its first nodes. */
+enum {
+    ID_ROOT = 1,
+    ID_ZOOKEEPER,
+    ID_CONFIG,
+    ID_QUOTA
+};
+
+/* A tree with no nodes at all. */
+struct tree *state_create(uint64_t seed);
+
+static inline struct node *state_slot(const struct tree *tree, uint32_t slot)
+{
+    return &tree->chunks[slot / SLOTS_PER_CHUNK][slot % SLOTS_PER_CHUNK];
+}
+
+static inline uint32_t slot_of_id(uint64_t id)
+{
+    return (uint32_t)id - 1;
+}
+
+/* NULL if there is no such node. */
+struct node *state_node(const struct tree *tree, uint64_t id);
+
+struct counters node_counters(const struct node *node);
+
+/* Tells the listener, unless this is a trial. */
+void state_tell(struct tree *tree, struct change change);
+
+/* Adds a part of the state to the digest, or takes it out again. */
+void state_toggle(struct tree *tree, const uint64_t *fields, size_t count, struct slice bytes);
