@@ -18,6 +18,8 @@
     ROW(wait) \
     ROW(watch) \
     /* Looking after a cluster. */ \
+    ROW(status) \
+    ROW(member) \
     /* Looking after its data. */ \
     /* The end. */
 /* clang-format on */

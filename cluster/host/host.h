@@ -1,0 +1,27 @@
+/* A member as a process runs it: the replica on a libuv loop, with the real disk, clocks, links to
+ * its peers and the admin channel. */
+#pragma once
+
+#include "cluster/net/endpoint.h"
+#include "cluster/net/loop.h"
+#include "cluster/peer/key.h"
+#include "cluster/replica/replica.h"
+
+struct host_options {
+    struct replica_options replica;
+    const char *data_directory; /* absolute; must outlive the host */
+    struct endpoint listen;     /* for peers; with port 0 there are none */
+    struct cluster_key key;
+};
+
+struct host;
+
+/* After a failure, run the loop to its end to free what was opened. */
+struct host *host_start(uv_loop_t *loop, const struct host_options *options,
+                        struct failure *failure);
+
+struct service *host_service(struct host *host);
+
+/* Hands over and syncs, which takes at most a few seconds. It then closes the service, frees
+ * itself, and calls `stopped`. */
+void host_stop(struct host *host, void (*stopped)(void *context), void *context);

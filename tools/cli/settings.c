@@ -1,0 +1,174 @@
+#include "tools/cli/settings.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tools/cli/config_file.h"
+#include "tools/cli/key_file.h"
+#include "tools/cli/mount_table.h"
+
+#define SYSTEM_STATE_DIRECTORY "/var/lib"
+
+static void take_path(const struct arguments *arguments, const char *name, char path[PATH_MAX])
+{
+    struct failure failure;
+    const char *text = option_text(arguments, name);
+    if (text != NULL && !path_make_absolute(text, path, &failure))
+        fail_usage(arguments, "--%s: %s", name, failure.message);
+}
+
+static void take_endpoint(const struct arguments *arguments, const char *name,
+                          const char *default_host, struct endpoint *endpoint)
+{
+    struct failure failure;
+    const char *text = option_text(arguments, name);
+    if (text != NULL && !endpoint_parse(slice_text(text), default_host, endpoint, &failure))
+        fail_usage(arguments, "--%s: %s", name, failure.message);
+}
+
+static void take_options(struct settings *settings, const struct arguments *arguments)
+{
+    struct replica_options *replica = &settings->host.replica;
+    replica->id = (uint32_t)option_number(arguments, "id", 1, UINT32_MAX, 0);
+    replica->session_timeout_ms =
+        (uint32_t)option_number(arguments, "session-timeout", LEAST_SESSION_TIMEOUT_MS,
+                                MOST_SESSION_TIMEOUT_MS, replica->session_timeout_ms);
+    settings->zk.stale_reads |= option_text(arguments, "stale-reads") != NULL;
+    take_path(arguments, "data", settings->data_directory);
+    take_path(arguments, "key", settings->key_file);
+    take_endpoint(arguments, "peer-listen", NULL, &settings->host.listen);
+
+    const char *peers = option_text(arguments, "peers");
+    struct failure failure = {"the list is empty"};
+    if (peers != NULL) {
+        settings->members.count = 0;
+        if (!members_parse(&settings->members, slice_text(peers), &failure) ||
+            settings->members.count == 0)
+            fail_usage(arguments, "--peers: %s", failure.message);
+    }
+}
+
+static void put_state_directory(struct buffer *path)
+{
+    const char *state = getenv("XDG_STATE_HOME");
+    const char *home = getenv("HOME");
+    if (geteuid() == 0)
+        buffer_printf(path, SYSTEM_STATE_DIRECTORY);
+    else if (state != NULL && state[0] == '/')
+        buffer_printf(path, "%s", state);
+    else if (home != NULL && home[0] == '/')
+        buffer_printf(path, "%s/.local/state", home);
+    else
+        fail("there is no HOME to keep the tree under; pass --data");
+}
+
+/* /mnt/q is stored in mounts/mnt-q. No two mount points share a name. */
+static void choose_data_directory(struct settings *settings, const char *mount_point)
+{
+    struct buffer path = {0};
+    put_state_directory(&path);
+    buffer_printf(&path, "/quorumfs/%s", mount_point != NULL ? "mounts/" : "serve");
+    for (const char *at = mount_point != NULL ? mount_point + 1 : ""; *at != '\0'; at++) {
+        if (*at == '-' || *at == '%')
+            buffer_printf(&path, "%%%02x", *at);
+        else
+            buffer_printf(&path, "%c", *at == '/' ? '-' : *at);
+    }
+    struct failure failure;
+    if (!path_make_absolute(path.data, settings->data_directory, &failure))
+        fail("%s; pass --data", failure.message);
+    buffer_free(&path);
+}
+
+/* Debian has a host's own name stand for this address, which no peer can reach. */
+static bool is_own_name_on_debian(const struct endpoint *endpoint)
+{
+    static const char address[] = "127.0.1.1";
+    struct socket_addresses found;
+    struct failure unused;
+    if (strcmp(endpoint->host, address) == 0 || !endpoint_resolve(endpoint, &found, &unused))
+        return false;
+    const struct sockaddr_in *first = (const struct sockaddr_in *)&found.items[0].storage;
+    return first->sin_family == AF_INET && first->sin_addr.s_addr == inet_addr(address);
+}
+
+static void choose_peer_port(struct settings *settings, const struct member *self)
+{
+    struct endpoint *listen = &settings->host.listen;
+    struct failure failure;
+    if (listen->port != 0)
+        return;
+    if (!endpoint_parse(slice_text(self->address), NULL, listen, &failure))
+        fail("%s", failure.message);
+    if (settings->listen_everywhere || is_own_name_on_debian(listen))
+        snprintf(listen->host, sizeof listen->host, ENDPOINT_ANY_HOST);
+}
+
+static void settle_one_host(struct settings *settings, const struct arguments *arguments)
+{
+    struct replica_options *replica = &settings->host.replica;
+    if (settings->key_file[0] != '\0' || settings->host.listen.port != 0)
+        fail_usage(arguments, "--key and --peer-listen need --peers; one host alone needs neither");
+    if (replica->id == 0)
+        replica->id = 1;
+    members_put(&settings->members, &(struct member){.id = replica->id});
+}
+
+static void settle_cluster(struct settings *settings, const struct arguments *arguments)
+{
+    uint32_t id = settings->host.replica.id;
+    const struct member *self = members_find(&settings->members, id);
+    if (id == 0)
+        fail_usage(arguments, "--peers needs --id, to say which of them this is");
+    if (self == NULL)
+        fail_usage(arguments, "this member's id, %u, is not among the peers", id);
+    if (members_voters(&settings->members) == 0)
+        fail_usage(arguments, "the peers are all observers, and a cluster needs a voter");
+    if (settings->key_file[0] == '\0')
+        fail("members need a shared secret: run 'quorumfs keygen FILE' once, copy FILE to each, "
+             "and pass --key FILE, or put keyFile=FILE in the configuration");
+    struct failure failure;
+    if (!key_file_read(settings->key_file, &settings->host.key, &failure))
+        fail("%s", failure.message);
+    choose_peer_port(settings, self);
+}
+
+void settings_load(struct settings *settings, const struct arguments *arguments,
+                   const char *mount_point)
+{
+    struct replica_options *replica = &settings->host.replica;
+    replica->session_timeout_ms = DEFAULT_SESSION_TIMEOUT_MS;
+    const char *config = option_text(arguments, "config");
+    struct failure failure;
+    if (config != NULL && !config_file_read(config, settings, &failure))
+        fail("%s", failure.message);
+    take_options(settings, arguments);
+    if (settings->data_directory[0] == '\0')
+        choose_data_directory(settings, mount_point);
+    if (config != NULL && !config_file_identify(settings, &failure))
+        fail("%s", failure.message);
+    take_endpoint(arguments, "zk-listen", "127.0.0.1", &settings->zk.plain);
+
+    /* As in ZooKeeper, a zoo.cfg that lists one server may be a host on its own. */
+    if (option_text(arguments, "peers") == NULL && settings->members.count == 1 &&
+        settings->key_file[0] == '\0')
+        settings->members.count = 0;
+    if (settings->members.count == 0)
+        settle_one_host(settings, arguments);
+    else
+        settle_cluster(settings, arguments);
+
+    gethostname(settings->host_name, sizeof settings->host_name - 1);
+    settings->host.data_directory = settings->zk.data_directory = settings->data_directory;
+    replica->members = &settings->members;
+    replica->host = settings->host_name;
+    replica->mount = mount_point != NULL;
+    replica->open_root = settings->zk.plain.port != 0 || settings->zk.secure.port != 0;
+}
+
+void settings_free(struct settings *settings)
+{
+    zk_options_free(&settings->zk);
+    buffer_free(&settings->ignored_keys);
+}

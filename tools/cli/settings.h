@@ -1,0 +1,42 @@
+/* What `mount` and `serve` are told: their options, over a --config file, over the defaults. */
+#pragma once
+
+#include <limits.h>
+
+#include "cluster/host/host.h"
+#include "cluster/zk/options.h"
+#include "tools/cli/command.h"
+
+#define DEFAULT_SESSION_TIMEOUT_MS 5000
+#define LEAST_SESSION_TIMEOUT_MS 100
+#define MOST_SESSION_TIMEOUT_MS 3600000
+
+/* clang-format off */
+#define MEMBER_OPTIONS \
+    {"data", 0, "DIR", "where the tree is stored (under /var/lib/quorumfs for root)"}, \
+    {"id", 0, "N", "which of the peers this is"}, \
+    {"peers", 0, "LIST", "the members: ID=HOST:PORT[:observer],..."}, \
+    {"key", 0, "FILE", "the cluster's secret, from 'quorumfs keygen'"}, \
+    {"peer-listen", 0, "ADDR:PORT", "where to listen for peers, if not at the address in --peers"}, \
+    {"zk-listen", 0, "[ADDR:]PORT", "serve ZooKeeper's clients (ADDR is 127.0.0.1)"}, \
+    {"session-timeout", 0, "MS", "how long a silent host keeps its locks (5000)"}, \
+    {"stale-reads", 0, NULL, "keep serving reads when cut off from the quorum"}, \
+    {"config", 0, "FILE", "read these settings from a zoo.cfg"}
+/* clang-format on */
+
+/* It points into itself, so it must not be copied. */
+struct settings {
+    struct host_options host;
+    struct members members;
+    struct zk_options zk;
+    char data_directory[PATH_MAX];
+    char key_file[PATH_MAX];
+    char host_name[HOST_NAME_MAX + 1];
+    bool listen_everywhere;
+    struct buffer ignored_keys; /* of the --config file, as text for the log */
+};
+
+/* Fills in zeroed settings, or exits. `mount_point` is absolute, or NULL for `serve`. */
+void settings_load(struct settings *settings, const struct arguments *arguments,
+                   const char *mount_point);
+void settings_free(struct settings *settings);
