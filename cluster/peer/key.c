@@ -22,6 +22,8 @@ static int offer_key(SSL *tls, const EVP_MD *digest, const unsigned char **ident
                      SSL_SESSION **session)
 {
     (void)digest;
+    /* A server may ignore the key and show a certificate. With no authority trusted, that fails. */
+    SSL_set_verify(tls, SSL_VERIFY_PEER, NULL);
     *identity = (const unsigned char *)KEY_IDENTITY;
     *length = strlen(KEY_IDENTITY);
     *session = session_for(tls);
@@ -45,8 +47,5 @@ SSL_CTX *cluster_key_context(const struct cluster_key *key)
     SSL_CTX_set_psk_find_session_callback(context, find_key);
     SSL_CTX_set_num_tickets(context, 0);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-    /* A server may ignore the key and show a certificate. No authority is trusted, so that fails.
-     */
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
     return context;
 }

@@ -18,8 +18,6 @@
     ROW(wait) \
     ROW(watch) \
     /* Looking after a cluster. */ \
-    ROW(status) \
-    ROW(member) \
     /* Looking after its data. */ \
     /* The end. */
 /* clang-format on */

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "engine/base/check.h"
-#include "tools/cli/text.h"
+#include "cluster/text.h"
 
 #define QUOTED_LIMIT 60 /* of the input that a message shows */
 
