@@ -1,10 +1,12 @@
 /* A call: one request from the kernel, which may be answered later. Answering it, exactly once,
- * frees it. Functions here that return an int give 0 or an errno. */
+ * frees it. After a submission, the answer reaches the caller only once the kernel's caches show
+ * everything that was applied before. Functions here that return an int give 0 or an errno. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "cluster/service.h"
+#include "fs/names.h"
 
 struct fs;
 struct call;
@@ -28,9 +30,10 @@ struct caller call_caller(struct call *call);
 /* Can the tree be read now? EHOSTDOWN if the session may have expired. */
 int call_check_readable(struct call *call);
 
-/* Makes `op`, an OP_CREATE, create an ephemeral that ends with the caller's owner: the script, when
- * the caller is a one-shot tool such as `quorumfs txn`. Pass it to call_submit next. */
-int call_own(struct call *call, struct op *op);
+/* Fills in what `flags` and `mode` say of a node that `op` makes: its life, its sequence number,
+ * its ownership, and the holder of an ephemeral. `op` must have its `target` and `type` already. */
+int call_describe_new(struct call *call, const struct name_flags *flags, mode_t mode,
+                      struct op *op);
 
 /* `result` is NULL if the mount itself refused, as for a fenced caller or a read-only mount. */
 typedef void call_done(struct call *call, int error, const struct result *result, void *context);

@@ -18,6 +18,7 @@ int fs_replay_main(void);
 struct fs_options {
     const char *mount_point;   /* absolute, as fs_prepare_mount_point gives it */
     const char *mount_options; /* what followed -o, joined by commas; may be NULL */
+    const char *source;        /* what the mount table shows as the device */
     bool stale_reads;
     /* A private directory, there by fs_mount, in which the file "owners" records who must be fenced
      * after a restart. NULL keeps no record. */

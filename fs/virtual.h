@@ -26,6 +26,8 @@ struct virtual_handle {
 struct virtual_file {
     const char *name;
     mode_t mode; /* such as 0444 */
+    /* While it is open, stopping the mount leaves the session and its holds, as a crash would. */
+    bool keeps_session;
     /* Returns 0 or an errno, and does not answer the call. After an error there is no `release`. */
     int (*open)(struct virtual_handle *handle, struct call *call);
     /* A stream: answer, now or later, with at most `size` bytes. */
