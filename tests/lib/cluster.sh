@@ -54,13 +54,11 @@ start_cluster() { # as plan_cluster
 # file and define this again.
 three_mounts() { # [OPTION...]
     start_cluster 3 "$@"
-    # shellcheck disable=SC2034 # for the tests
     A=$(mount_of 1) B=$(mount_of 2) C=$(mount_of 3)
 }
 
 one_mount() { # [OPTION...]
     start_cluster 1 "$@"
-    # shellcheck disable=SC2034 # for the tests
     A=$(mount_of 1)
 }
 

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Workers on three mounts add to one number, and the total is exact.
+
+# shellcheck source=tests/cluster/common.bash
+source "$REPO/tests/cluster/common.bash"
+
+TIMEOUT=$(scaled 60 900)
+
+# Each returns 0 once it has added 1, and may fail only for its own mount's death. One that fails
+# after its write began cannot know the outcome, so the value also holds each worker's own count.
+add() { # DIR ID NUMBER [TARGET]
+    local counts
+    read -r -a counts <"$1/counter" || return
+    [ "${counts[$2]}" -lt "$3" ] || return 0
+    counts[0]=$((counts[0] + 1))
+    counts[$2]=$3
+    echo "${counts[*]}" >"${4:-$1/counter}"
+}
+
+under_mkdir() (
+    until mkdir "$1/lock@ephemeral"; do [ -d "$1" ] && sleep 0.002 || exit; done 2>/dev/null
+    add "$@" && rmdir "$1/lock@ephemeral"
+)
+
+under_flock() (
+    exec 9>>"$1/lock" && flock 9 && add "$@"
+)
+
+with_version() {
+    local version
+    while version=$(attribute version "$1/counter"); do
+        add "$@" "$1/counter@version=$version" 2>"error.$2" && return
+        grep -q 'resource busy' "error.$2" || return
+    done
+    return 1
+}
+
+work() { # METHOD ID COUNT
+    local number
+    for number in $(seq "$3"); do
+        until "$1" "$(mount_of "$2")/count" "$2" "$number" 2>>"errors.$2"; do
+            [ -e "killed.$2" ] || fail "worker $2: $(cat "errors.$2" "error.$2")"
+            sleep 0.05
+        done
+        echo >>progress
+    done
+}
+
+count_exactly() { # METHOD KILLS
+    local count jobs=() id round old
+    count=$(scaled 30 1000)
+    three_mounts
+    share_directory count
+    echo 0 0 0 0 >"$A/count/counter"
+    sync "$B" "$C"
+    for id in 1 2 3; do
+        work "$1" $id "$count" &
+        jobs+=($!)
+    done
+    for round in $(seq "$2"); do
+        WITHIN=$TIMEOUT eventually has_lines $((3 * count * round / ($2 + 2))) progress
+        old=$(leader)
+        touch "killed.$old"
+        restart_member "$old"
+    done
+    await "${jobs[@]}"
+    sync "$B"
+    assert holds "$B/count/counter" "$((3 * count)) $count $count $count"
+    assert_equal $((3 * count)) "$(attribute version "$B/count/counter")" versions
+}
+
+test_under_an_ephemeral_mkdir() { count_exactly under_mkdir 0; }
+test_under_flock() { count_exactly under_flock 0; }
+test_with_versions() { count_exactly with_version 0; }
+test_under_an_ephemeral_mkdir_while_leaders_die() { count_exactly under_mkdir "$(scaled 2 20)"; }
+test_under_flock_while_leaders_die() { count_exactly under_flock "$(scaled 2 20)"; }
+test_with_versions_while_leaders_die() { count_exactly with_version "$(scaled 2 20)"; }
