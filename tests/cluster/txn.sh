@@ -62,7 +62,7 @@ test_a_step_that_fails_is_named_and_nothing_changes() {
     refused 'Is a directory' 'rm sub'
     refused 'Is a directory' 'write sub x'
     refused 'Not a directory' 'write f/child x'
-    refused 'symbolic link' 'write link x'
+    refused 'not allowed' 'write link x'
     refused 'not allowed' 'write ../f x'
     refused 'not allowed' 'rm f@ephemeral@seq'
     refused 'relative to DIR' 'write /f x'
