@@ -89,7 +89,8 @@ test_commands_never_overlap_when_the_mount_freezes() {
 
 test_commands_never_overlap_when_the_host_is_cut_off() {
     three_mounts --hosts --session-timeout 2000
-    never_overlap isolate
+    # timeout(1) moves to a process group of its own.
+    never_overlap isolate sh -c 'timeout 600 "$@" & wait' sh
     assert_first_was_stopped
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -13,6 +14,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "cluster/text.h"
 #include "engine/base/check.h"
 #include "fs/control/protocol.h"
 #include "tools/cli/command.h"
@@ -26,11 +28,12 @@
 #define NUMBERS_BYTES 80 /* of the lease or the token, as text */
 
 /* The socket carries the command's pid and its answer, then FINISHED from the parent. The guard
- * sends STOPPING before it stops the command, and shuts the socket once the lock is released. */
+ * says when it starts and ends stopping the command, and shuts the socket once the lock is free. */
 enum {
     FINISHED = 0,
     GUARDED = -1,
-    STOPPING = -2
+    STOPPING = -2,
+    STOPPED = -3
 };
 
 struct lease {
@@ -47,6 +50,8 @@ struct watch {
     _Atomic int64_t ends_ms;
     int timer;
     int socket;
+    pid_t parent;
+    pid_t session; /* the parent's */
 };
 
 /* This clock runs on while the machine is suspended, as the other members' clocks do. */
@@ -118,6 +123,33 @@ static void *renew(void *context)
     }
 }
 
+/* Signals those below `ancestor` that have left `group`, as timeout(1) does, but not its session.
+ */
+static void signal_strays(const struct watch *watch, pid_t ancestor, pid_t group, int number)
+{
+    struct buffer text = {0};
+    glob_t lists = {0};
+    buffer_printf(&text, "/proc/%d/task/*/children", ancestor);
+    glob(text.data, GLOB_NOSORT, NULL, &lists);
+    text.length = 0;
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        int fd = open(lists.gl_pathv[i], O_RDONLY);
+        read_all(fd, SIZE_MAX, &text);
+        close(fd);
+    }
+    struct slice children = buffer_slice(&text);
+    for (uint64_t child; slice_to_number(slice_cut(&children, ' '), INT_MAX, &child);) {
+        if (getsid((pid_t)child) != watch->session)
+            continue;
+        signal_strays(watch, (pid_t)child, group, number);
+        pid_t its_group = getpgid((pid_t)child);
+        if (its_group > 1 && its_group != group && its_group != getpgid(ancestor))
+            kill(-its_group, number);
+    }
+    globfree(&lists);
+    buffer_free(&text);
+}
+
 /* Returns when the parent has finished or died, having stopped the group first if the time came. */
 static void guard_group(struct watch *watch, pid_t group)
 {
@@ -128,9 +160,12 @@ static void guard_group(struct watch *watch, pid_t group)
     if (events[1].revents != 0)
         return;
     send_word(watch->socket, STOPPING);
+    signal_strays(watch, watch->parent, group, SIGTERM);
     kill(-group, SIGTERM);
     await_word(watch->socket, watch->ends_ms - watch->timeout_ms / KILL_PART - boot_ms());
+    signal_strays(watch, watch->parent, group, SIGKILL);
     kill(-group, SIGKILL);
+    send_word(watch->socket, STOPPED);
 }
 
 /* Keeps only the descriptors in `kept`, so that no pipe or lock of the caller's stays open here. */
@@ -199,7 +234,7 @@ static int first_lease(struct watch *watch, int lock, uint64_t *token)
 
 int lock_guard_start(struct lock_guard *guard, const struct mounted_path *path, int lock)
 {
-    struct watch watch = {.path = path};
+    struct watch watch = {.path = path, .parent = getpid(), .session = getsid(0)};
     int error = first_lease(&watch, lock, &guard->token);
     if (error != 0)
         return error;
@@ -229,10 +264,9 @@ void lock_guard_enter(void *context)
 
 bool lock_guard_finish(struct lock_guard *guard)
 {
-    if (receive_word(guard->socket, MSG_DONTWAIT) == STOPPING ||
-        !send_word(guard->socket, FINISHED))
-        return false;
+    bool held = receive_word(guard->socket, MSG_DONTWAIT) != STOPPING;
+    held &= send_word(guard->socket, FINISHED);
     /* So that the next command finds the lock free. A frozen mount is not waited for for good. */
     await_word(guard->socket, guard->patience_ms);
-    return true;
+    return held;
 }
