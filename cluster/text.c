@@ -1,6 +1,5 @@
 #include "cluster/text.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -44,15 +43,6 @@ bool text_read(const char *path, size_t limit, struct buffer *text, struct failu
     return true;
 }
 
-struct slice text_trim(struct slice text)
-{
-    while (text.length > 0 && isspace((unsigned char)text.data[0]))
-        text = slice_of(text.data + 1, text.length - 1);
-    while (text.length > 0 && isspace((unsigned char)text.data[text.length - 1]))
-        text.length--;
-    return text;
-}
-
 struct slice text_next_line(struct slice *rest)
 {
     if (rest->length == 0)
@@ -66,5 +56,5 @@ struct slice text_next_line(struct slice *rest)
     if (length < rest->length && rest->data[length] == '\n')
         length++;
     *rest = slice_of(rest->data + length, rest->length - length);
-    return text_trim(line);
+    return slice_trim(line);
 }

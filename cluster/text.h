@@ -12,8 +12,5 @@ int read_all(int fd, size_t limit, struct buffer *bytes);
  * A NUL follows, which the length does not count. Refuses UTF-16, and more than `limit` bytes. */
 bool text_read(const char *path, size_t limit, struct buffer *text, struct failure *failure);
 
-/* Without white space at either end. */
-struct slice text_trim(struct slice text);
-
 /* Takes the first line off `rest`, and returns it trimmed. A line ends with LF, CRLF or CR. */
 struct slice text_next_line(struct slice *rest);

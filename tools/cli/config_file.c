@@ -219,7 +219,7 @@ static bool read_myid(const char *directory, uint32_t *id, struct failure *failu
     buffer_printf(&path, "%s/myid", directory);
     if (!text_read(path.data, MYID_LIMIT, &text, &cause))
         failure_set(failure, "%s; put this member's id in it, or pass --id", cause.message);
-    else if (!slice_to_number(text_trim(buffer_slice(&text)), UINT32_MAX, &number) || number == 0)
+    else if (!slice_to_number(slice_trim(buffer_slice(&text)), UINT32_MAX, &number) || number == 0)
         failure_set(failure, "%s holds '%.40s', not this member's id, a number from 1 up",
                     path.data, text.data);
     buffer_free(&text);

@@ -39,9 +39,9 @@ bool key_file_create(const char *path, struct failure *failure)
 
 static bool parse_key(struct slice text, struct cluster_key *key)
 {
-    if (!slice_is(text_trim(slice_cut(&text, ':')), KEY_FORMAT))
+    if (!slice_is(slice_trim(slice_cut(&text, ':')), KEY_FORMAT))
         return false;
-    text = text_trim(text);
+    text = slice_trim(text);
     char digits[KEY_DIGITS + 1] = "";
     if (text.length != KEY_DIGITS)
         return false;

@@ -29,7 +29,7 @@ static const struct verb_word {
 
 static void skip(struct slice *line, size_t count)
 {
-    *line = text_trim(slice_of(line->data + count, line->length - count));
+    *line = slice_trim(slice_of(line->data + count, line->length - count));
 }
 
 static struct slice take_bare_word(struct slice *line)
