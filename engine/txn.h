@@ -88,6 +88,9 @@ enum op_flag {
      */
     OP_DETACHED = 1 << 19,
     OP_MOUNT = 1 << 20,
+    /* As in a filesystem, a path may not pass through a file or a link, and a link's target may not
+     * be written. */
+    OP_PLAIN_PATH = 1 << 21,
 };
 
 /* With `base` 0, `path` is absolute. Otherwise it is relative to that node id, and empty for the

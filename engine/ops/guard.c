@@ -31,6 +31,8 @@ enum error find_place(struct run *run, struct address address, bool sequential, 
         return ERROR_NONE;
     }
     for (;;) {
+        if (run_has(run, OP_PLAIN_PATH) && !node_is_directory(at))
+            return ERROR_NOT_DIRECTORY;
         if (!acl_allows_search(at->acl, run->caller))
             return ERROR_NOT_ALLOWED;
         size_t length = rest.length;

@@ -49,6 +49,8 @@ enum error value_write(struct run *run)
     struct node *node = run->node;
     if (node->id == ID_CONFIG)
         return ERROR_RESERVED;
+    if (run_has(run, OP_PLAIN_PATH) && node->type == NODE_LINK)
+        return ERROR_BAD_ARGUMENTS;
     TRY(guard_type(run, node));
     TRY(guard_version(run, node));
     if (node->version == LIMIT_VERSION)

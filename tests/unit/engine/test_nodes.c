@@ -36,6 +36,9 @@ static void refusals_name_their_cause(void **state)
     EXPECT(world, ERROR_BAD_VERSION, DELETE("/a/b", .flags = OP_VERSIONED, .version = 1));
     EXPECT(world, ERROR_NOT_DIRECTORY, DELETE("/a/b", .flags = OP_ONLY_DIRECTORY));
     EXPECT(world, ERROR_IS_DIRECTORY, SET("/a", "x", .flags = OP_ONLY_FILE));
+    EXPECT(world, ERROR_NOT_DIRECTORY, CREATE("/a/b/c", .flags = OP_PLAIN_PATH));
+    EXPECT(world, ERROR_BAD_ARGUMENTS, CREATE("/link", .type = NODE_LINK),
+           SET("/link", "x", .flags = OP_PLAIN_PATH));
     EXPECT(world, ERROR_RESERVED, DELETE("/"));
     EXPECT(world, ERROR_RESERVED, RENAME("/zookeeper", "/z"));
     EXPECT(world, ERROR_RESERVED, SET("/zookeeper/config", "x"));
