@@ -76,12 +76,16 @@ static bool take_multi_item(struct reader *reader, enum zk_field list, struct zk
     return !reader->failed;
 }
 
-static struct zk_list take_multi(struct reader *reader, enum zk_field field)
+static struct zk_list take_multi(struct reader *reader, enum zk_field field, enum zk_opcode type)
 {
     struct slice start = reader->rest;
     struct zk_list list = {0};
-    for (struct zk_message item; take_multi_item(reader, field, &item);)
+    for (struct zk_message item; take_multi_item(reader, field, &item);) {
+        bool reads = item.type == ZK_GET_DATA || item.type == ZK_GET_CHILDREN;
+        if (item.type != ZK_ERROR && reads != (type == ZK_MULTI_READ))
+            reader_fail(reader);
         list = list_between(start, reader, list.count + 1);
+    }
     return list;
 }
 
@@ -141,7 +145,7 @@ static void take_field(struct reader *reader, enum zk_field field, struct zk_mes
         break;
     case OPERATIONS:
     case RESULTS:
-        message->list = take_multi(reader, field);
+        message->list = take_multi(reader, field, message->type);
         break;
     }
 }

@@ -17,8 +17,10 @@
 #define ZK_LIMIT_CONNECTION_BYTES (96 * 1024 * 1024)
 #define ZK_LIMIT_SERVER_BYTES (512 * 1024 * 1024)
 
-/* Listings wait for the next turn of the loop once they have visited this many nodes. */
+/* Costly reads wait for the next turn of the loop once they have visited this many nodes. So many
+ * bytes of a reply count as one node. */
 #define ZK_LIMIT_TURN_NODES 50000
+#define ZK_BYTES_AS_NODE 256
 
 /* Watchers of a larger subtree that is renamed are disconnected, in place of an event a node. */
 #define ZK_LIMIT_RENAME_NODES 100000

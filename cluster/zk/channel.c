@@ -1,0 +1,234 @@
+/* One client's connection: its life, its frames, and the memory that it may hold. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cluster/zk/port.h"
+#include "cluster/zk/sasl.h"
+
+static struct zk_channel *channel_of(struct connection *connection)
+{
+    return CONTAINER_OF(connection, struct zk_channel, connection);
+}
+
+struct zk_channel *zk_channel_of_session(const struct zk_server *server, uint64_t session)
+{
+    table_for_hash (link, &server->sessions, session) {
+        struct zk_channel *channel = CONTAINER_OF(link, struct zk_channel, by_session);
+        if (zk_channel_is_open(channel))
+            return channel;
+    }
+    return NULL;
+}
+
+static void recount(struct zk_channel *channel)
+{
+    size_t held = 0;
+    if (channel->connection.state != CONNECTION_CLOSING)
+        held = connection_backlog(&channel->connection) + channel->unread_bytes +
+               channel->queued_bytes + channel->watcher.bytes + channel->identities.length;
+    channel->server->held_bytes += held - channel->held_bytes;
+    channel->held_bytes = held;
+}
+
+void zk_channel_close(struct zk_channel *channel, const char *why)
+{
+    if (why != NULL && channel->connection.state != CONNECTION_CLOSING)
+        zk_server_complain(channel->server, channel->address->host, why);
+    connection_close(&channel->connection);
+    recount(channel);
+}
+
+/* Backlogs shrink unannounced, so count afresh before blaming anyone. */
+static void close_largest(struct zk_server *server)
+{
+    struct zk_channel *largest = NULL;
+    list_for_each (link, &server->channels) {
+        struct zk_channel *channel = CONTAINER_OF(link, struct zk_channel, in_server);
+        recount(channel);
+        if (largest == NULL || channel->held_bytes > largest->held_bytes)
+            largest = channel;
+    }
+    if (largest != NULL && server->held_bytes > ZK_LIMIT_SERVER_BYTES)
+        zk_channel_close(largest, "clients hold too much memory, and it holds the most");
+}
+
+void zk_channel_account(struct zk_channel *channel)
+{
+    recount(channel);
+    if (channel->held_bytes > ZK_LIMIT_CONNECTION_BYTES)
+        zk_channel_close(channel, "it has too many watches, or does not read what it is sent");
+    while (channel->server->held_bytes > ZK_LIMIT_SERVER_BYTES)
+        close_largest(channel->server);
+}
+
+void zk_channel_send(struct zk_channel *channel, const struct zk_message *message)
+{
+    if (!zk_channel_is_open(channel))
+        return;
+    zk_encode_reply(connection_output(&channel->connection), message);
+    channel->sent++;
+    channel->server->sent++;
+    zk_channel_account(channel);
+}
+
+void zk_channel_touch(struct zk_channel *channel)
+{
+    struct service *service = channel->server->service;
+    if (channel->phase == ZK_PHASE_HELLO || !zk_channel_is_open(channel))
+        return;
+    channel->deadline_ms = uv_now(channel->server->loop) + channel->timeout_ms;
+    if (channel->phase == ZK_PHASE_SESSION)
+        service->operations->touch(service, channel->session);
+}
+
+void zk_channel_wait(struct zk_channel *channel)
+{
+    if (!list_is_linked(&channel->in_waiting))
+        list_append(&channel->server->waiting, &channel->in_waiting);
+}
+
+/* False if nothing more can be taken for now. */
+static bool take_frame(struct zk_channel *channel, struct slice *input)
+{
+    bool hello = channel->phase == ZK_PHASE_HELLO && !channel->exclusive;
+    if (hello && zk_word_answer(channel, *input))
+        return false;
+    struct slice rest = *input;
+    struct slice body;
+    enum zk_framing framing =
+        zk_take_frame(&rest, hello ? ZK_LIMIT_HELLO_BYTES : ZK_LIMIT_REQUEST_BYTES, &body);
+    if (framing == ZK_FRAME_TOO_LONG)
+        zk_channel_close(channel, hello ? "it does not speak ZooKeeper's protocol"
+                                        : "it sent a request that is too long");
+    if (framing != ZK_FRAME_WHOLE)
+        return false;
+    if (hello) {
+        zk_handshake(channel, body);
+    } else if (!zk_request_start(channel, body)) {
+        connection_pause(&channel->connection);
+        return false;
+    }
+    channel->received++;
+    channel->server->received++;
+    *input = rest;
+    return true;
+}
+
+static size_t on_received(struct connection *connection, struct slice bytes)
+{
+    struct zk_channel *channel = channel_of(connection);
+    struct slice rest = bytes;
+    channel->unread_bytes = 0;
+    while (rest.length > 0 && zk_channel_is_open(channel) && take_frame(channel, &rest))
+        continue;
+    if (rest.length < bytes.length)
+        zk_channel_touch(channel);
+    channel->unread_bytes = rest.length;
+    zk_channel_account(channel);
+    return bytes.length - rest.length;
+}
+
+static void on_opened(struct connection *connection)
+{
+    zk_auth_connection(channel_of(connection));
+}
+
+static void on_drained(struct connection *connection)
+{
+    struct zk_channel *channel = channel_of(connection);
+    recount(channel);
+    if (zk_server_is_spent(channel->server))
+        zk_channel_wait(channel);
+    else
+        connection_resume(connection);
+}
+
+static struct zk_address *hold_address(struct zk_server *server, const char *host)
+{
+    uint64_t hash = slice_hash(slice_text(host), server->watches.seed);
+    struct zk_address *address = NULL;
+    table_for_hash (link, &server->addresses, hash)
+        if (strcmp(CONTAINER_OF(link, struct zk_address, link)->host, host) == 0)
+            address = CONTAINER_OF(link, struct zk_address, link);
+    if (address == NULL) {
+        address = allocate(sizeof *address + strlen(host) + 1);
+        slice_copy(address->host, slice_text(host));
+        table_insert(&server->addresses, &address->link, hash);
+    }
+    address->channels++;
+    return address;
+}
+
+static void release_address(struct zk_server *server, struct zk_address *address)
+{
+    if (--address->channels > 0)
+        return;
+    table_remove(&server->addresses, &address->link);
+    free(address);
+}
+
+void zk_channel_release(struct zk_channel *channel)
+{
+    struct zk_server *server = channel->server;
+    if (!channel->closed || !list_is_empty(&channel->queue))
+        return;
+    free(channel);
+    zk_server_release(server);
+}
+
+static void on_closed(struct connection *connection, const char *why)
+{
+    struct zk_channel *channel = channel_of(connection);
+    struct zk_server *server = channel->server;
+    if (why != NULL && connection->tls != NULL && !SSL_is_init_finished(connection->tls))
+        zk_server_complain(server, channel->address->host, why);
+    recount(channel);
+    if (channel->phase == ZK_PHASE_SESSION)
+        table_remove(&server->sessions, &channel->by_session);
+    list_remove(&channel->in_server);
+    list_remove(&channel->in_waiting);
+    server->channel_count--;
+    release_address(server, channel->address);
+    zk_watcher_clear(&server->watches, &channel->watcher);
+    zk_sasl_end(channel->sasl);
+    buffer_free(&channel->identities);
+    channel->closed = true;
+    zk_channel_release(channel);
+}
+
+static const char *refusal(const struct zk_server *server, const struct zk_address *address)
+{
+    if (address->channels > server->most_per_address)
+        return "its address has too many connections; see maxClientCnxns";
+    if (server->channel_count >= server->most_channels)
+        return "there are too many connections; see maxCnxns and the limit on open files";
+    return NULL;
+}
+
+void zk_channel_open(struct zk_server *server, int fd, bool secure)
+{
+    static const struct connection_handlers handlers = {on_opened, on_received, on_drained,
+                                                        on_closed};
+    struct endpoint remote = endpoint_of_remote(fd);
+    struct zk_address *address = hold_address(server, remote.host);
+    const char *why = refusal(server, address);
+    if (why != NULL) {
+        zk_server_complain(server, remote.host, why);
+        release_address(server, address);
+        close(fd);
+        return;
+    }
+    struct zk_channel *channel = allocate(sizeof *channel);
+    channel->server = server;
+    channel->address = address;
+    channel->port = remote.port;
+    channel->deadline_ms = uv_now(server->loop) + ZK_LIMIT_HELLO_MS;
+    list_init(&channel->queue);
+    list_init(&channel->watcher.watches);
+    list_append(&server->channels, &channel->in_server);
+    server->channel_count++;
+    server->references++;
+    SSL *tls = secure ? SSL_new(server->tls) : NULL;
+    CHECK(!secure || tls != NULL);
+    connection_accept(&channel->connection, server->loop, fd, tls, &handlers);
+}

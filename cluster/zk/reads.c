@@ -1,0 +1,297 @@
+/* The requests that are answered from this member's tree, with no call to the service. */
+#include "cluster/zk/port.h"
+
+#define TYPICAL_NAME_BYTES 64
+
+static const struct tree *tree_of(const struct zk_channel *channel)
+{
+    return channel->server->service->tree;
+}
+
+/* Finds a node on which the client has one of `permissions`, if any are named. */
+static enum zk_code find(const struct zk_channel *channel, struct slice path, uint32_t permissions,
+                         const struct node **node)
+{
+    struct caller caller = zk_channel_caller(channel);
+    enum error error = tree_resolve(tree_of(channel), path, &caller, node);
+    if (error != ERROR_NONE)
+        return zk_code_of(error);
+    return permissions == 0 || acl_allows((*node)->acl, &caller, permissions) ? ZK_OK : ZK_NO_AUTH;
+}
+
+static void watch(struct zk_channel *channel, struct slice path, enum zk_watch_kind kind)
+{
+    zk_watch_add(&channel->server->watches, &channel->watcher, path, kind);
+}
+
+static enum zk_code exists(struct zk_channel *channel, const struct zk_message *request,
+                           struct zk_message *reply)
+{
+    const struct node *node;
+    enum zk_code code = find(channel, request->path, 0, &node);
+    if (code == ZK_NO_NODE && memchr(request->path.data, '\0', request->path.length) != NULL)
+        return ZK_BAD_ARGUMENTS;
+    if (code == ZK_OK)
+        tree_stat(tree_of(channel), node, &reply->stat);
+    if (request->watch && code != ZK_NO_AUTH)
+        watch(channel, request->path, ZK_WATCH_DATA);
+    return code;
+}
+
+static struct zk_list list_children(struct zk_channel *channel, const struct node *parent)
+{
+    struct buffer *names = &channel->server->items;
+    uint32_t count = 0;
+    size_t cursor = 0;
+    const struct node *child;
+    names->length = 0;
+    while (names->length <= ZK_LIMIT_REPLY_BYTES &&
+           (child = tree_next_child(tree_of(channel), parent, &cursor)) != NULL) {
+        zk_put_string(names, node_name(child));
+        count++;
+    }
+    zk_server_spend(channel->server, count);
+    return (struct zk_list){count, buffer_slice(names)};
+}
+
+/* ZK_GET_DATA, ZK_GET_CHILDREN and ZK_GET_CHILDREN2. */
+static enum zk_code get(struct zk_channel *channel, const struct zk_message *request,
+                        struct zk_message *reply)
+{
+    const struct node *node;
+    enum zk_code code = find(channel, request->path, PERMIT_READ, &node);
+    if (code != ZK_OK)
+        return code;
+    tree_stat(tree_of(channel), node, &reply->stat);
+    if (request->type == ZK_GET_DATA) {
+        reply->data = node_data(node);
+        reply->null_data = node->null_data;
+    } else {
+        reply->list = list_children(channel, node);
+    }
+    if (request->watch)
+        watch(channel, request->path,
+              request->type == ZK_GET_DATA ? ZK_WATCH_DATA : ZK_WATCH_CHILDREN);
+    return ZK_OK;
+}
+
+/* A digest is enough to guess passwords with, so only a node's administrators see it. */
+static void put_masked(struct buffer *masked, struct slice entries)
+{
+    struct buffer id = {0};
+    for (struct acl_entry entry; acl_next(&entries, &entry);) {
+        if (slice_is(entry.scheme, "digest")) {
+            id.length = 0;
+            buffer_put(&id, slice_cut(&entry.id, ':'));
+            buffer_put(&id, slice_text(":x"));
+            entry.id = buffer_slice(&id);
+        }
+        acl_put(masked, entry);
+    }
+    buffer_free(&id);
+}
+
+static enum zk_code get_acl(struct zk_channel *channel, const struct zk_message *request,
+                            struct zk_message *reply)
+{
+    const struct node *node;
+    enum zk_code code = find(channel, request->path, PERMIT_READ | PERMIT_ADMIN, &node);
+    if (code != ZK_OK)
+        return code;
+    struct caller caller = zk_channel_caller(channel);
+    struct slice entries = node->acl->entries;
+    if (!acl_allows(node->acl, &caller, PERMIT_ADMIN)) {
+        channel->server->results.length = 0;
+        put_masked(&channel->server->results, entries);
+        entries = buffer_slice(&channel->server->results);
+    }
+    reply->list = zk_acl_to_wire(&channel->server->items, entries);
+    tree_stat(tree_of(channel), node, &reply->stat);
+    return ZK_OK;
+}
+
+static void push_node(struct buffer *stack, const struct node *node)
+{
+    buffer_put(stack, slice_of((const void *)&node, sizeof(void *)));
+}
+
+static const struct node *pop_node(struct buffer *stack)
+{
+    const struct node *node;
+    stack->length -= sizeof(void *);
+    memcpy((void *)&node, stack->data + stack->length, sizeof(void *));
+    return node;
+}
+
+/* What a private directory holds is not counted. */
+static enum zk_code count_descendants(struct zk_channel *channel, const struct zk_message *request,
+                                      struct zk_message *reply)
+{
+    const struct node *node;
+    enum zk_code code = find(channel, request->path, PERMIT_READ, &node);
+    if (code != ZK_OK)
+        return code;
+    struct caller caller = zk_channel_caller(channel);
+    struct buffer *parents = &channel->server->items;
+    parents->length = 0;
+    push_node(parents, node);
+    while (parents->length > 0) {
+        const struct node *parent = pop_node(parents);
+        if (!acl_allows_search(parent->acl, &caller))
+            continue;
+        size_t cursor = 0;
+        for (; (node = tree_next_child(tree_of(channel), parent, &cursor)) != NULL; reply->mode++)
+            if (node_child_count(node) > 0)
+                push_node(parents, node);
+    }
+    zk_server_spend(channel->server, (size_t)reply->mode);
+    return ZK_OK;
+}
+
+static struct zk_list list_ephemerals(struct zk_channel *channel, struct slice prefix)
+{
+    struct zk_server *server = channel->server;
+    const struct session *session = tree_session(tree_of(channel), channel->session);
+    uint32_t count = 0;
+    server->items.length = 0;
+    if (session == NULL)
+        return (struct zk_list){0};
+    list_for_each (link, &session->holds) {
+        const struct hold *hold = CONTAINER_OF(link, struct hold, in_session);
+        if (hold->kind != HOLD_EPHEMERAL || server->items.length > ZK_LIMIT_REPLY_BYTES)
+            continue;
+        zk_server_spend(server, 1);
+        server->path.length = 0;
+        node_path(tree_node(tree_of(channel), hold->node), &server->path);
+        if (server->path.length >= prefix.length &&
+            slice_equal(slice_of(server->path.data, prefix.length), prefix)) {
+            zk_put_string(&server->items, buffer_slice(&server->path));
+            count++;
+        }
+    }
+    return (struct zk_list){count, buffer_slice(&server->items)};
+}
+
+static struct zk_list read_each(struct zk_channel *channel, struct zk_list operations)
+{
+    struct buffer *results = &channel->server->results;
+    struct zk_message operation;
+    results->length = 0;
+    while (results->length <= ZK_LIMIT_REPLY_BYTES &&
+           zk_next_operation(&operations.items, &operation)) {
+        struct zk_message result = {0};
+        operation.watch = false; /* as in ZooKeeper */
+        result.code = get(channel, &operation, &result);
+        result.type = result.code == ZK_OK ? operation.type : ZK_ERROR;
+        zk_put_result(results, &result);
+    }
+    return (struct zk_list){operations.count, buffer_slice(results)};
+}
+
+static enum zk_code add_watch(struct zk_channel *channel, const struct zk_message *request)
+{
+    if (request->mode != ZK_ADD_PERSISTENT && request->mode != ZK_ADD_RECURSIVE)
+        return ZK_MARSHALLING_ERROR;
+    watch(channel, request->path,
+          request->mode == ZK_ADD_RECURSIVE ? ZK_WATCH_RECURSIVE : ZK_WATCH_PERSISTENT);
+    return ZK_OK;
+}
+
+/* ZK_CHECK_WATCHES and ZK_REMOVE_WATCHES. */
+static enum zk_code find_watches(struct zk_channel *channel, const struct zk_message *request)
+{
+    static const int32_t types[ZK_WATCH_KINDS] = {[ZK_WATCH_DATA] = ZK_WATCHER_DATA,
+                                                  [ZK_WATCH_CHILDREN] = ZK_WATCHER_CHILDREN,
+                                                  [ZK_WATCH_PERSISTENT] = ZK_WATCHER_PERSISTENT,
+                                                  [ZK_WATCH_RECURSIVE] = ZK_WATCHER_RECURSIVE};
+    if (request->mode < ZK_WATCHER_CHILDREN || request->mode > ZK_WATCHER_RECURSIVE)
+        return ZK_MARSHALLING_ERROR;
+    bool found = false;
+    for (enum zk_watch_kind kind = 0; kind < ZK_WATCH_KINDS; kind++)
+        if (request->mode == ZK_WATCHER_ANY || request->mode == types[kind])
+            found |= zk_watch_find(&channel->server->watches, &channel->watcher, request->path,
+                                   kind, request->type == ZK_REMOVE_WATCHES);
+    return found ? ZK_OK : ZK_NO_WATCHER;
+}
+
+static enum zk_code fill_reply(struct zk_channel *channel, const struct zk_message *request,
+                               struct zk_message *reply)
+{
+    switch (request->type) {
+    case ZK_EXISTS:
+        return exists(channel, request, reply);
+    case ZK_GET_DATA:
+    case ZK_GET_CHILDREN:
+    case ZK_GET_CHILDREN2:
+        return get(channel, request, reply);
+    case ZK_GET_ACL:
+        return get_acl(channel, request, reply);
+    case ZK_GET_ALL_CHILDREN_NUMBER:
+        return count_descendants(channel, request, reply);
+    case ZK_ADD_WATCH:
+        return add_watch(channel, request);
+    case ZK_CHECK_WATCHES:
+    case ZK_REMOVE_WATCHES:
+        return find_watches(channel, request);
+    case ZK_GET_EPHEMERALS:
+        reply->list = list_ephemerals(channel, request->path);
+        return ZK_OK;
+    case ZK_MULTI_READ:
+        reply->list = read_each(channel, request->list);
+        return ZK_OK;
+    case ZK_WHO_AM_I:
+        reply->list = zk_auth_list(channel, &channel->server->items);
+        return ZK_OK;
+    case ZK_SET_WATCHES:
+    case ZK_SET_WATCHES2:
+        zk_events_catch_up(channel, request);
+        return ZK_OK;
+    default: /* a ping, or a multi with no operations */
+        return ZK_OK;
+    }
+}
+
+static void shrink(struct buffer *room)
+{
+    if (room->capacity > ZK_LIMIT_QUEUED_BYTES)
+        buffer_free(room);
+}
+
+void zk_read(struct zk_channel *channel, const struct zk_message *request)
+{
+    struct zk_server *server = channel->server;
+    struct zk_message reply = {0};
+    reply.code = fill_reply(channel, request, &reply);
+    if (reply.list.items.length > ZK_LIMIT_REPLY_BYTES)
+        reply.code = ZK_MARSHALLING_ERROR;
+    zk_server_spend(server, (reply.data.length + reply.list.items.length) / ZK_BYTES_AS_NODE);
+    zk_request_answer(channel, request, &reply);
+    shrink(&server->items);
+    shrink(&server->results);
+}
+
+size_t zk_read_estimate(struct zk_channel *channel, const struct zk_message *request)
+{
+    const struct node *node;
+    switch (request->type) {
+    case ZK_GET_DATA:
+    case ZK_GET_ACL:
+    case ZK_GET_CHILDREN:
+    case ZK_GET_CHILDREN2:
+        if (find(channel, request->path, 0, &node) != ZK_OK)
+            return 0;
+        if (request->type == ZK_GET_DATA)
+            return node->data_length;
+        if (request->type == ZK_GET_ACL)
+            return node->acl->entries.length;
+        return (size_t)node_child_count(node) * TYPICAL_NAME_BYTES;
+    case ZK_WHO_AM_I:
+        return channel->identities.length;
+    case ZK_GET_ALL_CHILDREN_NUMBER:
+    case ZK_GET_EPHEMERALS:
+    case ZK_MULTI_READ:
+        return SIZE_MAX; /* to know is as much work as to answer */
+    default:
+        return 0;
+    }
+}
