@@ -56,4 +56,6 @@ struct disk_operations {
 struct disk {
     const struct disk_operations *operations;
     const char *path; /* of the directory, for messages */
+    /* If set, hears of each read and write. For tools that show progress. */
+    void (*progress)(size_t bytes);
 };

@@ -12,5 +12,11 @@
  * child, so go to the background first. With no `loop`, the disk cannot run jobs. */
 struct disk *real_disk_open(const char *path, uv_loop_t *loop, struct failure *failure);
 
+/* An existing directory as it is: not locked, and not able to run jobs. */
+struct disk *real_disk_view(const char *path, struct failure *failure);
+
+/* False, naming the process, if another has the directory open. */
+bool real_disk_is_unused(struct disk *disk, struct failure *failure);
+
 /* Close the store first. Run the loop once more afterwards, to free the disk. */
 void real_disk_close(struct disk *disk);

@@ -8,11 +8,9 @@
 #pragma once
 
 #include "cluster/store/disk.h"
+#include "cluster/store/limits.h"
 #include "engine/base/failure.h"
 #include "engine/tree.h"
-
-#define STORE_RECORD_LIMIT (6 * 1024 * 1024)
-#define STORE_BLOB_LIMIT (64 * 1024) /* of the state, and of a snapshot's meta */
 
 struct store;
 

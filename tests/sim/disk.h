@@ -15,8 +15,7 @@ void sim_disk_step(struct disk *disk);
  * and names that were not synced are lost too. Call it first, and then close the store. */
 void sim_disk_crash(struct disk *disk, bool power_lost);
 
-/* Damages one file that is not empty. While the store is open, that is one changed byte. While it
- * is closed, a range may also be zeroed, or the file cut or removed. */
+/* Changes one byte of one file. The store may be open or closed. */
 void sim_disk_corrupt(struct disk *disk);
 
 /* Removes everything. The store must be closed. */

@@ -1,0 +1,34 @@
+/* The store's limits and thresholds. */
+#pragma once
+
+#define STORE_FORMAT_VERSION 1
+
+#define STORE_RECORD_LIMIT (6 * 1024 * 1024)
+#define STORE_BLOB_LIMIT (64 * 1024) /* of the state, and of a snapshot's meta */
+
+/* The defaults of struct store_sizes. */
+#define STORE_SEGMENT_BYTES (8 * 1024 * 1024)
+#define STORE_SNAPSHOT_BYTES (32 * 1024 * 1024)
+#define STORE_RETAINED_BYTES (8 * 1024 * 1024)
+#define STORE_RESERVE_BYTES (4 * 1024 * 1024)
+
+/* Each start and truncation begins a segment, so this many make a snapshot due, however short. */
+#define STORE_SEGMENTS_PER_SNAPSHOT 64
+
+#define STORE_BATCH_BYTES (1024 * 1024) /* a batch this long takes no more records */
+#define STORE_BATCH_LIMIT (STORE_BATCH_BYTES + STORE_RECORD_LIMIT + 32)
+
+/* A sync that grows a file costs about twice as much, so zeros are written ahead of small batches.
+ * Ahead of large ones that would cost more than it saves. */
+#define STORE_ZEROS_LEAST (64 * 1024)
+#define STORE_ZEROS_MOST (512 * 1024)
+#define STORE_SMALL_BATCH_BYTES (32 * 1024)
+
+#define STORE_INDEX_STEP_BYTES (32 * 1024) /* between the places where reading can start */
+#define STORE_READ_AHEAD_BYTES (64 * 1024)
+
+/* A snapshot is synced as it grows, so that the log's syncs never wait behind much of it. */
+#define STORE_SNAPSHOT_SYNC_BYTES (4 * 1024 * 1024)
+
+#define STORE_RETRY_US 100000           /* between tries of a write that found no room */
+#define STORE_SNAPSHOT_RETRY_US 1000000 /* after a snapshot that failed */

@@ -1,0 +1,208 @@
+#include "cluster/store/real_jobs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "engine/base/check.h"
+
+#define CHILD_NICENESS 5
+
+/* A forked job. Its pipe closes when it ends, with its result inside unless it was killed. */
+struct child {
+    struct real_jobs *jobs;
+    pid_t pid;
+    int pipe;
+    uv_poll_t poll;
+};
+
+struct real_jobs {
+    uv_loop_t *loop;
+    uv_async_t wake;
+
+    uv_thread_t thread;
+    uv_sem_t start;
+    uv_sem_t finish;
+    struct disk_job *job; /* NULL at a start ends the thread */
+    int result;
+
+    struct disk_job *forked_job;
+    struct child *child; /* NULL with a job, if the fork failed */
+    int fork_error;
+};
+
+static void work(void *context)
+{
+    struct real_jobs *jobs = context;
+    prctl(PR_SET_NAME, "quorumfs-disk");
+    for (uv_sem_wait(&jobs->start); jobs->job != NULL; uv_sem_wait(&jobs->start)) {
+        jobs->result = jobs->job->work(jobs->job);
+        uv_sem_post(&jobs->finish);
+        uv_async_send(&jobs->wake);
+    }
+}
+
+static void finish(struct disk_job **slot, int result)
+{
+    struct disk_job *job = *slot;
+    *slot = NULL;
+    job->done(job, result);
+}
+
+static void woken(uv_async_t *wake)
+{
+    struct real_jobs *jobs = wake->data;
+    if (jobs->job != NULL && uv_sem_trywait(&jobs->finish) == 0)
+        finish(&jobs->job, jobs->result);
+    if (jobs->forked_job != NULL && jobs->child == NULL)
+        finish(&jobs->forked_job, jobs->fork_error);
+    if (jobs->job == NULL)
+        uv_unref((uv_handle_t *)wake);
+}
+
+/* Signals are for the loop's thread: neither the disk's thread nor a child may take one. */
+static sigset_t block_signals(void)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    return before;
+}
+
+struct real_jobs *real_jobs_create(uv_loop_t *loop)
+{
+    struct real_jobs *jobs = allocate(sizeof *jobs);
+    jobs->loop = loop;
+    CHECK(uv_async_init(loop, &jobs->wake, woken) == 0);
+    jobs->wake.data = jobs;
+    uv_unref((uv_handle_t *)&jobs->wake);
+    CHECK(uv_sem_init(&jobs->start, 0) == 0 && uv_sem_init(&jobs->finish, 0) == 0);
+    sigset_t before = block_signals();
+    CHECK(uv_thread_create(&jobs->thread, work, jobs) == 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return jobs;
+}
+
+static void free_data(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+void real_jobs_destroy(struct real_jobs *jobs)
+{
+    real_jobs_abandon(jobs);
+    uv_sem_post(&jobs->start);
+    uv_thread_join(&jobs->thread);
+    uv_sem_destroy(&jobs->start);
+    uv_sem_destroy(&jobs->finish);
+    uv_close((uv_handle_t *)&jobs->wake, free_data);
+}
+
+void real_jobs_run(struct real_jobs *jobs, struct disk_job *job)
+{
+    CHECK(jobs->job == NULL);
+    jobs->job = job;
+    uv_ref((uv_handle_t *)&jobs->wake);
+    uv_sem_post(&jobs->start);
+}
+
+/* Above all /dev/fuse and the sockets: their other ends must notice when the parent dies. */
+static void close_all_but(int one, int other)
+{
+    int low = one < other ? one : other;
+    int high = one < other ? other : one;
+    for (int file = 0; file < high; file++)
+        if (file != STDERR_FILENO && file != low)
+            close(file);
+    closefrom((high > STDERR_FILENO ? high : STDERR_FILENO) + 1);
+}
+
+static _Noreturn void be_child(struct disk_job *job, pid_t parent, int kept_file, int pipe)
+{
+    close_all_but(kept_file, pipe);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(EXIT_FAILURE);
+    prctl(PR_SET_NAME, "quorumfs-save");
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + CHILD_NICENESS);
+    int result = job->work(job);
+    _exit(write(pipe, &result, sizeof result) == sizeof result ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static int reap(struct real_jobs *jobs)
+{
+    struct child *child = jobs->child;
+    int result;
+    uv_close((uv_handle_t *)&child->poll, free_data);
+    while (waitpid(child->pid, NULL, 0) < 0 && errno == EINTR) {
+    }
+    if (read(child->pipe, &result, sizeof result) != sizeof result)
+        result = -ECANCELED;
+    close(child->pipe);
+    jobs->child = NULL;
+    return result;
+}
+
+static void child_ended(uv_poll_t *poll, int status, int events)
+{
+    struct real_jobs *jobs = ((struct child *)poll->data)->jobs;
+    (void)status;
+    (void)events;
+    finish(&jobs->forked_job, reap(jobs));
+}
+
+static int start_child(struct real_jobs *jobs, int kept_file)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -errno;
+    pid_t parent = getpid();
+    sigset_t before = block_signals();
+    pid_t pid = fork();
+    int error = -errno;
+    if (pid == 0)
+        be_child(jobs->forked_job, parent, kept_file, ends[1]);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        return error;
+    }
+    struct child *child = allocate(sizeof *child);
+    *child = (struct child){.jobs = jobs, .pid = pid, .pipe = ends[0]};
+    CHECK(uv_poll_init(jobs->loop, &child->poll, child->pipe) == 0);
+    child->poll.data = child;
+    /* Wait for the hang-up and not for the result: the child has freed its memory by then, so
+     * reaping it does not stall the loop. */
+    uv_poll_start(&child->poll, UV_WRITABLE, child_ended);
+    jobs->child = child;
+    return 0;
+}
+
+void real_jobs_fork(struct real_jobs *jobs, struct disk_job *job, int kept_file)
+{
+    CHECK(jobs->forked_job == NULL);
+    jobs->forked_job = job;
+    jobs->fork_error = start_child(jobs, kept_file);
+    if (jobs->fork_error < 0)
+        uv_async_send(&jobs->wake);
+}
+
+void real_jobs_abandon(struct real_jobs *jobs)
+{
+    if (jobs->child != NULL) {
+        kill(jobs->child->pid, SIGKILL);
+        reap(jobs);
+    }
+    if (jobs->job != NULL)
+        uv_sem_wait(&jobs->finish);
+    jobs->forked_job = NULL;
+    jobs->job = NULL;
+    uv_unref((uv_handle_t *)&jobs->wake);
+}
