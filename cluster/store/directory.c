@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #define LOCK_NAME "lock"
+#define LOCK_PATIENCE_MS 3000
+#define LOCK_RETRY_MS 5
 #define ZOOKEEPER_FOLDER "version-2"
 
 static int is_entry(const struct dirent *entry)
@@ -133,14 +135,25 @@ static bool may_claim(int directory, const char *path, struct failure *failure)
     return true;
 }
 
+/* A record lock, because it tells who holds it and a forked child does not share it. The last
+ * holder may be on its way out, as right after an unmount, so it gets a moment. */
+static bool take_lock(int lock)
+{
+    struct flock whole = {.l_type = F_WRLCK};
+    for (int waited_ms = 0; fcntl(lock, F_SETLK, &whole) < 0; waited_ms += LOCK_RETRY_MS) {
+        if ((errno != EAGAIN && errno != EACCES) || waited_ms >= LOCK_PATIENCE_MS)
+            return false;
+        usleep(LOCK_RETRY_MS * 1000);
+    }
+    return true;
+}
+
 int directory_claim(int directory, const char *path, struct failure *failure)
 {
     if (!may_claim(directory, path, failure))
         return -1;
     int lock = openat(directory, LOCK_NAME, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    /* A record lock, because it tells who holds it and a forked child does not share it. */
-    struct flock whole = {.l_type = F_WRLCK};
-    if (lock >= 0 && fcntl(lock, F_SETLK, &whole) == 0 && fchmod(directory, 0700) == 0)
+    if (lock >= 0 && take_lock(lock) && fchmod(directory, 0700) == 0)
         return lock;
     cannot_use(path, failure);
     if (lock >= 0) {

@@ -6,8 +6,8 @@
 #include "cluster/store/survey.h"
 
 struct room {
-    uint64_t available;     /* free, or held for our own use, as last measured */
-    uint64_t logged;        /* bytes appended since then */
+    uint64_t available; /* free, or held for our own use, as last measured */
+    uint64_t logged;    /* bytes appended since then */
     bool measured_this_turn;
     bool stale;
     uint64_t snapshot_need; /* for writing the next snapshot */

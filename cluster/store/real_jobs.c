@@ -180,7 +180,7 @@ static int start_child(struct real_jobs *jobs, int kept_file)
     child->poll.data = child;
     /* Wait for the hang-up and not for the result: the child has freed its memory by then, so
      * reaping it does not stall the loop. */
-    uv_poll_start(&child->poll, UV_WRITABLE, child_ended);
+    uv_poll_start(&child->poll, UV_DISCONNECT, child_ended);
     jobs->child = child;
     return 0;
 }

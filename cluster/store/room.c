@@ -90,7 +90,8 @@ static void tell_if_changed(struct store *store, bool refusing)
         return;
     store->room.refusing = refusing;
     if (refusing)
-        report(REPORT_WARNING, "%s is full: refusing writes until nodes are deleted or room is made",
+        report(REPORT_WARNING,
+               "%s is full: refusing writes until nodes are deleted or room is made",
                store->disk->path);
     else
         report(REPORT_INFO, "%s has room again", store->disk->path);

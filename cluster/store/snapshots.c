@@ -101,11 +101,12 @@ bool store_snapshot_is_due(struct store *store, const struct tree *tree)
         return true;
     if (tree_zxid(tree) <= last->zxid)
         return false;
-    /* As much log as the snapshot is long, so that a large tree is not written more than its log. */
+    /* As much log as the snapshot is long, so that a large tree is not written more than its log.
+     */
     bool enough_log =
         last->log_bytes >= store->sizes.snapshot_bytes && last->log_bytes >= last->bytes;
-    bool shrunk_when_full =
-        store->room.refusing && image_estimate(tree) + store->sizes.reserve_bytes / 16 < last->estimate;
+    bool shrunk_when_full = store->room.refusing &&
+                            image_estimate(tree) + store->sizes.reserve_bytes / 16 < last->estimate;
     return enough_log || shrunk_when_full || room_is_tight(store) ||
            last->log_segments >= STORE_SEGMENTS_PER_SNAPSHOT ||
            (last->wanted > last->zxid && tree_zxid(tree) >= last->wanted);

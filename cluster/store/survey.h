@@ -21,8 +21,8 @@ struct survey {
     uint64_t last_seen; /* the highest zxid in any sound part of any file */
 
     /* Names, each followed by a NUL. */
-    struct buffer obsolete; /* of no more use */
-    struct buffer spoiled;  /* damaged, or cut off by damage */
+    struct buffer obsolete;  /* of no more use */
+    struct buffer spoiled;   /* damaged, or cut off by damage */
     struct buffer set_aside; /* by an earlier repair */
 };
 

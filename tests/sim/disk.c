@@ -344,9 +344,9 @@ static void fail(struct disk *disk, const char *why)
 }
 
 static const struct disk_operations operations = {
-    open_file,   close_file, size_of,    read_file,  write_file, resize_file,
-    sync_file,   rename_file, remove_file, sync_names, list_names, free_bytes,
-    run,         run_on_copy, abandon_jobs, fail,
+    open_file, close_file,  size_of,      read_file,  write_file, resize_file,
+    sync_file, rename_file, remove_file,  sync_names, list_names, free_bytes,
+    run,       run_on_copy, abandon_jobs, fail,
 };
 
 struct disk *sim_disk_create(uint64_t seed)
