@@ -8,12 +8,12 @@
 #pragma once
 
 #include "cluster/service.h"
+#include "cluster/store/store.h"
 #include "cluster/zab/members.h"
 
 #define REPLICA_MESSAGE_LIMIT (8 * 1024 * 1024) /* no message is longer */
 
 struct replica;
-struct store;
 
 /* None of these may call back into the replica. */
 struct platform {
@@ -47,25 +47,24 @@ struct replica_options {
     bool mount;                  /* keep a mount's session */
     const char *host;            /* the name that the session shows */
     bool open_root;              /* a tree that this member founds starts as ZooKeeper's does */
+    /* Zero gives the defaults. The simulator makes them tiny. */
+    struct store_sizes sizes;
+    uint32_t counter_limit; /* an epoch's last */
 };
 
-/* What a link's handshake should carry, so that strangers are refused before they displace a link:
- * another cluster's member if both `cluster`s are set and differ, and a duplicate id if a live link
- * has the same id and another `disk`. */
-struct replica_identity {
-    uint64_t cluster; /* 0 until it is in one */
-    uint64_t disk;
-};
-
-/* Copies the options. The platform and the open store must outlive the replica. */
+/* Copies the options, and opens the store. The platform and the disk must outlive the replica. */
 struct replica *replica_create(const struct replica_options *options, struct platform *platform,
-                               struct store *store, struct failure *failure);
+                               struct disk *disk, struct failure *failure);
 
 /* Requests that are not done fail first. */
 void replica_destroy(struct replica *replica);
 
 struct service *replica_service(struct replica *replica);
-struct replica_identity replica_identity(const struct replica *replica);
+struct store *replica_store(struct replica *replica);
+
+/* The cluster's id, or 0 until it is in one. A link's handshake should carry it, so that a member
+ * of another cluster is refused before it displaces a link. */
+uint64_t replica_cluster(const struct replica *replica);
 
 /* There is at most one link to a member. Report a replaced link as down and then up, and a closed
  * one at once: that is what starts an election when a leader dies. */

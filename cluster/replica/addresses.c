@@ -1,0 +1,39 @@
+/* Whom to dial, and where. An address from the options wins over the stored one, until the members
+ * are changed to give another. */
+#include "cluster/replica/internal.h"
+
+static void learn(struct replica *replica, const struct member *member, bool changed_just_now)
+{
+    const struct configuration *previous = &replica->zab.previous;
+    const struct member *before = members_find(&previous->members, member->id);
+    bool moved = changed_just_now && previous->cluster != 0 &&
+                 (before == NULL || strcmp(before->address, member->address) != 0);
+    if (member->id != replica->service.member_id && member->address[0] != '\0' &&
+        (moved || members_find(&replica->addresses, member->id) == NULL))
+        members_put(&replica->addresses, member);
+}
+
+void addresses_flush(struct replica *replica)
+{
+    const struct zab *zab = &replica->zab;
+    const struct members *members = &zab->current.members;
+    struct members *addresses = &replica->addresses;
+    bool committed = zab->commit >= zab->current.zxid;
+    if (replica->dialled.ever && replica->dialled.zxid == zab->current.zxid &&
+        replica->dialled.committed == committed)
+        return;
+
+    /* One that is not in this configuration has yet to catch up, and needs all that it was told. */
+    if (committed && members_find(members, replica->service.member_id) != NULL)
+        for (size_t i = addresses->count; i-- > 0;)
+            if (members_find(members, addresses->list[i].id) == NULL)
+                members_remove(addresses, addresses->list[i].id);
+    bool changed_just_now = replica->dialled.ever && replica->dialled.zxid != zab->current.zxid;
+    for (size_t i = 0; i < members->count; i++)
+        learn(replica, &members->list[i], changed_just_now);
+    replica->dialled = (typeof(replica->dialled)){true, committed, zab->current.zxid};
+
+    struct members others = *addresses;
+    members_remove(&others, replica->service.member_id);
+    replica->platform->connect(replica->platform, &others);
+}

@@ -1,0 +1,221 @@
+/* The replica's state, part by part, and what the parts call in each other. */
+#pragma once
+
+#include "cluster/replica/histogram.h"
+#include "cluster/replica/limits.h"
+#include "cluster/replica/record.h"
+#include "cluster/replica/replica.h"
+#include "cluster/zab/zab.h"
+
+/* What a leader keeps for one member, itself included, until the link or the epoch ends. */
+struct guest {
+    struct list link;
+    uint32_t id;
+    struct buffer inbox; /* forwarded requests that are not yet proposed */
+    struct {
+        uint64_t stamp; /* 0 if none waits for its pong */
+        uint64_t session;
+        uint64_t commit;
+        uint64_t round;
+    } ping;
+    struct store_sender *sender;
+    uint64_t snapshot_zxid;
+    uint64_t snapshot_offset;
+    uint64_t snapshot_retry_at;
+};
+
+enum stop_step {
+    RUNNING,
+    STOP_SESSION,
+    STOP_HAND_OVER,
+    STOP_SYNC,
+    STOPPED
+};
+
+struct replica {
+    struct service service;
+    struct platform *platform;
+    struct store *store;
+    struct zab zab;
+    struct tree *tree;
+    struct configuration applied; /* as of the tree */
+    struct members addresses;     /* where to dial; at first, from the options */
+    struct {
+        bool ever;
+        bool committed;
+        uint64_t zxid;
+    } dialled; /* the configuration that the platform was last told of */
+    bool mount;
+    char host[LIMIT_HOST_BYTES + 1];
+
+    /* zab.now counts only the time for which this process was running, so that its own pause is
+     * not taken for others' silence. All timers use it; leases and latencies use `boot`. */
+    uint64_t boot;
+    uint64_t tick;
+    uint64_t next_tick;
+    bool ticking; /* in this flush */
+    bool busy;    /* there is work for another flush at once */
+    struct buffer scratch;
+
+    struct {
+        uint64_t shown;      /* committed, and no less than anything shown if the log ends there */
+        uint64_t ticket;     /* of the last change */
+        uint64_t written_at; /* by zab.now */
+        uint64_t timed_ticket;
+        uint64_t timed_since; /* by `boot` */
+        uint64_t restored;    /* the zxid of a snapshot that no cluster made, or 0 */
+    } storage;
+
+    struct {
+        struct list waiting; /* of struct pending, oldest first, as are the next two */
+        struct list sent;
+        struct list refused;
+        size_t waiting_bytes;
+        size_t sent_bytes;
+        uint64_t incarnation;
+        uint64_t last_number;
+        uint64_t acknowledged;
+        uint64_t channel; /* the one that `sent` went out on */
+        bool attached;
+        uint64_t ready_at;        /* the last time that requests could be sent */
+        struct request *applying; /* whose changes are being heard */
+    } requests;
+
+    struct {
+        uint64_t id; /* service.session follows once there is a lease */
+        struct request request;
+        bool requesting;
+        bool ever_had;
+        uint64_t retry_at;
+        uint64_t lease_from;      /* by `boot` */
+        uint64_t next_lease_from; /* once the tree has reached `next_lease_zxid` */
+        uint64_t next_lease_zxid;
+        uint64_t pinged_at;
+        uint64_t pinged_channel;
+        struct table touched; /* of bare links, by session */
+    } session;
+
+    struct {
+        uint32_t epoch; /* that the rest belongs to */
+        struct list guests;
+        bool judging;
+        struct table lives; /* of struct life, by session */
+        uint64_t next_expiry;
+        uint64_t next_reap;
+        uint64_t reaped_zxid;
+    } leading;
+
+    struct {
+        bool receiving;
+        uint64_t channel; /* that it comes on */
+        uint64_t offset;
+        struct store_image image; /* installed, and shown once `ticket` is durable */
+        uint64_t ticket;
+    } transfer;
+
+    struct list changes; /* of struct member_change, oldest first */
+    uint64_t change_serial;
+
+    struct {
+        uint32_t epoch; /* the last whose leader was logged */
+        uint32_t disagreeing;
+        uint64_t lost_at; /* by `boot`; 0 while it has a quorum */
+        bool warned;
+        bool short_of_room;
+        uint64_t configuration;
+    } explained;
+
+    struct {
+        struct histogram requests;
+        struct histogram syncs;
+        struct histogram elections;
+        uint64_t records;
+        uint64_t failed_requests;
+        uint64_t expired_sessions;
+        uint64_t snapshots_installed;
+    } measured;
+
+    enum stop_step stop_step;
+    uint64_t stop_began;
+};
+
+static inline struct replica *replica_of(struct service *service)
+{
+    return CONTAINER_OF(service, struct replica, service);
+}
+
+static inline uint64_t replica_session_timeout(const struct replica *replica)
+{
+    return replica->service.session_timeout_ms * MILLISECOND;
+}
+
+/* replica.c */
+/* A message to this member itself is handled during the call. */
+void replica_send(struct replica *replica, uint32_t member, struct message message);
+void replica_adopt_tree(struct replica *replica, struct tree *tree);
+void replica_apply(struct replica *replica);
+
+/* storage.c: what consensus asks of the store and the platform */
+bool storage_open(struct replica *replica, const struct replica_options *options, struct disk *disk,
+                  struct failure *failure);
+void storage_poll(struct replica *replica);
+void storage_mark(struct replica *replica);
+uint64_t storage_flush(struct replica *replica); /* returns a deadline by `boot` */
+
+/* requests.c: this member's own requests */
+void requests_init(struct replica *replica);
+void requests_submit(struct service *service, struct request *request, const struct txn *txn);
+void requests_sync(struct service *service, struct request *request);
+void requests_apply(struct replica *replica, const struct record *record);
+void requests_reloaded(struct replica *replica);
+void requests_flush(struct replica *replica);
+bool requests_fail_one(struct replica *replica); /* false if there are none */
+
+/* session.c: the mount's session, leases, and signs of life */
+void session_touch(struct service *service, uint64_t session);
+uint64_t session_lease_ms(struct service *service);
+bool session_pong(struct replica *replica, const struct message *pong);
+void session_flush(struct replica *replica);
+void session_free(struct replica *replica);
+
+/* proposals.c: the leader's guests, and what it puts in the log */
+struct guest *proposals_guest(struct replica *replica, uint32_t member);
+void proposals_drop_guest(struct replica *replica, uint32_t member);
+void proposals_follow_epoch(struct replica *replica);
+bool proposals_forwarded(struct replica *replica, uint32_t member, const struct message *forward);
+bool proposals_own(struct replica *replica, uint64_t session, const struct op *op);
+void proposals_flush(struct replica *replica);
+void proposals_free(struct replica *replica);
+
+/* expiry.c: the leader's judgement of sessions and of TTL and container nodes */
+bool expiry_pinged(struct replica *replica, uint32_t member, const struct message *ping);
+void expiry_changed(struct replica *replica, const struct change *change);
+bool expiry_spares(const struct replica *replica, uint64_t session);
+void expiry_flush(struct replica *replica);
+void expiry_free(struct replica *replica);
+
+/* transfer.c: snapshots between members */
+void transfer_send(struct replica *replica);
+bool transfer_receive(struct replica *replica, const struct message *piece);
+void transfer_flush(struct replica *replica);
+void transfer_free(struct replica *replica);
+
+/* changes.c: asking for a change of members; reconfigure.c: the leader's side of that */
+void changes_request(struct service *service, struct member_request *request);
+bool changes_answered(struct replica *replica, const struct message *changed);
+void changes_flush(struct replica *replica);
+bool changes_fail_one(struct replica *replica); /* false if there are none */
+bool reconfigure_asked(struct replica *replica, uint32_t member, const struct message *change);
+
+/* addresses.c */
+void addresses_flush(struct replica *replica);
+
+/* stop.c */
+void stop_flush(struct replica *replica);
+
+/* explain.c: the log */
+void explain_flush(struct replica *replica);
+
+/* status.c */
+json_t *status_json(struct service *service);
+void status_metrics(struct service *service, struct buffer *text);

@@ -1,0 +1,27 @@
+/* The replica's limits and times. Times are in microseconds. */
+#pragma once
+
+#define MILLISECOND UINT64_C(1000)
+#define SECOND (1000 * MILLISECOND)
+
+#define QUORUM_WAIT (2 * SECOND)        /* before a request that was never sent fails */
+#define QUEUE_BYTES (256 * 1024 * 1024) /* of requests that wait to be sent */
+#define WINDOW_BYTES (4 * 1024 * 1024)  /* of one member's requests that are sent and not done */
+#define WINDOW_REQUESTS 16384
+
+#define ELECTION_TIMEOUT (300 * MILLISECOND) /* at the default session timeout, which is: */
+#define ELECTION_TIMEOUT_SESSION (5 * SECOND)
+#define TICK_LIMIT (100 * MILLISECOND) /* deadlines are checked at least this often */
+
+#define PINGS_PER_SESSION_TIMEOUT 10
+#define CLOCK_DRIFT_DIVISOR 100 /* a lease allows for clocks that differ in speed by 1 in this */
+#define REAP_PERIOD (250 * MILLISECOND)
+#define REAP_EFFORT 8192 /* TTL and container nodes looked at each time */
+
+#define IDLE_BEFORE_MARK SECOND /* before noting on disk that the whole log is committed */
+#define DIAL_WAIT SECOND        /* for a member that was just added to get in touch */
+
+/* From the start of a clean stop, by when each step is given up. */
+#define STOP_SESSION_BY (1200 * MILLISECOND)
+#define STOP_HAND_OVER_BY (1800 * MILLISECOND)
+#define STOP_SYNC_BY (2500 * MILLISECOND)

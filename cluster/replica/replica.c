@@ -1,0 +1,241 @@
+/* The replica's life and its turn. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cluster/replica/internal.h"
+
+static const struct service_operations operations = {
+    .submit = requests_submit,
+    .sync = requests_sync,
+    .touch = session_touch,
+    .lease_ms = session_lease_ms,
+    .change_members = changes_request,
+    .status = status_json,
+    .metrics = status_metrics,
+};
+
+static void tree_changed(void *context, const struct change *change)
+{
+    struct replica *replica = context;
+    expiry_changed(replica, change);
+    service_tell_changed(&replica->service, change, replica->requests.applying);
+}
+
+void replica_adopt_tree(struct replica *replica, struct tree *tree)
+{
+    replica->tree = tree;
+    replica->service.tree = tree;
+    tree_listen(tree, tree_changed, replica);
+}
+
+struct replica *replica_create(const struct replica_options *options, struct platform *platform,
+                               struct disk *disk, struct failure *failure)
+{
+    CHECK(members_find(options->members, options->id) != NULL);
+    struct replica *replica = allocate(sizeof *replica);
+    replica->service = (struct service){
+        .operations = &operations,
+        .member_id = options->id,
+        .session_timeout_ms = options->session_timeout_ms,
+    };
+    replica->platform = platform;
+    replica->addresses = *options->members;
+    replica->mount = options->mount;
+    snprintf(replica->host, sizeof replica->host, "%s", options->host ? options->host : "");
+    list_init(&replica->service.listeners);
+    list_init(&replica->leading.guests);
+    list_init(&replica->changes);
+    requests_init(replica);
+    if (!storage_open(replica, options, disk, failure)) {
+        replica_destroy(replica);
+        return NULL;
+    }
+    replica->tick = replica->zab.heartbeat < TICK_LIMIT ? replica->zab.heartbeat : TICK_LIMIT;
+    replica->boot = platform->boot_us(platform);
+    replica->explained.lost_at = replica->boot;
+    replica->explained.configuration = replica->zab.current.zxid;
+    return replica;
+}
+
+void replica_destroy(struct replica *replica)
+{
+    while (requests_fail_one(replica) || changes_fail_one(replica))
+        continue;
+    session_free(replica);
+    proposals_free(replica);
+    if (replica->store != NULL) {
+        transfer_free(replica);
+        store_close(replica->store);
+        zab_free(&replica->zab);
+        tree_destroy(replica->tree);
+    }
+    buffer_free(&replica->scratch);
+    free(replica);
+}
+
+struct service *replica_service(struct replica *replica)
+{
+    return &replica->service;
+}
+
+struct store *replica_store(struct replica *replica)
+{
+    return replica->store;
+}
+
+uint64_t replica_cluster(const struct replica *replica)
+{
+    return replica->zab.current.cluster;
+}
+
+/* A flush is due well within two ticks of the last, so any more was a pause. */
+static void read_clock(struct replica *replica)
+{
+    uint64_t boot = replica->platform->boot_us(replica->platform);
+    uint64_t elapsed = boot - replica->boot;
+    replica->zab.now += elapsed < 2 * replica->tick ? elapsed : 2 * replica->tick;
+    replica->boot = boot;
+}
+
+void replica_link_up(struct replica *replica, uint32_t member)
+{
+    zab_link_up(&replica->zab, member);
+}
+
+void replica_link_down(struct replica *replica, uint32_t member)
+{
+    read_clock(replica);
+    proposals_drop_guest(replica, member);
+    zab_link_down(&replica->zab, member);
+}
+
+static bool handle(struct replica *replica, uint32_t member, const struct message *message)
+{
+    proposals_follow_epoch(replica);
+    switch (message->type) {
+    case MESSAGE_FORWARD:
+        return proposals_forwarded(replica, member, message);
+    case MESSAGE_PING:
+        return expiry_pinged(replica, member, message);
+    case MESSAGE_PONG:
+        return session_pong(replica, message);
+    case MESSAGE_CHANGE:
+        return reconfigure_asked(replica, member, message);
+    case MESSAGE_CHANGED:
+        return changes_answered(replica, message);
+    case MESSAGE_SNAPSHOT:
+        return transfer_receive(replica, message);
+    default:
+        return false;
+    }
+}
+
+bool replica_receive(struct replica *replica, uint32_t member, struct slice bytes)
+{
+    struct message message;
+    if (!message_decode(bytes, &message))
+        return false;
+    if (replica->stop_step >= STOP_SYNC)
+        return true;
+    read_clock(replica);
+    enum receipt receipt = zab_receive(&replica->zab, member, &message);
+    return receipt == RECEIPT_FOR_OWNER ? handle(replica, member, &message)
+                                        : receipt == RECEIPT_DONE;
+}
+
+void replica_send(struct replica *replica, uint32_t member, struct message message)
+{
+    if (member == replica->service.member_id)
+        CHECK(handle(replica, member, &message));
+    else
+        zab_send(&replica->zab, member, message);
+}
+
+void replica_apply(struct replica *replica)
+{
+    struct record record;
+    while (replica->transfer.image.tree == NULL && zab_deliver(&replica->zab, &record)) {
+        if (record.kind == RECORD_CONFIGURATION)
+            CHECK(configuration_decode(record.body, &replica->applied));
+        requests_apply(replica, &record);
+        replica->measured.records++;
+    }
+}
+
+static enum service_role present_role(const struct replica *replica)
+{
+    const struct zab *zab = &replica->zab;
+    if (!replica->requests.attached || (replica->mount && !replica->session.ever_had))
+        return ROLE_LOOKING;
+    if (!zab_is_serving(zab) || replica->transfer.image.tree != NULL)
+        return zab->now < zab->planned_until ? replica->service.role : ROLE_LOOKING;
+    if (zab->state == ZAB_LEADING)
+        return ROLE_LEADER;
+    return zab->counts ? ROLE_FOLLOWER : ROLE_OBSERVER;
+}
+
+static void publish_state(struct replica *replica)
+{
+    struct service *service = &replica->service;
+    uint64_t session = replica->session.id;
+    if (session != service->session && session_lease_ms(service) == 0)
+        session = 0;
+    replica->session.ever_had |= session != 0;
+    enum service_role role = present_role(replica);
+    /* Whatever it showed before was committed before its attach was. */
+    bool readable = service->readable || replica->requests.attached;
+    if (role == service->role && session == service->session && readable == service->readable)
+        return;
+    service->role = role;
+    service->session = session;
+    service->readable = readable;
+    service_tell_state_changed(service);
+}
+
+/* Returns the zab.now by which to do it again. */
+static uint64_t work(struct replica *replica)
+{
+    struct zab *zab = &replica->zab;
+    zab->wall_ms = replica->platform->wall_ms(replica->platform);
+    zab_tick(zab);
+    proposals_follow_epoch(replica);
+    transfer_flush(replica);
+    replica_apply(replica);
+
+    session_flush(replica);
+    changes_flush(replica);
+    requests_flush(replica);
+    if (zab->state == ZAB_LEADING) {
+        proposals_flush(replica);
+        expiry_flush(replica);
+        transfer_send(replica);
+    }
+    uint64_t deadline = zab_flush(zab);
+    addresses_flush(replica);
+    explain_flush(replica);
+    publish_state(replica);
+    return deadline;
+}
+
+uint64_t replica_flush(struct replica *replica)
+{
+    read_clock(replica);
+    uint64_t now = replica->zab.now;
+    replica->busy = false;
+    replica->ticking = now >= replica->next_tick;
+    if (replica->ticking)
+        replica->next_tick = now + replica->tick * 3 / 4;
+
+    storage_poll(replica);
+    uint64_t due = replica->stop_step < STOP_SYNC ? work(replica) : UINT64_MAX;
+    stop_flush(replica);
+    uint64_t store_deadline = storage_flush(replica);
+
+    /* Longer than a tick, so that a follower is woken by heartbeats alone. */
+    uint64_t wait = replica->tick * 3 / 2;
+    if (replica->busy || due <= now)
+        wait = 0;
+    else if (due - now < wait)
+        wait = due - now;
+    return store_deadline < replica->boot + wait ? store_deadline : replica->boot + wait;
+}

@@ -1,0 +1,176 @@
+/* This member's side of sessions: it opens the mount's and keeps a lease on it, and tells the
+ * leader which of the protocol clients' have shown life. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cluster/replica/internal.h"
+#include "cluster/report.h"
+
+void session_touch(struct service *service, uint64_t session)
+{
+    struct table *touched = &replica_of(service)->session.touched;
+    if (table_find(touched, session) == NULL)
+        table_insert(touched, allocate(sizeof(struct table_link)), session);
+}
+
+void session_free(struct replica *replica)
+{
+    table_for_each (link, &replica->session.touched)
+        free(link);
+    table_free(&replica->session.touched);
+    replica->session.touched = (struct table){0};
+}
+
+uint64_t session_lease_ms(struct service *service)
+{
+    const struct replica *replica = replica_of(service);
+    const struct zab *zab = &replica->zab;
+    uint64_t timeout = replica_session_timeout(replica);
+    if (replica->mount) {
+        const struct session *session = tree_session(replica->tree, replica->session.id);
+        if (session == NULL)
+            return 0;
+        timeout = session->timeout_ms * MILLISECOND;
+    }
+    /* On one host only this process can end the session, and its next flush pings first. So a
+     * read that comes right after a pause need not fail. */
+    bool alone = zab->state == ZAB_LEADING && zab->current.members.count == 1 &&
+                 zab->commit >= zab->current.zxid && expiry_spares(replica, replica->session.id);
+    uint64_t now = replica->platform->boot_us(replica->platform);
+    uint64_t from = replica->session.lease_from;
+    if (from == 0)
+        return 0;
+    if (alone)
+        from += now - replica->boot;
+    uint64_t until = from + timeout - timeout / CLOCK_DRIFT_DIVISOR;
+    return until > now ? (until - now) / MILLISECOND : 0;
+}
+
+/* Waiting for the tree bounds how stale a read under the lease can be. */
+static void extend_lease(struct replica *replica)
+{
+    if (replica->session.next_lease_from == 0 ||
+        tree_zxid(replica->tree) < replica->session.next_lease_zxid)
+        return;
+    if (replica->session.next_lease_from > replica->session.lease_from)
+        replica->session.lease_from = replica->session.next_lease_from;
+    replica->session.next_lease_from = 0;
+}
+
+bool session_pong(struct replica *replica, const struct message *pong)
+{
+    if (pong->number > replica->boot)
+        return false;
+    if (pong->zxid == replica->session.id && replica->session.next_lease_from == 0) {
+        replica->session.next_lease_from = pong->number;
+        replica->session.next_lease_zxid = pong->commit;
+        extend_lease(replica);
+    }
+    return true;
+}
+
+static void set_session(struct replica *replica, uint64_t id)
+{
+    replica->session.id = id;
+    replica->session.lease_from = 0;
+    replica->session.next_lease_from = 0;
+    replica->session.pinged_channel = UINT64_MAX;
+}
+
+static void opened(struct request *request, const struct result *result)
+{
+    struct replica *replica = CONTAINER_OF(request, struct replica, session.request);
+    replica->session.requesting = false;
+    if (result->error == ERROR_NONE)
+        set_session(replica, result->ops[0].id);
+    else
+        replica->session.retry_at = replica->zab.now + replica->tick;
+}
+
+static void closed(struct request *request, const struct result *result)
+{
+    (void)result;
+    struct replica *replica = CONTAINER_OF(request, struct replica, session.request);
+    replica->session.requesting = false;
+    set_session(replica, 0);
+}
+
+static void submit(struct replica *replica, const struct op *op,
+                   void (*done)(struct request *request, const struct result *result))
+{
+    replica->session.requesting = true;
+    replica->session.request = (struct request){.done = done, .patient = true};
+    service_submit(&replica->service, &replica->session.request,
+                   &(struct txn){replica->session.id, {.superuser = true}, op, 1});
+}
+
+static void open_session(struct replica *replica)
+{
+    uint64_t password[SESSION_PASSWORD_BYTES / sizeof(uint64_t)];
+    for (size_t i = 0; i < COUNT_OF(password); i++)
+        password[i] = replica->platform->random(replica->platform);
+    struct op op = {
+        .kind = OP_SESSION_OPEN,
+        .flags = OP_MOUNT,
+        .target.path = slice_text(replica->host),
+        .data = slice_of(password, sizeof password),
+        .number = replica->service.session_timeout_ms,
+    };
+    submit(replica, &op, opened);
+}
+
+static void keep_session(struct replica *replica)
+{
+    if (replica->session.requesting)
+        return;
+    uint64_t id = replica->session.id;
+    if (id != 0 && tree_session(replica->tree, id) == NULL) {
+        report(REPORT_WARNING,
+               "this mount's session 0x%" PRIx64 " expired: its locks and ephemerals are gone", id);
+        set_session(replica, 0);
+    }
+    if (replica->stop_step != RUNNING) {
+        if (replica->session.id != 0)
+            submit(replica, &(struct op){.kind = OP_SESSION_CLOSE}, closed);
+    } else if (replica->session.id == 0 && replica->zab.now >= replica->session.retry_at) {
+        open_session(replica);
+    }
+}
+
+static bool lease_is_due(const struct replica *replica)
+{
+    if (replica->mount && replica->session.id == 0)
+        return false;
+    return replica->session.pinged_channel != replica->zab.channel ||
+           replica->boot - replica->session.pinged_at >=
+               replica_session_timeout(replica) / PINGS_PER_SESSION_TIMEOUT;
+}
+
+static void ping(struct replica *replica)
+{
+    bool for_lease = lease_is_due(replica);
+    if (!for_lease && (!replica->ticking || replica->session.touched.count == 0))
+        return;
+    struct buffer *touched = &replica->scratch;
+    touched->length = 0;
+    table_for_each (link, &replica->session.touched)
+        buffer_put_varint(touched, link->key);
+    session_free(replica);
+    if (for_lease) {
+        replica->session.pinged_at = replica->boot;
+        replica->session.pinged_channel = replica->zab.channel;
+    }
+    replica_send(replica, replica->zab.leader,
+                 (struct message){MESSAGE_PING, .zxid = replica->session.id,
+                                  .number = for_lease ? replica->boot : 0,
+                                  .body = buffer_slice(touched)});
+}
+
+void session_flush(struct replica *replica)
+{
+    if (replica->mount)
+        keep_session(replica);
+    extend_lease(replica);
+    if (replica->zab.leader != 0)
+        ping(replica);
+}

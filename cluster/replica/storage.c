@@ -1,0 +1,256 @@
+/* Joins consensus to the store: starting from what is on disk, and carrying out its actions. */
+#include <inttypes.h>
+
+#include "cluster/replica/internal.h"
+#include "cluster/report.h"
+
+#define STATE_VERSION 1
+#define CLOCK_START SECOND /* so that 0 can mean never */
+
+struct state {
+    uint32_t id;
+    uint64_t disk;
+    struct promise promise;
+    uint64_t shown;
+};
+
+static struct replica *owner_of(struct zab *zab)
+{
+    return CONTAINER_OF(zab, struct replica, zab);
+}
+
+static uint64_t changed(struct replica *replica, uint64_t ticket)
+{
+    replica->storage.ticket = ticket;
+    replica->storage.written_at = replica->zab.now;
+    return ticket;
+}
+
+static uint64_t save_state(struct zab *zab)
+{
+    struct replica *replica = owner_of(zab);
+    struct buffer bytes = {0};
+    buffer_put_u32(&bytes, STATE_VERSION);
+    buffer_put_u32(&bytes, zab->options.id);
+    buffer_put_u64(&bytes, zab->options.disk);
+    buffer_put_u32(&bytes, zab->promise.epoch);
+    buffer_put_u32(&bytes, zab->promise.member);
+    buffer_put_u64(&bytes, replica->storage.shown);
+    uint64_t ticket = store_save_state(replica->store, buffer_slice(&bytes));
+    buffer_free(&bytes);
+    return changed(replica, ticket);
+}
+
+static bool decode_state(struct slice bytes, struct state *state)
+{
+    struct reader reader = reader_of(bytes);
+    uint32_t version = reader_u32(&reader);
+    state->id = reader_u32(&reader);
+    state->disk = reader_u64(&reader);
+    state->promise.epoch = reader_u32(&reader);
+    state->promise.member = reader_u32(&reader);
+    state->shown = reader_u64(&reader);
+    return bytes.length == 0 || (version == STATE_VERSION && reader_finished(&reader));
+}
+
+static void send_message(struct zab *zab, uint32_t member, struct slice head, struct slice body)
+{
+    struct platform *platform = owner_of(zab)->platform;
+    platform->send(platform, member, head, body);
+}
+
+static size_t backlog(struct zab *zab, uint32_t member)
+{
+    struct platform *platform = owner_of(zab)->platform;
+    return platform->backlog(platform, member);
+}
+
+static uint64_t random_number(struct zab *zab)
+{
+    struct platform *platform = owner_of(zab)->platform;
+    return platform->random(platform);
+}
+
+static uint64_t append(struct zab *zab, uint64_t zxid, struct slice bytes)
+{
+    return changed(owner_of(zab), store_append(owner_of(zab)->store, zxid, bytes));
+}
+
+static uint64_t truncate_log(struct zab *zab, uint64_t zxid)
+{
+    return changed(owner_of(zab), store_truncate(owner_of(zab)->store, zxid));
+}
+
+static bool has_room(struct zab *zab, size_t bytes)
+{
+    return store_room(owner_of(zab)->store, bytes) != STORE_ROOM_NONE;
+}
+
+struct reading {
+    struct buffer *run;
+    uint64_t last;
+};
+
+static bool read_record(void *context, uint64_t zxid, struct slice payload)
+{
+    struct reading *reading = context;
+    run_put(reading->run, zxid, payload);
+    reading->last = zxid;
+    return reading->run->length < ZAB_CHUNK_BYTES;
+}
+
+static uint64_t read_run(struct zab *zab, uint64_t zxid, struct buffer *run)
+{
+    struct reading reading = {.run = run};
+    return store_read(owner_of(zab)->store, zxid, read_record, &reading) ? reading.last : 0;
+}
+
+static const struct zab_actions actions = {
+    .send = send_message,
+    .backlog = backlog,
+    .save_promise = save_state,
+    .append = append,
+    .truncate = truncate_log,
+    .has_room = has_room,
+    .read = read_run,
+    .random = random_number,
+};
+
+/* It scales down only as far as it must to fit several times into a short session. */
+static uint64_t election_timeout(uint64_t session_timeout)
+{
+    if (session_timeout >= ELECTION_TIMEOUT_SESSION)
+        return session_timeout * ELECTION_TIMEOUT / ELECTION_TIMEOUT_SESSION;
+    return session_timeout / 4 < ELECTION_TIMEOUT ? session_timeout / 4 : ELECTION_TIMEOUT;
+}
+
+static bool load_record(void *context, uint64_t zxid, struct slice payload)
+{
+    struct replica *replica = context;
+    if (!zab_load(&replica->zab, zxid, payload))
+        return false;
+    replica_apply(replica);
+    return true;
+}
+
+static bool check_members(const struct replica *replica, const char *path, struct failure *failure)
+{
+    const struct zab *zab = &replica->zab;
+    const struct member *stored = members_find(&zab->current.members, zab->options.id);
+    const struct member *given = members_find(&replica->addresses, zab->options.id);
+    if (given->address[0] == '\0' && zab->current.members.count > (stored != NULL))
+        return failure_set(
+            failure, "%s belongs to a cluster of several hosts; pass its --id, --peers and --key",
+            path);
+    if (store_is_damaged(replica->store) && stored != NULL && stored->seated &&
+        members_seats(&zab->current.members) == 1)
+        return failure_set(
+            failure, "%s is damaged, and no other voter can repair it; run quorumfs recover", path);
+    return true;
+}
+
+bool storage_open(struct replica *replica, const struct replica_options *options, struct disk *disk,
+                  struct failure *failure)
+{
+    struct platform *platform = replica->platform;
+    bool observer = members_find(options->members, options->id)->observer;
+    struct store_options store_options = {
+        .seed = platform->random(platform),
+        .may_repair = members_voters(options->members) > !observer,
+        .sizes = options->sizes,
+    };
+    struct store_image image;
+    struct store *store = replica->store = store_open(disk, &store_options, &image, failure);
+    if (store == NULL)
+        return false;
+    replica_adopt_tree(replica, image.tree);
+    uint64_t snapshot_zxid = tree_zxid(image.tree);
+    replica->storage.restored = image.meta.length == 0 ? snapshot_zxid : 0;
+    struct state state;
+    bool understood = decode_state(store_state(store), &state) &&
+                      (image.meta.length == 0 ||
+                       configuration_decode(buffer_slice(&image.meta), &replica->applied));
+    buffer_free(&image.meta);
+
+    /* What a damaged disk promised and acknowledged may be gone, so it comes back as a new one. */
+    bool new_disk = state.disk == 0 || store_is_damaged(store);
+    struct zab_options zab_options = {
+        .id = options->id,
+        .disk = new_disk ? platform->random(platform) | 1 : state.disk,
+        .timeout = election_timeout(replica_session_timeout(replica)),
+        .counter_limit = options->counter_limit != 0 ? options->counter_limit : UINT32_MAX,
+        .open_root = options->open_root,
+    };
+    struct zab *zab = &replica->zab;
+    zab_init(zab, &actions, &zab_options, snapshot_zxid, &replica->applied);
+    zab->now = CLOCK_START;
+    if (!understood || !store_read(store, snapshot_zxid, load_record, replica) ||
+        zab->history.last != store_log_end(store))
+        return failure_set(
+            failure,
+            "%s holds records that this version cannot read; use the version that wrote it",
+            disk->path);
+    if (state.id != 0 && state.id != options->id)
+        return failure_set(failure, "%s belongs to member %u; pass --id %u, or another --data",
+                           disk->path, state.id, state.id);
+    if (!check_members(replica, disk->path, failure))
+        return false;
+
+    replica->storage.shown = new_disk ? 0 : state.shown;
+    zab_start(zab, state.promise, replica->storage.shown, options->members);
+    replica_apply(replica);
+    replica->service.readable =
+        replica->storage.shown != 0 && replica->storage.shown == zab->history.last;
+    if (new_disk)
+        save_state(zab);
+    return true;
+}
+
+void storage_poll(struct replica *replica)
+{
+    uint64_t durable = store_durable(replica->store);
+    zab_stored(&replica->zab, durable);
+    replica->zab.short_of_room = store_room(replica->store, 0) != STORE_ROOM_ANY;
+    if (replica->storage.timed_ticket != 0 && durable >= replica->storage.timed_ticket) {
+        histogram_add(&replica->measured.syncs, replica->boot - replica->storage.timed_since);
+        replica->storage.timed_ticket = 0;
+    }
+}
+
+/* Only what is on disk is shown. So a log that is known to be committed to its end is at least as
+ * new as anything that was, and can be read after a restart without asking a quorum. */
+void storage_mark(struct replica *replica)
+{
+    uint64_t zxid = tree_zxid(replica->tree);
+    if (replica->service.readable && zxid == replica->zab.history.last &&
+        zxid != replica->storage.shown) {
+        replica->storage.shown = zxid;
+        save_state(&replica->zab);
+    }
+}
+
+static void snapshot_if_due(struct replica *replica)
+{
+    if (replica->transfer.image.tree != NULL || replica->applied.cluster == 0 ||
+        !store_snapshot_is_due(replica->store, replica->tree))
+        return;
+    replica->scratch.length = 0;
+    configuration_encode(&replica->scratch, &replica->applied);
+    store_snapshot(replica->store, replica->tree, buffer_slice(&replica->scratch));
+}
+
+uint64_t storage_flush(struct replica *replica)
+{
+    if (replica->stop_step == RUNNING)
+        snapshot_if_due(replica);
+    if (replica->zab.now - replica->storage.written_at >= IDLE_BEFORE_MARK)
+        storage_mark(replica);
+    if (replica->storage.timed_ticket == 0 &&
+        replica->storage.ticket > replica->zab.stored_ticket) {
+        replica->storage.timed_ticket = replica->storage.ticket;
+        replica->storage.timed_since = replica->boot;
+    }
+    uint64_t deadline = store_flush(replica->store, replica->boot);
+    replica->busy |= store_durable(replica->store) != replica->zab.stored_ticket;
+    return deadline;
+}
