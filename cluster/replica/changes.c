@@ -38,7 +38,7 @@ void changes_request(struct service *service, struct member_request *request)
     buffer_put_counted(&change->body, request->joining);
     buffer_put_counted(&change->body, request->leaving);
     buffer_put_counted(&change->body, request->members);
-    if (change->body.length > ZAB_CHUNK_BYTES) {
+    if (change->body.length > CHUNK_BYTES) {
         change->error = ERROR_BAD_ARGUMENTS;
         failure_set(&change->why, "the list of members is too long");
     }

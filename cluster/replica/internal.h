@@ -196,7 +196,7 @@ void expiry_free(struct replica *replica);
 
 /* transfer.c: snapshots between members */
 void transfer_send(struct replica *replica);
-bool transfer_receive(struct replica *replica, const struct message *piece);
+void transfer_receive(struct replica *replica, const struct message *piece);
 void transfer_flush(struct replica *replica);
 void transfer_free(struct replica *replica);
 

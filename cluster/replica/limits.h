@@ -8,6 +8,7 @@
 #define QUEUE_BYTES (256 * 1024 * 1024) /* of requests that wait to be sent */
 #define WINDOW_BYTES (4 * 1024 * 1024)  /* of one member's requests that are sent and not done */
 #define WINDOW_REQUESTS 16384
+#define CHUNK_BYTES (256 * 1024) /* of requests, records or a snapshot in one message */
 
 #define ELECTION_TIMEOUT (300 * MILLISECOND) /* at the default session timeout, which is: */
 #define ELECTION_TIMEOUT_SESSION (5 * SECOND)

@@ -128,7 +128,7 @@ static bool empty_inbox(struct replica *replica, struct buffer *inbox)
     while (left > 0 && propose_entry(replica, take_entry(&reader)))
         left = reader.rest.length;
     buffer_consume(inbox, inbox->length - left);
-    if (left == 0 && inbox->capacity > 2 * ZAB_CHUNK_BYTES)
+    if (left == 0 && inbox->capacity > 2 * CHUNK_BYTES)
         buffer_free(inbox);
     return left == 0;
 }

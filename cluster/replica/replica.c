@@ -124,7 +124,8 @@ static bool handle(struct replica *replica, uint32_t member, const struct messag
     case MESSAGE_CHANGED:
         return changes_answered(replica, message);
     case MESSAGE_SNAPSHOT:
-        return transfer_receive(replica, message);
+        transfer_receive(replica, message);
+        return true;
     default:
         return false;
     }

@@ -50,6 +50,7 @@ struct replica_options {
     /* Zero gives the defaults. The simulator makes them tiny. */
     struct store_sizes sizes;
     uint32_t counter_limit; /* an epoch's last */
+    size_t chunk_bytes;     /* of a message */
 };
 
 /* Copies the options, and opens the store. The platform and the disk must outlive the replica. */

@@ -221,7 +221,7 @@ static void add_to_batch(struct replica *replica, struct buffer *batch,
     envelope_encode(batch, &envelope);
     buffer_put(batch, slice_of(pending->txn, refused ? 0 : pending->length));
     buffer_patch_u32(batch, start - sizeof(uint32_t), (uint32_t)(batch->length - start));
-    if (batch->length >= ZAB_CHUNK_BYTES)
+    if (batch->length >= CHUNK_BYTES)
         forward_batch(replica, batch);
 }
 

@@ -88,6 +88,7 @@ static bool has_room(struct zab *zab, size_t bytes)
 
 struct reading {
     struct buffer *run;
+    size_t bytes;
     uint64_t last;
 };
 
@@ -96,12 +97,12 @@ static bool read_record(void *context, uint64_t zxid, struct slice payload)
     struct reading *reading = context;
     run_put(reading->run, zxid, payload);
     reading->last = zxid;
-    return reading->run->length < ZAB_CHUNK_BYTES;
+    return reading->run->length < reading->bytes;
 }
 
 static uint64_t read_run(struct zab *zab, uint64_t zxid, struct buffer *run)
 {
-    struct reading reading = {.run = run};
+    struct reading reading = {.run = run, .bytes = zab->options.chunk_bytes};
     return store_read(owner_of(zab)->store, zxid, read_record, &reading) ? reading.last : 0;
 }
 
@@ -179,6 +180,7 @@ bool storage_open(struct replica *replica, const struct replica_options *options
         .disk = new_disk ? platform->random(platform) | 1 : state.disk,
         .timeout = election_timeout(replica_session_timeout(replica)),
         .counter_limit = options->counter_limit != 0 ? options->counter_limit : UINT32_MAX,
+        .chunk_bytes = options->chunk_bytes != 0 ? options->chunk_bytes : CHUNK_BYTES,
         .open_root = options->open_root,
     };
     struct zab *zab = &replica->zab;

@@ -30,7 +30,7 @@ static void send_piece(struct replica *replica, struct guest *guest, struct peer
 {
     struct message piece = {MESSAGE_SNAPSHOT, .zxid = guest->snapshot_zxid,
                             .number = guest->snapshot_offset};
-    if (!store_send_next(guest->sender, ZAB_CHUNK_BYTES, &piece.body)) {
+    if (!store_send_next(guest->sender, replica->zab.options.chunk_bytes, &piece.body)) {
         end_sending(guest);
         return;
     }
@@ -68,22 +68,21 @@ static void cancel_receiving(struct replica *replica)
     replica->transfer.receiving = false;
 }
 
-static bool install(struct replica *replica)
+static void install(struct replica *replica)
 {
     struct store_image *image = &replica->transfer.image;
     replica->transfer.receiving = false;
     replica->transfer.ticket = store_receive_finish(replica->store, image);
     if (replica->transfer.ticket == 0) {
         *image = (struct store_image){0};
-        return false;
+        return;
     }
     struct configuration configuration;
     CHECK(configuration_decode(buffer_slice(&image->meta), &configuration));
     zab_installed(&replica->zab, tree_zxid(image->tree), &configuration, replica->transfer.ticket);
-    return true;
 }
 
-bool transfer_receive(struct replica *replica, const struct message *piece)
+void transfer_receive(struct replica *replica, const struct message *piece)
 {
     if (piece->number == 0) {
         cancel_receiving(replica);
@@ -96,12 +95,13 @@ bool transfer_receive(struct replica *replica, const struct message *piece)
     if (piece->number != replica->transfer.offset || piece->zxid <= replica->zab.commit)
         cancel_receiving(replica);
     if (!replica->transfer.receiving)
-        return true;
-    if (piece->flags & MESSAGE_LAST)
-        return install(replica);
+        return;
+    if (piece->flags & MESSAGE_LAST) {
+        install(replica);
+        return;
+    }
     replica->transfer.offset += piece->body.length;
     replica->transfer.receiving = store_receive(replica->store, piece->body);
-    return true;
 }
 
 static void show_installed(struct replica *replica)

@@ -67,7 +67,8 @@ static void send_records(struct zab *zab, struct peer *peer)
     struct message append = {MESSAGE_APPEND, .zxid = follower->sent, .commit = zab->commit};
     uint64_t last;
     if (follower->sent >= zab->history.tail_base) {
-        append.body = history_run_after(&zab->history, follower->sent, ZAB_CHUNK_BYTES, &last);
+        append.body =
+            history_run_after(&zab->history, follower->sent, zab->options.chunk_bytes, &last);
     } else {
         zab->body.length = 0;
         last = zab->actions->read(zab, follower->sent, &zab->body);

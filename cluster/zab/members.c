@@ -1,6 +1,5 @@
 #include "cluster/zab/members.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -78,19 +77,10 @@ bool members_check_addresses(const struct members *members, struct failure *fail
     return true;
 }
 
-static struct slice trimmed(struct slice text)
-{
-    while (text.length > 0 && isspace((unsigned char)text.data[0]))
-        text = slice_of(text.data + 1, text.length - 1);
-    while (text.length > 0 && isspace((unsigned char)text.data[text.length - 1]))
-        text.length--;
-    return text;
-}
-
 bool members_parse_id(struct slice text, uint32_t *id, struct failure *failure)
 {
     uint64_t number = 0;
-    if (!slice_to_number(trimmed(text), UINT32_MAX, &number) || number == 0)
+    if (!slice_to_number(slice_trim(text), UINT32_MAX, &number) || number == 0)
         return failure_set(failure, "'%.*s' is not a member id; use a number from 1 up",
                            SLICE_FORMAT(text));
     *id = (uint32_t)number;
@@ -123,8 +113,8 @@ static bool parse_member(struct slice text, struct member *member, struct failur
     struct slice after_prefix = name;
     if (slice_is(slice_cut(&after_prefix, '.'), "server"))
         name = after_prefix;
-    struct slice server = trimmed(slice_cut(&rest, ';'));
-    struct slice client = trimmed(rest);
+    struct slice server = slice_trim(slice_cut(&rest, ';'));
+    struct slice client = slice_trim(rest);
 
     struct endpoint endpoint;
     if (!members_parse_id(name, &member->id, failure) ||
@@ -143,7 +133,7 @@ static bool parse_member(struct slice text, struct member *member, struct failur
 bool members_parse(struct members *members, struct slice text, struct failure *failure)
 {
     while (text.length > 0) {
-        struct slice item = trimmed(slice_cut(&text, ','));
+        struct slice item = slice_trim(slice_cut(&text, ','));
         struct member member = {0};
         if (item.length == 0)
             continue;

@@ -12,7 +12,6 @@
 #include "engine/error.h"
 
 #define ZAB_BACKLOG_BYTES (1024 * 1024)   /* nothing more goes to a link with this much queued */
-#define ZAB_CHUNK_BYTES (256 * 1024)      /* of records in one message, unless one is longer */
 #define ZAB_TAIL_BYTES (16 * 1024 * 1024) /* of records that wait to be stored or applied */
 
 struct zab;
@@ -26,7 +25,7 @@ struct zab_actions {
     uint64_t (*append)(struct zab *zab, uint64_t zxid, struct slice bytes);
     uint64_t (*truncate)(struct zab *zab, uint64_t zxid);
     bool (*has_room)(struct zab *zab, size_t bytes);
-    /* Appends to `run` about ZAB_CHUNK_BYTES of the stored records after `zxid`. Returns the last
+    /* Appends to `run` about `chunk_bytes` of the stored records after `zxid`. Returns the last
      * one's zxid, or 0 if they are gone. */
     uint64_t (*read)(struct zab *zab, uint64_t zxid, struct buffer *run);
     uint64_t (*random)(struct zab *zab);
@@ -37,6 +36,7 @@ struct zab_options {
     uint64_t disk;
     uint64_t timeout;       /* a leader that is silent for this long is given up */
     uint32_t counter_limit; /* the last counter of an epoch */
+    size_t chunk_bytes;     /* of records in one message, unless one is longer */
     bool open_root;
 };
 
