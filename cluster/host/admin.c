@@ -70,7 +70,7 @@ static void on_members_changed(struct member_request *change, enum error error, 
     if (error != ERROR_NONE)
         refuse(visit, why);
     else
-        reply(visit, json_object());
+        reply(visit, json_pack("{so}", "warning", json_text(slice_text(why != NULL ? why : ""))));
 }
 
 static void on_synced(struct request *sync, const struct result *result)

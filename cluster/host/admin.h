@@ -2,8 +2,8 @@
  * connection carries one request and one reply, each a line of JSON. A refusal is {"error": TEXT}.
  *
  *   {"command": "status"}                                 the service's status, and "session_list"
- *   {"command": "members", "joining": T, "leaving": T}    {}, once the change has committed
- *   {"command": "step-down"}                              {}, once another member leads
+ *   {"command": "members", "joining": T, "leaving": T}    {"warning": T}, once it has committed
+ *   {"command": "step-down"}                              the same, once another member leads
  *   {"command": "snapshot"}                               {"data": DIRECTORY, "zxid": N}
  *
  * After "snapshot", the directory will soon have a snapshot of zxid N or later, which holds all

@@ -5,12 +5,15 @@
 
 #include "cluster/report.h"
 #include "engine/base/check.h"
+#include "fs/fs.h"
 #include "tools/cli/command.h"
 
 /* A row for each `const struct command NAME_command`, in the order of --help. */
 /* clang-format off */
 #define COMMANDS(ROW) \
     /* Running a member. */ \
+    ROW(mount) \
+    ROW(serve) \
     ROW(keygen) \
     /* Scripting. */ \
     ROW(lock) \
@@ -18,6 +21,8 @@
     ROW(wait) \
     ROW(watch) \
     /* Looking after a cluster. */ \
+    ROW(status) \
+    ROW(member) \
     /* Looking after its data. */ \
     /* The end. */
 /* clang-format on */
@@ -48,6 +53,8 @@ static int dispatch(int count, char **words)
         print_help(stdout);
         return EXIT_SUCCESS;
     }
+    if (slice_is(name, FS_REPLAY_COMMAND))
+        return fs_replay_main();
     if (slice_is(name, "--version")) {
         printf("quorumfs %s\n", QUORUMFS_VERSION);
         return EXIT_SUCCESS;

@@ -3,7 +3,6 @@
 #include "cluster/report.h"
 #include "tools/cli/admin_client.h"
 #include "tools/cli/command.h"
-#include "tools/cli/status_table.h"
 
 static json_t *request_for(const struct arguments *arguments)
 {
@@ -25,19 +24,6 @@ static json_t *request_for(const struct arguments *arguments)
     return request;
 }
 
-static void warn_of_even_voters(const char *place)
-{
-    struct failure unused;
-    json_t *status =
-        admin_ask(place, json_pack("{ss}", "command", "status"), ADMIN_NO_DEADLINE, &unused);
-    size_t voters = status_voters(status);
-    if (voters > 0 && voters % 2 == 0)
-        report(REPORT_WARNING,
-               "%zu voters survive no more failures than %zu; add or remove one more", voters,
-               voters - 1);
-    json_decref(status);
-}
-
 static int run(const struct arguments *arguments)
 {
     struct failure failure;
@@ -45,9 +31,10 @@ static int run(const struct arguments *arguments)
     json_t *reply = admin_ask(place, request_for(arguments), ADMIN_NO_DEADLINE, &failure);
     if (reply == NULL)
         fail("%s", failure.message);
+    const json_t *warning = json_object_get(reply, "warning");
+    if (json_string_length(warning) > 0)
+        report(REPORT_WARNING, "%s", json_string_value(warning));
     json_decref(reply);
-    if (arguments->operand_count > 2)
-        warn_of_even_voters(place);
     return EXIT_SUCCESS;
 }
 

@@ -66,16 +66,7 @@ static void print_table(json_t *rows)
 
 bool status_has_quorum(const json_t *status)
 {
-    return status != NULL && strcmp(text_of(status, "role"), "looking") != 0;
-}
-
-size_t status_voters(const json_t *status)
-{
-    const json_t *members = json_object_get(status, "members");
-    size_t voters = 0;
-    for (size_t i = 0; i < json_array_size(members); i++)
-        voters += !is_set(json_array_get(members, i), "observer");
-    return voters;
+    return is_set(status, "quorum");
 }
 
 static bool is_working_voter(const json_t *member)
@@ -88,21 +79,23 @@ static bool is_working_voter(const json_t *member)
 static void print_verdict(const json_t *status)
 {
     const json_t *members = json_object_get(status, "members");
-    size_t voters = status_voters(status);
-    size_t needed = voters / 2 + 1;
+    size_t voters = 0;
     size_t working = 0;
-    for (size_t i = 0; i < json_array_size(members); i++)
+    for (size_t i = 0; i < json_array_size(members); i++) {
+        voters += !is_set(json_array_get(members, i), "observer");
         working += is_working_voter(json_array_get(members, i));
+    }
 
     if (!status_has_quorum(status)) {
-        printf("NO QUORUM: changes are refused. It takes %zu of %zu voters.\n", needed, voters);
+        printf("NO QUORUM: changes are refused. It takes %zu of %zu voters.\n", voters / 2 + 1, voters);
         return;
     }
     printf("Member %" JSON_INTEGER_FORMAT
            " leads. %zu of %zu voters %s up, so the cluster survives ",
            number_of(status, "leader"), working, voters, working == 1 ? "is" : "are");
-    if (working > needed)
-        printf("%zu more failure%s.\n", working - needed, working - needed == 1 ? "" : "s");
+    json_int_t spare = number_of(status, "survives");
+    if (spare > 0)
+        printf("%" JSON_INTEGER_FORMAT " more failure%s.\n", spare, spare == 1 ? "" : "s");
     else
         printf("no more failures.\n");
 }

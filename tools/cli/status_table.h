@@ -6,5 +6,4 @@
 
 /* False for NULL. */
 bool status_has_quorum(const json_t *status);
-size_t status_voters(const json_t *status);
 void status_print(const json_t *status);

@@ -1,0 +1,201 @@
+#include "cluster/host/host.h"
+
+#include <stdlib.h>
+#include <sys/random.h>
+#include <time.h>
+
+#include "cluster/host/admin.h"
+#include "cluster/peer/peers.h"
+#include "cluster/store/real_disk.h"
+
+struct host {
+    struct platform platform;
+    struct disk *disk;
+    struct replica *replica;
+    struct peers *peers; /* NULL on one host */
+    struct admin *admin;
+    struct deferred turn;
+    uv_timer_t alarm;
+    void (*stopped)(void *context);
+    void *context;
+};
+
+static struct host *host_of(struct platform *platform)
+{
+    return CONTAINER_OF(platform, struct host, platform);
+}
+
+static void send_message(struct platform *platform, uint32_t member, struct slice head,
+                         struct slice body)
+{
+    peers_send(host_of(platform)->peers, member, head, body);
+}
+
+static size_t backlog(struct platform *platform, uint32_t member)
+{
+    return peers_backlog(host_of(platform)->peers, member);
+}
+
+static void connect_to(struct platform *platform, const struct members *members)
+{
+    if (host_of(platform)->peers != NULL)
+        peers_connect(host_of(platform)->peers, members);
+}
+
+static uint64_t read_clock_us(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+static uint64_t boot_us(struct platform *platform)
+{
+    (void)platform;
+    return read_clock_us(CLOCK_BOOTTIME);
+}
+
+static int64_t wall_ms(struct platform *platform)
+{
+    (void)platform;
+    return (int64_t)(read_clock_us(CLOCK_REALTIME) / 1000);
+}
+
+static uint64_t random_number(struct platform *platform)
+{
+    (void)platform;
+    uint64_t number = 0;
+    CHECK(getentropy(&number, sizeof number) == 0);
+    return number;
+}
+
+static uint64_t own_cluster(void *context)
+{
+    const struct host *host = context;
+    return replica_cluster(host->replica);
+}
+
+static void on_link_up(void *context, uint32_t member)
+{
+    const struct host *host = context;
+    replica_link_up(host->replica, member);
+}
+
+static void on_link_down(void *context, uint32_t member)
+{
+    const struct host *host = context;
+    replica_link_down(host->replica, member);
+}
+
+static bool on_message(void *context, uint32_t member, struct slice message)
+{
+    const struct host *host = context;
+    return replica_receive(host->replica, member, message);
+}
+
+static void on_closed(uv_handle_t *alarm)
+{
+    struct host *host = alarm->data;
+    if (host->stopped != NULL)
+        host->stopped(host->context);
+    free(host);
+}
+
+static void close_host(struct host *host)
+{
+    loop_every_turn(host->alarm.loop, NULL);
+    if (host->admin != NULL)
+        admin_close(host->admin);
+    if (host->replica != NULL)
+        replica_destroy(host->replica);
+    if (host->peers != NULL)
+        peers_close(host->peers);
+    if (host->disk != NULL)
+        real_disk_close(host->disk);
+    uv_close((uv_handle_t *)&host->alarm, on_closed);
+}
+
+/* Waking the loop is enough. */
+static void on_alarm(uv_timer_t *alarm)
+{
+    (void)alarm;
+}
+
+static void on_turn(struct deferred *turn)
+{
+    struct host *host = CONTAINER_OF(turn, struct host, turn);
+    uint64_t deadline = replica_flush(host->replica);
+    if (host->stopped != NULL && replica_is_stopped(host->replica)) {
+        close_host(host);
+        return;
+    }
+    uint64_t now = boot_us(&host->platform);
+    uint64_t wait_ms = deadline > now ? (deadline - now - 1) / 1000 + 1 : 0;
+    uv_timer_start(&host->alarm, on_alarm, wait_ms, 0);
+}
+
+static bool open_peers(struct host *host, const struct host_options *options,
+                       struct failure *failure)
+{
+    static const struct peers_handlers handlers = {
+        .cluster = own_cluster, .up = on_link_up, .down = on_link_down, .message = on_message};
+    const struct peers_options peers = {
+        .id = options->replica.id,
+        .listen = options->listen,
+        .key = options->key,
+        .patience_ms = options->replica.session_timeout_ms / 2,
+        .message_limit = REPLICA_MESSAGE_LIMIT,
+        .handlers = &handlers,
+        .context = host,
+    };
+    host->peers = peers_open(host->alarm.loop, &peers, failure);
+    return host->peers != NULL;
+}
+
+static bool open_host(struct host *host, const struct host_options *options,
+                      struct failure *failure)
+{
+    uv_loop_t *loop = host->alarm.loop;
+    host->disk = real_disk_open(options->data_directory, loop, failure);
+    if (host->disk == NULL || (options->listen.port != 0 && !open_peers(host, options, failure)))
+        return false;
+    host->replica = replica_create(&options->replica, &host->platform, host->disk, failure);
+    if (host->replica == NULL)
+        return false;
+    host->admin = admin_open(loop, options->data_directory, replica_service(host->replica),
+                             replica_store(host->replica), failure);
+    return host->admin != NULL;
+}
+
+struct host *host_start(uv_loop_t *loop, const struct host_options *options,
+                        struct failure *failure)
+{
+    struct host *host = allocate(sizeof *host);
+    host->platform = (struct platform){.send = send_message,
+                                       .backlog = backlog,
+                                       .connect = connect_to,
+                                       .boot_us = boot_us,
+                                       .wall_ms = wall_ms,
+                                       .random = random_number};
+    uv_timer_init(loop, &host->alarm);
+    host->alarm.data = host;
+    if (!open_host(host, options, failure)) {
+        close_host(host);
+        return NULL;
+    }
+    host->turn.run = on_turn;
+    loop_every_turn(loop, &host->turn);
+    return host;
+}
+
+struct service *host_service(struct host *host)
+{
+    return replica_service(host->replica);
+}
+
+void host_stop(struct host *host, void (*stopped)(void *context), void *context)
+{
+    host->stopped = stopped;
+    host->context = context;
+    replica_stop(host->replica);
+}

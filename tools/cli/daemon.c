@@ -1,0 +1,189 @@
+/* `mount` and `serve`: one service, and the doors to it. They open in that order and close in the
+ * reverse, so that the mount can end its session while the service still runs. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/vfs.h>
+
+#include "cluster/report.h"
+#include "cluster/zk/server.h"
+#include "fs/fs.h"
+#include "tools/cli/mount_table.h"
+#include "tools/cli/process.h"
+#include "tools/cli/settings.h"
+
+static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP};
+
+struct daemon {
+    struct settings settings;
+    char mount_point[PATH_MAX];
+    uv_loop_t *loop;
+    uv_signal_t signals[COUNT_OF(stop_signals)];
+    struct host *host;
+    struct zk_server *port; /* NULL unless it is open */
+    struct fs *fs;          /* NULL for `serve` */
+    bool stopping;
+};
+
+static void on_service_stopped(void *context)
+{
+    struct daemon *daemon = context;
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        uv_close((uv_handle_t *)&daemon->signals[i], NULL);
+        signal(stop_signals[i], SIG_IGN);
+    }
+}
+
+static void stop_service(void *context)
+{
+    struct daemon *daemon = context;
+    daemon->stopping = true;
+    process_notify("STOPPING=1");
+    if (daemon->port != NULL)
+        zk_server_stop(daemon->port);
+    host_stop(daemon->host, on_service_stopped, daemon);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    (void)number;
+    struct daemon *daemon = handle->data;
+    if (daemon->stopping)
+        return;
+    if (daemon->fs != NULL)
+        fs_stop(daemon->fs);
+    else
+        stop_service(daemon);
+}
+
+static void watch_signals(struct daemon *daemon)
+{
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        uv_signal_init(daemon->loop, &daemon->signals[i]);
+        daemon->signals[i].data = daemon;
+        bool under_nohup = stop_signals[i] == SIGHUP && signal(SIGHUP, SIG_IGN) == SIG_IGN;
+        if (!under_nohup)
+            uv_signal_start(&daemon->signals[i], on_signal, stop_signals[i]);
+    }
+}
+
+static void on_ready(void *context)
+{
+    const struct daemon *daemon = context;
+    if (daemon->settings.ignored_keys.length > 0)
+        report(REPORT_INFO, "these configuration keys do not apply: %s",
+               daemon->settings.ignored_keys.data);
+    process_ready();
+}
+
+static bool clear_mount_point(const char *path, struct failure *failure)
+{
+    char *resolved = fs_prepare_mount_point(path, failure);
+    free(resolved);
+    return resolved != NULL;
+}
+
+static bool open_doors(struct daemon *daemon, struct service *service, struct failure *failure)
+{
+    const struct zk_options *zk = &daemon->settings.zk;
+    if (zk->plain.port != 0 || zk->secure.port != 0) {
+        daemon->port = zk_server_start(daemon->loop, service, zk, failure);
+        if (daemon->port == NULL)
+            return false;
+    }
+    if (daemon->fs != NULL)
+        return clear_mount_point(daemon->mount_point, failure) &&
+               fs_mount(daemon->fs, daemon->loop, service, failure);
+    on_ready(daemon);
+    return true;
+}
+
+/* A start that fails just exits: nothing has been promised yet, and a store survives any exit. */
+static int run_daemon(struct daemon *daemon)
+{
+    struct failure failure;
+    daemon->loop = loop_create();
+    watch_signals(daemon);
+    daemon->host = host_start(daemon->loop, &daemon->settings.host, &failure);
+    if (daemon->host == NULL || !open_doors(daemon, host_service(daemon->host), &failure))
+        fail("%s", failure.message);
+    loop_destroy(daemon->loop);
+    if (daemon->fs != NULL)
+        fs_destroy(daemon->fs);
+    settings_free(&daemon->settings);
+    return EXIT_SUCCESS;
+}
+
+/* A dead mount stays until the last moment, since scripts would succeed on the bare directory. */
+static void check_mount_point(const char *path, char absolute[PATH_MAX])
+{
+    struct failure failure;
+    if (!path_make_absolute(path, absolute, &failure))
+        fail("%s", failure.message);
+    bool dead = statfs(absolute, &(struct statfs){0}) != 0 && errno == ENOTCONN;
+    if (!dead && !clear_mount_point(absolute, &failure))
+        fail("%s", failure.message);
+}
+
+static int run_mount(const struct arguments *arguments)
+{
+    static struct daemon daemon;
+    const struct settings *settings = &daemon.settings;
+    check_mount_point(arguments->operands[0], daemon.mount_point);
+    settings_load(&daemon.settings, arguments, daemon.mount_point);
+    if (path_is_within(settings->data_directory, daemon.mount_point))
+        fail("the mount would hide its own data directory, %s; pass a --data outside %s",
+             settings->data_directory, daemon.mount_point);
+
+    const struct fs_options options = {
+        .mount_point = daemon.mount_point,
+        .mount_options = option_text(arguments, "options"),
+        .source = settings->data_directory,
+        .stale_reads = settings->zk.stale_reads,
+        .state_directory = settings->data_directory,
+        .mounted = on_ready,
+        .stopped = stop_service,
+        .context = &daemon,
+    };
+    process_begin(option_text(arguments, "foreground") == NULL);
+    struct failure failure;
+    daemon.fs = fs_create(&options, &failure);
+    if (daemon.fs == NULL)
+        fail("%s", failure.message);
+    return run_daemon(&daemon);
+}
+
+static int run_serve(const struct arguments *arguments)
+{
+    static struct daemon daemon;
+    settings_load(&daemon.settings, arguments, NULL);
+    process_begin(false);
+    return run_daemon(&daemon);
+}
+
+const struct command mount_command = {
+    .name = "mount",
+    .usage = "DIR [OPTIONS]",
+    .summary = "Mount the tree, as one member of its cluster",
+    .details = "With no options the tree lives on this host alone, and no port is opened.\n"
+               "It returns once DIR is mounted, quorum or not. 'umount DIR' stops it.",
+    .options =
+        (const struct command_option[]){
+            MEMBER_OPTIONS,
+            {"foreground", 'f', NULL, "stay in the foreground, and log to standard error"},
+            {"options", 'o', "OPTION,...", "mount options, such as ro"},
+            {0},
+        },
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run_mount,
+};
+
+const struct command serve_command = {
+    .name = "serve",
+    .usage = "[OPTIONS]",
+    .summary = "Run a member that has no mount, in the foreground",
+    .details = "SIGTERM stops it. To other commands, its DIR is the data directory.",
+    .options = (const struct command_option[]){MEMBER_OPTIONS, {0}},
+    .run = run_serve,
+};
