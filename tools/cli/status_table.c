@@ -87,7 +87,8 @@ static void print_verdict(const json_t *status)
     }
 
     if (!status_has_quorum(status)) {
-        printf("NO QUORUM: changes are refused. It takes %zu of %zu voters.\n", voters / 2 + 1, voters);
+        printf("NO QUORUM: changes are refused. It takes %zu of %zu voters.\n", voters / 2 + 1,
+               voters);
         return;
     }
     printf("Member %" JSON_INTEGER_FORMAT
