@@ -110,7 +110,7 @@ static bool parse_entry(struct buffer *entries, struct slice text, struct failur
                                SLICE_FORMAT(text));
         entry.permissions |= letters[i].permission;
     }
-    if (!slice_is(entry.scheme, "auth") && !scheme_is_valid(entry))
+    if (!scheme_is_valid(entry))
         return failure_set(failure, "\"%.*s\" has an unknown scheme, or an id that does not fit it",
                            SLICE_FORMAT(text));
     acl_put(entries, entry);

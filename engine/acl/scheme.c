@@ -20,8 +20,7 @@ static bool parse_network(struct slice text, struct network *network)
     bool six = strchr(copy, ':') != NULL;
     network->bits = six ? 128 : 32;
     network->prefix = network->bits;
-    return strlen(copy) == address.length &&
-           inet_pton(six ? AF_INET6 : AF_INET, copy, network->bytes) == 1 &&
+    return inet_pton(six ? AF_INET6 : AF_INET, copy, network->bytes) == 1 &&
            (address.length == length || slice_to_number(text, network->bits, &network->prefix));
 }
 
@@ -50,6 +49,10 @@ bool scheme_number(struct slice id, uint32_t *number)
 
 bool scheme_is_valid(struct acl_entry entry)
 {
+    if (entry.id.length > 0 && memchr(entry.id.data, '\0', entry.id.length) != NULL)
+        return false;
+    if (slice_is(entry.scheme, "auth"))
+        return true;
     if (slice_is(entry.scheme, "world"))
         return slice_is(entry.id, "anyone");
     if (slice_is(entry.scheme, "uid") || slice_is(entry.scheme, "gid"))
