@@ -203,8 +203,6 @@ bool storage_open(struct replica *replica, const struct replica_options *options
     replica_apply(replica);
     replica->service.readable =
         replica->storage.shown != 0 && replica->storage.shown == zab->history.last;
-    if (new_disk)
-        save_state(zab);
     return true;
 }
 

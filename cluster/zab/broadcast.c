@@ -88,7 +88,7 @@ static void send_records(struct zab *zab, struct peer *peer)
 /* Those who have no say wait for the epoch's first commit: a founding may yet come to nothing. */
 static bool is_served(const struct zab *zab, const struct peer *peer)
 {
-    return peer_is_usable(zab, peer) && peer->follower.told_commit < peer->served_until &&
+    return peer_is_usable(zab, peer) && !peer_is_dismissed(peer) &&
            (peer->counts || zab->commit >= zab->leading.first);
 }
 

@@ -36,6 +36,7 @@ void follower_beat(struct zab *zab, const struct message *beat)
     zab->following.standings.length = 0;
     buffer_put(&zab->following.standings, beat->body);
     if (beat->flags & MESSAGE_PROBE) {
+        zab->channel++; /* a leader does not listen to one that it has not probed */
         zab->following.goal = beat->commit;
         tell_history(zab);
     }

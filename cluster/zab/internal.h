@@ -22,6 +22,11 @@ static inline bool zab_is_restored(const struct zab *zab)
     return !zab_is_founded(zab) && zab->history.last != 0;
 }
 
+static inline bool peer_is_dismissed(const struct peer *peer)
+{
+    return peer->follower.told_commit >= peer->served_until;
+}
+
 /* zab.c */
 bool peer_is_usable(const struct zab *zab, const struct peer *peer);
 void zab_greet(struct zab *zab, uint32_t member);

@@ -19,10 +19,13 @@ void membership_recount(struct zab *zab)
     {
         peer->counts =
             peer_is_usable(zab, peer) && membership_counts(&zab->current, peer->id, peer->disk);
-        if (members_find(&zab->current.members, peer->id) != NULL)
+        if (members_find(&zab->current.members, peer->id) != NULL) {
+            if (peer_is_dismissed(peer))
+                peer->follower = (struct follower){.heard_at = zab->now};
             peer->served_until = UINT64_MAX;
-        else if (peer->served_until == UINT64_MAX)
+        } else if (peer->served_until == UINT64_MAX) {
             peer->served_until = zab->current.zxid;
+        }
     }
 }
 

@@ -23,9 +23,15 @@ void zab_start(struct zab *zab, struct promise promise, uint64_t commit,
                const struct members *first_members)
 {
     uint32_t last_epoch = zxid_epoch(zab->history.last);
-    zab->promise = promise.epoch >= last_epoch ? promise : (struct promise){.epoch = last_epoch};
+    if (promise.epoch < last_epoch)
+        promise = (struct promise){.epoch = last_epoch};
+    zab_promise(zab, promise.epoch, promise.member);
     if (log_contains(zab, commit))
         log_commit(zab, commit);
+    /* If this is the only copy of a founding that came to nothing, it would stop the next. */
+    if (zab->current.founding && zab->commit < zab->current.zxid &&
+        !membership_counts(&zab->current, zab->options.id, zab->options.disk))
+        log_truncate(zab, zab->commit);
     if (!zab_is_founded(zab)) {
         struct members *members = &zab->current.members;
         *members = *first_members;
@@ -177,7 +183,7 @@ static enum receipt receive_from_leader(struct zab *zab, struct peer *peer,
 static enum receipt receive_as_leader(struct zab *zab, struct peer *peer,
                                       const struct message *message)
 {
-    if (zab->state != ZAB_LEADING || message->epoch != zab->promise.epoch)
+    if (zab->state != ZAB_LEADING || message->epoch != zab->promise.epoch || peer_is_dismissed(peer))
         return RECEIPT_DONE;
     peer->follower.heard_at = zab->now;
     if (message->type == MESSAGE_FOLLOW)

@@ -154,7 +154,7 @@ struct zab {
 };
 
 /* Starts from a snapshot of `zxid`, with the configuration as of then. Then zab_load gives it each
- * stored record after that, and zab_start ends the loading. */
+ * stored record after that, and zab_start ends the loading and saves the promise. */
 void zab_init(struct zab *zab, const struct zab_actions *actions, const struct zab_options *options,
               uint64_t zxid, const struct configuration *configuration);
 bool zab_load(struct zab *zab, uint64_t zxid, struct slice bytes);

@@ -1,0 +1,191 @@
+/* The work: what mounts and protocol clients would ask of their members. Each transaction carries
+ * its call's number as the caller's identity, so that the oracle knows it in the log. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tests/sim/world.h"
+
+enum { LOCK_KEY = 1, DRAFT_KEY = 2 };
+
+#define PASSWORD "0123456789abcdef"
+
+struct call **clients_calls(const struct world *world, size_t *count)
+{
+    *count = world->calls.length / sizeof(struct call *);
+    return (struct call **)(void *)world->calls.data;
+}
+
+struct call *clients_call_of(const struct world *world, struct slice txn_bytes)
+{
+    struct buffer storage = {0};
+    struct txn txn;
+    struct acl_entry identity;
+    uint64_t number = 0;
+    size_t count;
+    struct call **calls = clients_calls(world, &count);
+    bool known = txn_decode(txn_bytes, &txn, &storage) && acl_next(&txn.caller.identities, &identity) &&
+                 slice_to_number(identity.id, count, &number);
+    buffer_free(&storage);
+    return known ? calls[number - 1] : NULL;
+}
+
+static void call_done(struct request *request, const struct result *result)
+{
+    struct call *call = CONTAINER_OF(request, struct call, request);
+    struct host *host = call->host;
+    world_trace(host->world, "%u has call %" PRIu64 " answered at %" PRIx64 ": %s", host->id,
+                call->number, result->zxid, error_text(result->error));
+    oracle_check_call(call, result);
+    host->releases -= call->kind == OP_RELEASE;
+    if (call->kind == OP_SESSION_OPEN && result->error == ERROR_NONE)
+        host->client_session = result->ops[0].id;
+    /* As the doors do, go on from inside the callback. */
+    if (host->replica != NULL && host->world->next_request != NEVER && world_chance(host->world, 15))
+        clients_write(host);
+}
+
+static struct call *new_call(struct host *host, enum op_type kind)
+{
+    struct world *world = host->world;
+    struct call *call = allocate(sizeof *call);
+    *call = (struct call){
+        .request = {.done = call_done, .patient = kind == OP_RELEASE},
+        .host = host,
+        .number = world->calls.length / sizeof(struct call *) + 1,
+        .kind = kind,
+        .submitted = world->now,
+        .paused_before = host->paused_for,
+        .committed_before = tree_zxid(world->oracle.tree),
+    };
+    buffer_put(&world->calls, slice_of(&call, sizeof(struct call *)));
+    world_trace(world, "%u makes call %" PRIu64 ", of kind %d", host->id, call->number, kind);
+    host_wake(host, world->now);
+    return call;
+}
+
+static void submit(struct host *host, uint64_t session, const struct op *ops, size_t count)
+{
+    struct call *call = new_call(host, ops[0].kind);
+    struct buffer identity = {0};
+    acl_put_number(&identity, "uid", (uint32_t)call->number, 0);
+    host->releases += call->kind == OP_RELEASE;
+    service_submit(host->service, &call->request, &(struct txn){session, {true, buffer_slice(&identity)}, ops, count});
+    buffer_free(&identity);
+}
+
+static struct slice some_data(struct world *world)
+{
+    static const char text[] = "Some bytes, of which a write takes a part that starts and ends anywhere.";
+    size_t start = world_below(world, sizeof text);
+    return slice_of(text + start, world_below(world, sizeof text - start));
+}
+
+static struct op on(enum op_type kind, const char *path, uint32_t flags)
+{
+    return (struct op){.kind = kind, .flags = flags, .target.path = slice_text(path)};
+}
+
+static struct op create(struct world *world, const char *path, uint32_t flags)
+{
+    struct op op = on(OP_CREATE, path, flags | OP_MODE);
+    op.type = NODE_FILE;
+    op.ownership.mode = 0644;
+    op.data = some_data(world);
+    return op;
+}
+
+void clients_write(struct host *host)
+{
+    struct op op = create(host->world, "/register", OP_OVERWRITE);
+    submit(host, 0, &op, 1);
+}
+
+static void compare_and_set(struct host *host)
+{
+    const struct tree *tree = host->service->tree;
+    const struct node *node = tree_child(tree, tree_root(tree), slice_text("register"));
+    struct op ops[] = {on(OP_SET_DATA, "/register", OP_VERSIONED), create(host->world, "/item-", OP_SEQUENTIAL)};
+    ops[0].version = node != NULL ? node->version : 0;
+    submit(host, 0, ops, COUNT_OF(ops));
+}
+
+static void create_mortal(struct host *host)
+{
+    struct op op = create(host->world, "/mortal-", OP_SEQUENTIAL);
+    bool ephemeral = world_chance(host->world, 60);
+    op.life = ephemeral ? LIFE_EPHEMERAL : LIFE_TTL;
+    op.number = ephemeral ? 0 : 1 + world_below(host->world, 500);
+    submit(host, host->client_session != 0 ? host->client_session : host->service->session, &op, 1);
+}
+
+static void delete_register(struct host *host)
+{
+    struct op op = on(OP_DELETE, "/register", 0);
+    submit(host, 0, &op, 1);
+}
+
+static void draft(struct host *host)
+{
+    struct op op = on(OP_SET_DATA, "/register", world_chance(host->world, 60) ? OP_DRAFT : 0);
+    op.data = some_data(host->world);
+    op.draft = DRAFT_KEY;
+    submit(host, host->service->session, &op, 1);
+}
+
+bool clients_holds_lock(struct host *host)
+{
+    if (host->replica == NULL || host->stopping || host->releases > 0)
+        return false;
+    struct service *service = host->service;
+    const struct hold *hold = tree_hold(service->tree, service->session, LOCK_KEY);
+    return hold != NULL && hold->held == LOCK_MODE_EXCLUSIVE && service->operations->lease_ms(service) > 0;
+}
+
+static void lock_or_release(struct host *host)
+{
+    struct op op = clients_holds_lock(host) ? (struct op){.kind = OP_RELEASE} : on(OP_LOCK, "/", 0);
+    op.key = LOCK_KEY;
+    submit(host, host->service->session, &op, 1);
+}
+
+/* The session that it had is abandoned, and must expire. */
+static void open_client_session(struct host *host)
+{
+    struct op op = {.kind = OP_SESSION_OPEN, .data = slice_text(PASSWORD), .number = host->world->plan.session_timeout_ms};
+    submit(host, 0, &op, 1);
+}
+
+static void move_client_session(struct host *host)
+{
+    struct op op = {.kind = OP_SESSION_MOVE, .data = slice_text(PASSWORD), .number = host->world->plan.session_timeout_ms};
+    submit(host, world_any_host(host->world)->client_session, &op, 1);
+}
+
+void clients_touch(struct host *host)
+{
+    if (host->client_session != 0 && host->world->now >= host->next_touch) {
+        host->next_touch = host->world->now + host->world->plan.session_timeout_ms * MILLISECOND / 3;
+        host->service->operations->touch(host->service, host->client_session);
+    }
+}
+
+static void sync_tree(struct host *host)
+{
+    service_sync(host->service, &new_call(host, OP_TYPE_COUNT)->request);
+}
+
+void clients_act(struct world *world)
+{
+    static void (*const acts[])(struct host *host) = {
+        clients_write, clients_write,   clients_write,   compare_and_set,     compare_and_set,
+        create_mortal, delete_register, draft,           lock_or_release,     lock_or_release,
+        sync_tree,     sync_tree,       open_client_session, move_client_session,
+    };
+    world->next_request = world->now + 1 + world_below(world, 2 * world->plan.request_gap);
+    struct host *host = world_any_host(world);
+    if (!host_is_awake(host))
+        return;
+    do
+        acts[world_below(world, COUNT_OF(acts))](host);
+    while (world_chance(world, 50));
+}

@@ -1,0 +1,297 @@
+/* The judge. It overhears every record that any member appends, and applies each to a tree of its
+ * own the moment that any member calls it committed. That is the one order of the world; all that
+ * members show and clients are told must fit it. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tests/sim/world.h"
+
+#define DEADLINE_SLACK (500 * MILLISECOND)
+
+struct entry {
+    struct table_link link;
+    uint64_t previous;
+    struct entry *next; /* once both are committed */
+    bool committed;
+    uint64_t digest;
+    uint64_t heard;
+    size_t length;
+    char bytes[];
+};
+
+struct note {
+    struct table_link link;
+    uint64_t value;
+};
+
+static uint64_t (*real_append)(struct zab *zab, uint64_t zxid, struct slice bytes);
+
+static uint64_t *note_on(struct table *table, uint64_t key)
+{
+    struct table_link *link = table_find(table, key);
+    if (link == NULL)
+        table_insert(table, link = allocate(sizeof(struct note)), key);
+    return &CONTAINER_OF(link, struct note, link)->value;
+}
+
+static struct entry *entry_at(const struct world *world, uint64_t zxid)
+{
+    struct table_link *link = table_find(&world->oracle.records, zxid);
+    return link != NULL ? CONTAINER_OF(link, struct entry, link) : NULL;
+}
+
+static uint64_t hash_of(const uint64_t *words, size_t count)
+{
+    return slice_hash(slice_of(words, count * sizeof *words), 0);
+}
+
+static uint64_t hash_change(const struct change *change)
+{
+    uint64_t words[] = {change->kind, change->zxid, change->node != NULL ? change->node->id : 0};
+    return hash_of(words, COUNT_OF(words));
+}
+
+static uint64_t hash_result(const struct result *result)
+{
+    const struct op_result *last = result->count > 0 ? &result->ops[result->count - 1] : &(struct op_result){0};
+    uint64_t words[] = {result->error, result->zxid, result->count, last->id, last->sequence, last->granted, (uint64_t)last->stat.version};
+    return hash_of(words, COUNT_OF(words));
+}
+
+static void oracle_changed(void *context, const struct change *change)
+{
+    struct world *world = context;
+    struct oracle *oracle = &world->oracle;
+    oracle->heard += hash_change(change);
+    if (change->kind == CHANGE_SESSION_ENDING && oracle->expiring) {
+        oracle->expiries++;
+        if (*note_on(&oracle->leases, change->session->id) > world->now)
+            world_fail(world, "session %" PRIx64 " expired during its lease", change->session->id);
+    }
+}
+
+void oracle_init(struct world *world)
+{
+    world->oracle.tree = tree_create(world->seed);
+    tree_listen(world->oracle.tree, oracle_changed, world);
+    struct entry *start = allocate(sizeof *start);
+    start->committed = true;
+    start->digest = tree_digest(world->oracle.tree);
+    table_insert(&world->oracle.records, &start->link, 0);
+}
+
+static void free_table(struct table *table)
+{
+    table_for_each (link, table)
+        free(link);
+    table_free(table);
+}
+
+void oracle_free(struct world *world)
+{
+    free_table(&world->oracle.records);
+    free_table(&world->oracle.leaders);
+    free_table(&world->oracle.leases);
+    tree_destroy(world->oracle.tree);
+}
+
+static uint64_t overhear_append(struct zab *zab, uint64_t zxid, struct slice bytes)
+{
+    struct host *host = CONTAINER_OF(zab->actions, struct host, actions);
+    struct world *world = host->world;
+    uint64_t previous = store_log_end(host->replica->store);
+    struct entry *entry = entry_at(world, zxid);
+    if (entry == NULL) {
+        entry = allocate(sizeof *entry + bytes.length);
+        table_insert(&world->oracle.records, &entry->link, zxid);
+        entry->previous = previous;
+        entry->length = bytes.length;
+        slice_copy(entry->bytes, bytes);
+    } else if (entry->previous != previous || !slice_equal(bytes, slice_of(entry->bytes, entry->length))) {
+        world_fail(world, "member %u has another record %" PRIx64 " than the others", host->id, zxid);
+    }
+    return real_append(zab, zxid, bytes);
+}
+
+static void note_applied(struct world *world, struct call *call, const struct result *result)
+{
+    if (call->applied_at != 0)
+        world_fail(world, "call %" PRIu64 " was applied twice", call->number);
+    if (call->refused)
+        world_fail(world, "call %" PRIu64 " was refused, and then applied", call->number);
+    if (call->number < call->host->last_applied_call)
+        world_fail(world, "call %" PRIu64 " was applied after a later one", call->number);
+    call->host->last_applied_call = call->number;
+    call->applied_at = result->zxid;
+    call->outcome = hash_result(result);
+}
+
+static void apply(struct world *world, struct entry *entry)
+{
+    struct oracle *oracle = &world->oracle;
+    struct record record;
+    CHECK(record_decode(entry->link.key, slice_of(entry->bytes, entry->length), &record));
+    struct reader request = reader_of(record.body);
+    struct envelope envelope = {0};
+    if (record.kind == RECORD_REQUEST)
+        envelope_decode(&request, &envelope);
+    else if (record.kind == RECORD_CONFIGURATION)
+        CHECK(configuration_decode(record.body, &oracle->configuration));
+    oracle->expiring = envelope.origin == 0;
+    const struct result *result = record_apply_decoded(oracle->tree, &record);
+    struct call *call = result != NULL ? clients_call_of(world, request.rest) : NULL;
+    if (call != NULL)
+        note_applied(world, call, result);
+    entry->committed = true;
+    entry->digest = tree_digest(oracle->tree);
+    entry->heard = oracle->heard;
+    oracle->committed++;
+}
+
+/* Returns the entry, having applied everything up to it. */
+static struct entry *commit(struct host *host, uint64_t zxid)
+{
+    struct world *world = host->world;
+    struct entry *entry = entry_at(world, zxid);
+    if (entry == NULL)
+        world_fail(world, "member %u commits %" PRIx64 ", which nobody wrote", host->id, zxid);
+    struct entry *first = NULL;
+    for (struct entry *at = entry; !at->committed; at = entry_at(world, at->previous)) {
+        at->next = first;
+        first = at;
+    }
+    if (first != NULL && first->previous != tree_zxid(world->oracle.tree))
+        world_fail(world, "member %u commits %" PRIx64 " in place of a committed record", host->id, first->link.key);
+    for (; first != NULL; first = first->next)
+        apply(world, first);
+    return entry;
+}
+
+static void check_tree(struct host *host, const struct tree *tree)
+{
+    const struct entry *entry = commit(host, tree_zxid(tree));
+    if (tree_digest(tree) != entry->digest)
+        world_fail(host->world, "member %u has another tree at %" PRIx64, host->id, tree_zxid(tree));
+    if (host->heard != entry->heard)
+        world_fail(host->world, "member %u has not told of every change once", host->id);
+}
+
+static void host_changed(struct listener *listener, const struct change *change, struct request *own)
+{
+    struct host *host = CONTAINER_OF(listener, struct host, listener);
+    host->heard += hash_change(change);
+    if (own == NULL || own == &host->replica->session.request)
+        return;
+    commit(host, change->zxid);
+    if (CONTAINER_OF(own, struct call, request)->applied_at != change->zxid)
+        world_fail(host->world, "member %u credits a change to the wrong request", host->id);
+}
+
+static void host_reloaded(struct listener *listener, const struct tree *old)
+{
+    struct host *host = CONTAINER_OF(listener, struct host, listener);
+    check_tree(host, old);
+    host->heard = commit(host, tree_zxid(host->service->tree))->heard;
+}
+
+void oracle_watch(struct host *host)
+{
+    if (host->world->unchecked)
+        return;
+    struct zab *zab = &host->replica->zab;
+    real_append = zab->actions->append;
+    host->actions = *zab->actions;
+    host->actions.append = overhear_append;
+    zab->actions = &host->actions;
+    host->listener = (struct listener){.changed = host_changed, .reloaded = host_reloaded};
+    service_listen(host->service, &host->listener);
+    host->heard = commit(host, tree_zxid(host->service->tree))->heard;
+}
+
+static void check_leader(struct host *host)
+{
+    struct world *world = host->world;
+    const struct zab *zab = &host->replica->zab;
+    uint64_t process = host->starts * (HOSTS_LIMIT + 1) + host->id;
+    uint64_t *leader = note_on(&world->oracle.leaders, zab->promise.epoch);
+    if (*leader != 0 && *leader != process)
+        world_fail(world, "epoch %u has two leaders", zab->promise.epoch);
+    *leader = process;
+    uint64_t committed = tree_zxid(world->oracle.tree);
+    if (zab->promise.epoch > zxid_epoch(committed) && committed > zab->commit &&
+        history_match(&zab->history, committed) != committed)
+        world_fail(world, "member %u leads without the committed record %" PRIx64, host->id, committed);
+}
+
+static void check_lease(struct host *host)
+{
+    struct world *world = host->world;
+    struct service *service = host->service;
+    uint64_t lease = service->operations->lease_ms(service) * MILLISECOND;
+    if (lease == 0 || service->session == 0 || host->stopping)
+        return;
+    if (tree_session(world->oracle.tree, service->session) == NULL)
+        world_fail(world, "member %u has a lease on a session that has ended", host->id);
+    *note_on(&world->oracle.leases, service->session) = world->now + lease * 1000 / (uint64_t)(1000 + host->drift);
+    if (!clients_holds_lock(host))
+        return;
+    for_each_host (other, world)
+        if (other != host && clients_holds_lock(other))
+            world_fail(world, "members %u and %u both hold the lock", host->id, other->id);
+}
+
+void oracle_check(struct host *host)
+{
+    if (host->world->unchecked)
+        return;
+    const struct service *service = host->service;
+    commit(host, host->replica->zab.commit);
+    check_tree(host, service->tree);
+    if (service->readable) {
+        if (tree_zxid(service->tree) < host->shown)
+            world_fail(host->world, "member %u has gone back in time", host->id);
+        host->shown = tree_zxid(service->tree);
+    }
+    if (host->replica->zab.state == ZAB_LEADING)
+        check_leader(host);
+    check_lease(host);
+}
+
+static void check_deadline(const struct call *call)
+{
+    const struct host *host = call->host;
+    uint64_t running = host->world->now - call->submitted - (host->paused_for - call->paused_before);
+    uint64_t timeout = host->world->plan.session_timeout_ms * MILLISECOND;
+    if (host->replica != NULL && !call->request.patient && (int64_t)running > (int64_t)(QUORUM_WAIT + 2 * timeout + DEADLINE_SLACK))
+        world_fail(host->world, "call %" PRIu64 " was answered too late", call->number);
+}
+
+/* A call that takes effect after all that was committed before it began, and before it ends, with
+ * the oracle's result, is linearizable. */
+void oracle_check_call(struct call *call, const struct result *result)
+{
+    struct host *host = call->host;
+    struct world *world = host->world;
+    if (call->done)
+        world_fail(world, "call %" PRIu64 " was answered twice", call->number);
+    call->done = true;
+    if (world->unchecked)
+        return;
+    check_deadline(call);
+    if (result->error >= ERROR_NO_SPACE) {
+        call->refused = result->error != ERROR_TIMED_OUT;
+        if (call->refused && call->applied_at != 0)
+            world_fail(world, "call %" PRIu64 " was applied, and then refused", call->number);
+        if (call->request.patient && host->replica != NULL)
+            world_fail(world, "call %" PRIu64 " was patient, and failed", call->number);
+        return;
+    }
+    uint64_t shown = tree_zxid(host->service->tree);
+    commit(host, shown);
+    bool sync = call->kind == OP_TYPE_COUNT;
+    if (shown < call->committed_before || (!sync && (result->zxid <= call->committed_before || shown < result->zxid)))
+        world_fail(world, "call %" PRIu64 " was answered out of order", call->number);
+    if (sync ? result->error != ERROR_NONE : call->outcome != hash_result(result))
+        world_fail(world, "call %" PRIu64 " was given a wrong result", call->number);
+    world->acknowledged++;
+}
