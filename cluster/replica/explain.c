@@ -1,5 +1,5 @@
-/* What the replica says in the log: each election, why there is no quorum, and changes of members
- * and of room. One host that is well says nothing. */
+/* What the replica says in the log: each election, why there is no quorum, and changes of members.
+ * One host that is well says nothing. */
 #include <inttypes.h>
 
 #include "cluster/replica/internal.h"
@@ -30,7 +30,9 @@ static void explain_absence(const struct replica *replica)
             !(member->id == zab->options.id ? zab->counts : peer != NULL && peer->counts))
             buffer_printf(&absent, "%s%u", absent.length > 0 ? ", " : "", member->id);
     }
-    if (zab->leader != 0)
+    if (zab->state == ZAB_LEADING)
+        report(REPORT_INFO, "this member leads, and waits for a majority to store its log");
+    else if (zab->leader != 0)
         report(REPORT_INFO, "catching up with member %u", zab->leader);
     else if (zab->current.cluster == 0 && in_cluster != 0)
         report(REPORT_WARNING,
@@ -104,15 +106,6 @@ void explain_flush(struct replica *replica)
         replica->explained.configuration = replica->applied.zxid;
         if (!replica->applied.founding)
             explain_members(&replica->applied);
-    }
-    if (zab->short_of_room != replica->explained.short_of_room) {
-        replica->explained.short_of_room = zab->short_of_room;
-        if (zab->short_of_room)
-            report(
-                REPORT_WARNING,
-                "the disk is nearly full: only deletes and releases are taken until it has room");
-        else
-            report(REPORT_INFO, "the disk has room again");
     }
     if (zab->election.disagreeing != 0 && replica->explained.disagreeing == 0) {
         replica->explained.disagreeing = zab->election.disagreeing;

@@ -121,7 +121,6 @@ struct replica {
         uint32_t disagreeing;
         uint64_t lost_at; /* by `boot`; 0 while it has a quorum */
         bool warned;
-        bool short_of_room;
         uint64_t configuration;
     } explained;
 

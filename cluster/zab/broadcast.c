@@ -81,6 +81,7 @@ static void send_records(struct zab *zab, struct peer *peer)
     }
     zab_send(zab, peer->id, append);
     follower->sent = last;
+    follower->told_match = true;
     follower->told_commit = last < zab->commit ? last : zab->commit;
     zab->leading.more_to_send |= last < zab->history.last;
 }
@@ -115,7 +116,7 @@ void broadcast_flush(struct zab *zab)
         else if (follower->round_sent < zab->leading.round)
             send_beat(zab, peer, 0);
         if (follower->progress == PROGRESS_STREAMING &&
-            (follower->sent < zab->history.last || follower->told_commit < zab->commit))
+            (!follower->told_match || follower->sent < zab->history.last || follower->told_commit < zab->commit))
             send_records(zab, peer);
     }
 }

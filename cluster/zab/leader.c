@@ -66,7 +66,7 @@ bool leader_followed(struct zab *zab, struct peer *peer, const struct message *f
     if (follower->progress == PROGRESS_PROBED || follower->progress == PROGRESS_STREAMING) {
         follower->progress = PROGRESS_STREAMING;
         follower->sent = shared;
-        follower->told_commit = 0;
+        follower->told_match = false;
     }
     return !ends.failed;
 }

@@ -75,6 +75,7 @@ struct peer {
         uint32_t flags; /* of its last MESSAGE_ACK */
         uint64_t sent;
         uint64_t acked;
+        bool told_match; /* it has had a MESSAGE_APPEND since its MESSAGE_FOLLOW */
         uint64_t told_commit;
         uint64_t round_sent;
         uint64_t round_acked;
