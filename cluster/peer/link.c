@@ -35,11 +35,7 @@ static void send_greeting(struct link *link, enum greeting_kind kind, struct sli
 void link_greet(struct link *link, const struct hello *hello)
 {
     struct buffer body = {0};
-    buffer_put_u32(&body, hello->version);
-    buffer_put_u32(&body, hello->id);
-    buffer_put_u32(&body, hello->wanted);
-    buffer_put_u64(&body, hello->cluster);
-    buffer_put_u64(&body, hello->process);
+    hello_encode(&body, hello);
     send_greeting(link, GREETING_HELLO, buffer_slice(&body));
     buffer_free(&body);
 }
@@ -79,24 +75,12 @@ void link_tick(struct link *link, uint32_t patience_ms)
     link->spoke = false;
 }
 
-static bool decode_hello(struct reader *reader, struct hello *hello)
-{
-    hello->version = reader_u32(reader);
-    if (hello->version != LINK_FORMAT_VERSION)
-        return !reader->failed;
-    hello->id = reader_u32(reader);
-    hello->wanted = reader_u32(reader);
-    hello->cluster = reader_u64(reader);
-    hello->process = reader_u64(reader);
-    return reader_finished(reader) && hello->id != 0;
-}
-
 static bool take_greeting(struct link *link, struct slice frame)
 {
     struct reader reader = reader_of(frame);
     uint8_t kind = reader_u8(&reader);
     if (kind == GREETING_HELLO && link->stage == LINK_GREETING &&
-        decode_hello(&reader, &link->remote)) {
+        hello_decode(reader.rest, &link->remote)) {
         link->stage = LINK_GREETED;
         link->handlers->greeted(link);
     } else if (kind == GREETING_CHOICE && link->stage == LINK_GREETED) {

@@ -6,17 +6,9 @@
 #pragma once
 
 #include "cluster/net/connection.h"
+#include "cluster/peer/hello.h"
 
-#define LINK_FORMAT_VERSION 1
 #define LINK_TICK_MS 250
-
-struct hello {
-    uint32_t version; /* nothing else is read from a hello of another version */
-    uint32_t id;
-    uint32_t wanted;  /* the id that the sender dialled, or 0 */
-    uint64_t cluster; /* 0 until it is in one */
-    uint64_t process; /* random for each start */
-};
 
 enum link_stage {
     LINK_SECURING,

@@ -1,6 +1,5 @@
 #include "cluster/peer/peers.h"
 
-#include <inttypes.h>
 #include <openssl/rand.h>
 #include <stdlib.h>
 
@@ -207,7 +206,7 @@ static void on_accepted(void *context, int fd)
 static struct hello own_hello(const struct line *line)
 {
     const struct peers_options *options = &line->peers->options;
-    return (struct hello){.version = LINK_FORMAT_VERSION,
+    return (struct hello){.version = PEER_FORMAT_VERSION,
                           .id = options->id,
                           .wanted = line->dialled,
                           .cluster = options->handlers->cluster(options->context),
@@ -218,39 +217,6 @@ static void on_secured(struct link *link)
 {
     struct hello hello = own_hello(line_of(link));
     link_greet(link, &hello);
-}
-
-/* The reasons make sense in the logs of both ends. */
-static bool is_welcome(const struct line *line, struct failure *why)
-{
-    struct hello own = own_hello(line);
-    const struct hello *remote = &line->link.remote;
-    const struct peer *peer = find_peer(line->peers, remote->id);
-    if (remote->version != own.version)
-        return failure_set(why, "the peer protocols %u and %u differ; run the same release on both",
-                           own.version, remote->version);
-    if (remote->cluster != 0 && own.cluster != 0 && remote->cluster != own.cluster)
-        return failure_set(why,
-                           "member %u is of another cluster than member %u (%016" PRIx64
-                           ", not %016" PRIx64 "); check --peers and --data",
-                           remote->id, own.id, remote->cluster, own.cluster);
-    const struct hello *caller = line->dialled != 0 ? &own : remote;
-    const struct hello *called = line->dialled != 0 ? remote : &own;
-    if (caller->wanted != called->id)
-        return failure_set(why, "member %u answers at member %u's address; check --id and --peers",
-                           called->id, caller->wanted);
-    if (remote->id == own.id ||
-        (peer != NULL && peer->line != NULL && peer->line->link.remote.process != remote->process))
-        return failure_set(
-            why, "duplicate id: another process is member %u; give each its own --id", remote->id);
-    return true;
-}
-
-static void drop_link(struct peer *peer)
-{
-    const struct peers_options *options = &peer->peers->options;
-    peer->line = NULL;
-    options->handlers->down(options->context, peer->id);
 }
 
 static void on_chosen(struct link *link)
@@ -276,16 +242,16 @@ static void on_chosen(struct link *link)
 
 static void on_greeted(struct link *link)
 {
-    struct line *line = line_of(link);
+    struct hello own = own_hello(line_of(link));
+    const struct peer *peer = find_peer(line_of(link)->peers, link->remote.id);
+    const struct hello *linked =
+        peer != NULL && peer->line != NULL ? &peer->line->link.remote : NULL;
     struct failure why;
-    if (!is_welcome(line, &why)) {
+    if (!hello_is_welcome(&own, &link->remote, linked, &why)) {
         link_refuse(link, why.message);
-    } else if (line->peers->options.id < link->remote.id) {
-        const struct peer *peer = find_peer(line->peers, link->remote.id);
-        if (peer != NULL && peer->line != NULL) {
-            link_close(link, NULL);
-            return;
-        }
+    } else if (own.id < link->remote.id && linked != NULL) {
+        link_close(link, NULL);
+    } else if (own.id < link->remote.id) {
         link_choose(link);
         on_chosen(link);
     }
@@ -324,6 +290,7 @@ static void explain_refusal(struct line *line, const char *why)
 
 static void note_closed(struct line *line, const char *why)
 {
+    const struct peers_options *options = &line->peers->options;
     struct peer *peer = find_peer(line->peers, line->dialled ?: line->link.remote.id);
     bool turned_away = was_turned_away(&line->link, why);
     if (turned_away)
@@ -338,11 +305,9 @@ static void note_closed(struct line *line, const char *why)
         if (peer->listed)
             report(REPORT_WARNING, "lost the link to member %u: %s", peer->id, why);
         peer->missed = peer->listed;
-        uint32_t id = peer->id;
-        drop_link(peer);
-        /* The handler may have called peers_connect. */
-        if ((peer = find_peer(line->peers, id)) != NULL)
-            tend(peer);
+        peer->line = NULL;
+        tend(peer);
+        options->handlers->down(options->context, line->link.remote.id);
     }
 }
 

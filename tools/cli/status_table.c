@@ -48,10 +48,11 @@ static void print_table(json_t *rows)
             for (size_t i = 0; i < json_array_size(cells); i++) {
                 text.length = 0;
                 put_cell(&text, json_array_get(cells, i));
-                if (i + 1 < json_array_size(cells) && text.length > widths[i])
+                bool last = i + 1 == json_array_size(cells);
+                if (text.length > widths[i])
                     widths[i] = text.length;
                 if (printing)
-                    printf("%s%-*.*s", i == 0 ? "\n" : "  ", (int)widths[i],
+                    printf("%s%-*.*s", i == 0 ? "\n" : "  ", last ? 0 : (int)widths[i],
                            SLICE_FORMAT(buffer_slice(&text)));
             }
         }
@@ -104,7 +105,7 @@ static void print_verdict(const json_t *status)
 static const char *note_on(const json_t *status, const json_t *member)
 {
     if (!is_set(member, "observer") && !is_set(member, "counts") && status_has_quorum(status))
-        return "no vote until its new disk is recorded";
+        return "no vote until it has caught up";
     if (is_set(member, "observer") && strcmp(text_of(member, "role"), "observer") != 0)
         return "an observer";
     return number_of(member, "id") == number_of(status, "id") ? "this member" : NULL;

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cluster/peer/hello.h"
 #include "cluster/peer/peers.h"
 #include "cluster/report.h"
 
@@ -232,6 +233,17 @@ static void the_wrong_member_at_an_address_is_refused(void **state)
     assert_both_ends_refuse("member 1 answers at member 2's address");
 }
 
+static void another_version_is_refused_whatever_its_hello_holds(void **state)
+{
+    (void)state;
+    const struct hello own = {.version = PEER_FORMAT_VERSION, .id = 1};
+    struct hello remote;
+    struct failure why;
+    assert_true(hello_decode(slice_of("\0\0\0\x63 and more", 13), &remote));
+    assert_false(hello_is_welcome(&own, &remote, NULL, &why));
+    assert_non_null(strstr(why.message, "and 99 differ"));
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, link_two, stop_all)
 
 int main(void)
@@ -245,6 +257,7 @@ int main(void)
         TEST(another_cluster_is_refused),
         TEST(a_duplicate_id_is_refused),
         TEST(the_wrong_member_at_an_address_is_refused),
+        cmocka_unit_test(another_version_is_refused_whatever_its_hello_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
