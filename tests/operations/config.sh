@@ -83,7 +83,7 @@ test_a_standalone_zoo_cfg_needs_no_key_and_options_override_it() {
 
 test_servers_may_be_in_a_dynamic_file() {
     quorumfs keygen key
-    printf '%s\n' 'server.7=127.0.0.1:2888:3888:participant;0.0.0.0:2181' >dynamic
+    printf '%s\n' 'Server.7=127.0.0.1:2888:3888:participant;0.0.0.0:2181' >dynamic
     printf '%s\n' "dataDir=$SCRATCH/d" "keyFile=$SCRATCH/key" "dynamicConfigFile=$SCRATCH/dynamic" \
         >zoo.cfg
     launch 1 quorumfs serve --config "$SCRATCH/zoo.cfg"
@@ -103,6 +103,7 @@ test_a_bad_line_is_named_by_file_and_number() {
     assert_config_refused "zoo.cfg:2: server.1: 'alpha'" server.1=alpha
     assert_config_refused 'zoo.cfg:4: .*listed twice' "${two[@]}" server.1=127.0.0.3:2888:3888
     assert_config_refused 'zoo.cfg:2: .*neither true nor false' readonlymode.enabled=yes
+    assert_config_refused 'zoo.cfg:2: .*without quotes' 'dataDir="/var/lib/q"'
     assert_config_refused 'zoo.cfg:2: the line is over' "x=$(printf '%09000d' 0)"
     assert_config_refused 'zoo.cfg:2: .*not with SASL' quorum.auth.enableSasl=true
     assert_config_refused 'clientPort is 1 but server.1 says 2' clientPort=1 "${two[0]};2"

@@ -19,14 +19,16 @@ struct parse {
     char dynamic_file[PATH_MAX];
 };
 
+/* Case does not count: a "Server.1" that was passed over would leave each host with its own tree.
+ */
 static bool is_key(const char *key, const char *name)
 {
-    return strcmp(key, name) == 0;
+    return strcasecmp(key, name) == 0;
 }
 
 static bool has_prefix(const char *key, const char *prefix)
 {
-    return strncmp(key, prefix, strlen(prefix)) == 0;
+    return strncasecmp(key, prefix, strlen(prefix)) == 0;
 }
 
 static bool set_flag(bool *flag, const char *value, struct failure *why)
@@ -44,6 +46,13 @@ static bool set_number(uint32_t *number, const char *value, uint32_t least, uint
         return failure_set(why, "'%s' is not a number from %u to %u", value, least, most);
     *number = (uint32_t)parsed;
     return true;
+}
+
+static bool set_path(char path[PATH_MAX], const char *value, struct failure *why)
+{
+    if (value[0] == '"' || value[0] == '\'' || value[0] == '~')
+        return failure_set(why, "write %s in full, without quotes or '~'", value);
+    return path_make_absolute(value, path, why);
 }
 
 /* As in ZooKeeper, a port without an address is open on all of them. */
@@ -73,7 +82,7 @@ static bool add_server(struct members *members, const char *key, const char *val
                        struct failure *why)
 {
     struct buffer line = {0};
-    buffer_printf(&line, "%s=", key);
+    buffer_printf(&line, "%s=", strchr(key, '.') + 1);
     for (; *value != '\0'; value++) {
         if (*value != ' ' && *value != '\t')
             buffer_put_u8(&line, (uint8_t)*value);
@@ -109,11 +118,11 @@ static bool set(struct parse *parse, const char *key, const char *value)
     if (has_prefix(key, "server."))
         return add_server(&settings->members, key, value, why);
     if (is_key(key, "dataDir"))
-        return path_make_absolute(value, settings->data_directory, why);
+        return set_path(settings->data_directory, value, why);
     if (is_key(key, "keyFile"))
-        return path_make_absolute(value, settings->key_file, why);
+        return set_path(settings->key_file, value, why);
     if (is_key(key, "dynamicConfigFile"))
-        return path_make_absolute(value, parse->dynamic_file, why);
+        return set_path(parse->dynamic_file, value, why);
     if (is_key(key, "clientPort"))
         return set_port(&zk->plain, value, why);
     if (is_key(key, "clientPortAddress"))
