@@ -32,3 +32,5 @@
 
 #define STORE_RETRY_US 100000           /* between tries of a write that found no room */
 #define STORE_SNAPSHOT_RETRY_US 1000000 /* after a snapshot that failed */
+
+#define STORE_EPOCH_LEAP 1000 /* the least that a restored tree's epoch rises */
