@@ -56,7 +56,7 @@ void flaw_format(struct buffer *text, const struct disk *disk, const char *name,
         [FLAW_MALFORMED] = "the content is malformed",
         [FLAW_UNREADABLE] = "the disk cannot read it",
     };
-    buffer_printf(text, "%s/%s ", disk->path, name);
+    buffer_printf(text, "%s%s%s ", disk->path, disk->path[0] != '\0' ? "/" : "", name);
     if (flaw.kind == FLAW_MISSING)
         buffer_printf(text, "is missing");
     else if (flaw.kind == FLAW_SYSTEM)

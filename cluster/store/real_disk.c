@@ -173,19 +173,28 @@ static const struct disk_operations operations = {
     .fail = fail,
 };
 
-struct disk *real_disk_view(const char *path, struct failure *failure)
+static struct disk *create(int directory, const char *path)
 {
-    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0) {
-        failure_set(failure, "cannot open the directory %s: %s", path, strerror(errno));
-        return NULL;
-    }
     struct real_disk *disk = allocate(sizeof *disk);
     buffer_printf(&disk->path, "%s", path);
     disk->disk = (struct disk){.operations = &operations, .path = disk->path.data};
     disk->directory = directory;
     disk->lock = -1;
     return &disk->disk;
+}
+
+struct disk *real_disk_view(const char *path, struct failure *failure)
+{
+    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory >= 0)
+        return create(directory, path);
+    failure_set(failure, "cannot open the directory %s: %s", path, strerror(errno));
+    return NULL;
+}
+
+struct disk *real_disk_of_paths(void)
+{
+    return create(AT_FDCWD, "");
 }
 
 struct disk *real_disk_open(const char *path, uv_loop_t *loop, struct failure *failure)
@@ -214,7 +223,8 @@ void real_disk_close(struct disk *disk)
         real_jobs_destroy(real(disk)->jobs);
     if (real(disk)->lock >= 0)
         close(real(disk)->lock);
-    close(real(disk)->directory);
+    if (real(disk)->directory >= 0)
+        close(real(disk)->directory);
     buffer_free(&real(disk)->path);
     free(real(disk));
 }

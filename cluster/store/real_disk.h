@@ -15,6 +15,9 @@ struct disk *real_disk_open(const char *path, uv_loop_t *loop, struct failure *f
 /* An existing directory as it is: not locked, and not able to run jobs. */
 struct disk *real_disk_view(const char *path, struct failure *failure);
 
+/* Likewise the current directory, for reading files by their whole paths. */
+struct disk *real_disk_of_paths(void);
+
 /* False, naming the process, if another has the directory open. */
 bool real_disk_is_unused(struct disk *disk, struct failure *failure);
 

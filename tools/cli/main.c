@@ -23,6 +23,10 @@
     ROW(status) \
     ROW(member) \
     /* Looking after its data. */ \
+    ROW(backup) \
+    ROW(restore) \
+    ROW(verify) \
+    ROW(recover) \
     /* The end. */
 /* clang-format on */
 

@@ -139,7 +139,8 @@ void rig_apply_record(const struct rig *rig, struct tree *tree, uint64_t zxid)
     put_payload(rig, zxid, &payload);
     struct op op = {.kind = OP_SET_DATA, .target.path = slice_text("/")};
     op.data = buffer_slice(&payload);
-    assert_true(txn_encode(&bytes, &(struct txn){.caller.superuser = true, .ops = &op, .count = 1}));
+    assert_true(
+        txn_encode(&bytes, &(struct txn){.caller.superuser = true, .ops = &op, .count = 1}));
     const struct result *result =
         tree_apply(tree, zxid, 0, &(struct envelope){0}, buffer_slice(&bytes));
     assert_int_equal(result->error, ERROR_NONE);
