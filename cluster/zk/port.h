@@ -127,6 +127,9 @@ struct zk_pending {
 
 /* server.c */
 
+/* Takes over a connected socket. */
+void zk_server_accept(struct zk_server *server, int fd, bool secure);
+
 bool zk_server_has_quorum(const struct zk_server *server);
 bool zk_server_is_read_only(const struct zk_server *server);
 void zk_server_release(struct zk_server *server);

@@ -11,6 +11,10 @@
 #define ZK_STATE_CONNECTED 3
 #define ZK_CONFIG_PATH "/zookeeper/config"
 
+/* A mount that is a client begins each multi by writing its receipt, a node whose name starts so.
+ */
+#define ZK_RECEIPT_PREFIX ".quorumfs-receipt-"
+
 enum zk_opcode {
     ZK_CLOSE_SESSION = -11,
     ZK_ERROR = -1, /* only as a result within a multi */

@@ -121,7 +121,7 @@ static void on_changed(struct listener *listener, const struct change *change, s
         zk_channel_close(channel, NULL);
 }
 
-static void accept_channel(struct zk_server *server, int fd, bool secure)
+void zk_server_accept(struct zk_server *server, int fd, bool secure)
 {
     if (!uv_is_active((uv_handle_t *)&server->deadline_timer))
         uv_timer_start(&server->deadline_timer, on_deadline_check, DEADLINE_CHECK_MS,
@@ -131,12 +131,12 @@ static void accept_channel(struct zk_server *server, int fd, bool secure)
 
 static void on_plain_accepted(void *server, int fd)
 {
-    accept_channel(server, fd, false);
+    zk_server_accept(server, fd, false);
 }
 
 static void on_secure_accepted(void *server, int fd)
 {
-    accept_channel(server, fd, true);
+    zk_server_accept(server, fd, true);
 }
 
 static uint32_t or_default(uint32_t setting, uint64_t fallback)

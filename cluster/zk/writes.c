@@ -72,6 +72,22 @@ static void put_op(struct buffer *ops, struct buffer *acls, const struct zk_mess
     buffer_put(ops, slice_of(&op, sizeof op));
 }
 
+static bool is_receipt(const struct op *op)
+{
+    static const char mark[] = "/" ZK_RECEIPT_PREFIX;
+    return op->kind == OP_SET_DATA &&
+           memmem(op->target.path.data, op->target.path.length, mark, strlen(mark)) != NULL;
+}
+
+/* Other clients have no notion of files, but a mount means a directory by null data, and a file by
+ * any other. So its empty files are files on the members' mounts too. */
+static void take_types_from_mount(struct op *ops, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (ops[i].kind == OP_CREATE)
+            ops[i].type = (ops[i].flags & OP_NULL_DATA) != 0 ? NODE_DIRECTORY : NODE_FILE;
+}
+
 /* Good until the server's `items` and `results` are next used. */
 static struct txn txn_of(struct zk_channel *channel, const struct zk_message *request)
 {
@@ -91,6 +107,8 @@ static struct txn txn_of(struct zk_channel *channel, const struct zk_message *re
     for (size_t i = 0, offset = 0; i < count; offset += ops[i++].acl.length)
         if (ops[i].acl.length > 0)
             ops[i].acl.data = acls->data + offset;
+    if (count > 1 && is_receipt(&ops[0]))
+        take_types_from_mount(ops, count);
     return (struct txn){channel->session, zk_channel_caller(channel), ops, count};
 }
 
