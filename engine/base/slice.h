@@ -34,6 +34,12 @@ static inline bool slice_is(struct slice slice, const char *text)
     return slice_equal(slice, slice_text(text));
 }
 
+static inline bool slice_starts_with(struct slice slice, struct slice prefix)
+{
+    return slice.length >= prefix.length &&
+           slice_equal(slice_of(slice.data, prefix.length), prefix);
+}
+
 /* Copies the bytes to `to`, and returns the place after them. */
 static inline char *slice_copy(char *to, struct slice slice)
 {
