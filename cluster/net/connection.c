@@ -96,7 +96,7 @@ static void seal_output(struct connection *connection)
     } else if (outgoing->data == NULL) {
         *outgoing = connection->output;
         connection->output = (struct buffer){0};
-    } else {
+    } else if (output.length > 0) {
         buffer_put(outgoing, output);
     }
     give_back(&connection->output);

@@ -16,12 +16,13 @@ static void end_turn(uv_prepare_t *handle)
         if (loop->every_turn != NULL)
             loop->every_turn->run(loop->every_turn);
         if (list_is_empty(&loop->deferred))
-            return;
+            break;
         for (struct list *link; (link = list_pop(&loop->deferred)) != NULL;) {
             struct deferred *deferred = CONTAINER_OF(link, struct deferred, link);
             deferred->run(deferred);
         }
     }
+    uv_unref((uv_handle_t *)handle);
 }
 
 uv_loop_t *loop_create(void)
@@ -51,6 +52,8 @@ void loop_defer(uv_loop_t *uv, struct deferred *deferred)
     struct loop *loop = uv->data;
     if (!list_is_linked(&deferred->link))
         list_append(&loop->deferred, &deferred->link);
+    /* The loop must not end with work undone. */
+    uv_ref((uv_handle_t *)&loop->before_waiting);
 }
 
 void loop_every_turn(uv_loop_t *uv, struct deferred *work)

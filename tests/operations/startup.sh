@@ -15,7 +15,7 @@ no_daemon_is_left() { ! pgrep -r R,S,D -x quorumfs; }
 
 test_a_bad_option_is_one_line_that_quotes_it() {
     mkdir m
-    local peers=1=127.0.0.1:2888,2=127.0.0.2:2888
+    local two=1=127.0.0.1:2888,2=127.0.0.2:2888
     assert_refused 2 "no command 'mont'" mont m
     assert_refused 2 "no option '--dta'.*mount --help" mount m --dta d
     assert_refused 2 "no option '-x'" mount m -x
@@ -29,8 +29,8 @@ test_a_bad_option_is_one_line_that_quotes_it() {
     assert_refused 2 "--peers: 'alpha'" mount m --id 1 --peers 1=alpha
     assert_refused 2 '--peers: the list is empty' mount m --id 1 --peers ''
     assert_refused 2 '--data: a path cannot be empty' mount m --data ''
-    assert_refused 2 '--peers needs --id' mount m --peers $peers
-    assert_refused 2 'id, 3, is not among the peers' mount m --id 3 --peers $peers
+    assert_refused 2 '--peers needs --id' mount m --peers $two
+    assert_refused 2 'id, 3, is not among the peers' mount m --id 3 --peers $two
     assert_refused 2 '--key .* need --peers' mount m --key key
     assert_refused 2 "no option '-o'" serve -o ro
     assert_refused 1 nonsense mount m --data d -o nonsense

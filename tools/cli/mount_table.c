@@ -44,7 +44,7 @@ bool path_is_within(const char *path, const char *top)
 
 bool mount_table_find(const char *path, struct mount_entry *entry, struct failure *failure)
 {
-    char absolute[PATH_MAX];
+    char absolute[PATH_MAX] = "";
     if (!path_make_absolute(path, absolute, failure))
         return false;
     FILE *table = setmntent(MOUNT_TABLE, "re");
