@@ -22,11 +22,6 @@ struct parser {
     struct failure *failure;
 };
 
-static bool starts_with(struct slice text, const char *prefix)
-{
-    return text.length >= strlen(prefix) && slice_is(slice_of(text.data, strlen(prefix)), prefix);
-}
-
 static char take_character(struct parser *parser)
 {
     char character = *parser->rest.data++;
@@ -37,7 +32,7 @@ static char take_character(struct parser *parser)
 
 static bool skip(struct parser *parser, const char *prefix)
 {
-    if (!starts_with(parser->rest, prefix))
+    if (!slice_starts_with(parser->rest, slice_text(prefix)))
         return false;
     for (; *prefix != '\0'; prefix++)
         take_character(parser);
@@ -113,7 +108,7 @@ static bool expect(struct parser *parser, int token, const char *what)
 static bool parse_option(struct parser *parser, struct buffer *users)
 {
     struct slice key = buffer_slice(&parser->text);
-    bool user = users != NULL && starts_with(key, USER_PREFIX);
+    bool user = users != NULL && slice_starts_with(key, slice_text(USER_PREFIX));
     if (user)
         buffer_put_counted(
             users, slice_of(key.data + strlen(USER_PREFIX), key.length - strlen(USER_PREFIX)));

@@ -193,6 +193,9 @@ void zk_request_answer_code(struct zk_channel *channel, const struct zk_message 
 
 struct zk_pending *zk_pending_add(struct zk_channel *channel, struct slice body);
 
+/* Is `request`, which may be NULL or another door's, the oldest in the channel's queue? */
+bool zk_pending_is_next(const struct zk_channel *channel, const struct request *request);
+
 /* Once it is answered: answers the reads behind it, and frees it. */
 void zk_pending_finish(struct zk_pending *pending);
 
@@ -208,6 +211,7 @@ void zk_write(struct zk_channel *channel, const struct zk_message *request, stru
 void zk_sync(struct zk_channel *channel, struct slice body);
 
 /* reconfig.c */
+const struct node *zk_config_node(const struct zk_server *server);
 void zk_reconfig(struct zk_channel *channel, const struct zk_message *request, struct slice body);
 
 /* auth.c */

@@ -163,8 +163,7 @@ static struct zk_list list_ephemerals(struct zk_channel *channel, struct slice p
         zk_server_spend(server, 1);
         server->path.length = 0;
         node_path(tree_node(tree_of(channel), hold->node), &server->path);
-        if (server->path.length >= prefix.length &&
-            slice_equal(slice_of(server->path.data, prefix.length), prefix)) {
+        if (slice_starts_with(buffer_slice(&server->path), prefix)) {
             zk_put_string(&server->items, buffer_slice(&server->path));
             count++;
         }

@@ -7,7 +7,7 @@
 
 #define ANY_CONFIG (-1)
 
-static const struct node *config_node(const struct zk_server *server)
+const struct node *zk_config_node(const struct zk_server *server)
 {
     const struct node *node = NULL;
     CHECK(tree_resolve(server->service->tree, slice_text(ZK_CONFIG_PATH),
@@ -18,7 +18,7 @@ static const struct node *config_node(const struct zk_server *server)
 static void answer(struct zk_channel *channel, struct slice body, enum error error)
 {
     struct zk_message request;
-    const struct node *config = config_node(channel->server);
+    const struct node *config = zk_config_node(channel->server);
     struct zk_message reply = {.code = zk_code_of(error), .data = node_data(config)};
     tree_stat(channel->server->service->tree, config, &reply.stat);
     zk_decode_request(body, &request);
@@ -53,7 +53,7 @@ static bool names_members(struct slice text)
 /* ZooKeeper looks at the caller last, so even one who may not ask hears what else is wrong. */
 static enum zk_code refusal(const struct zk_channel *channel, const struct zk_message *request)
 {
-    const struct node *config = config_node(channel->server);
+    const struct node *config = zk_config_node(channel->server);
     struct caller caller = zk_channel_caller(channel);
     if (!channel->server->options->reconfig_enabled)
         return ZK_RECONFIG_DISABLED;

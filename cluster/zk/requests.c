@@ -84,6 +84,12 @@ struct zk_pending *zk_pending_add(struct zk_channel *channel, struct slice body)
     return pending;
 }
 
+bool zk_pending_is_next(const struct zk_channel *channel, const struct request *request)
+{
+    return !list_is_empty(&channel->queue) &&
+           &CONTAINER_OF(channel->queue.next, struct zk_pending, link)->request == request;
+}
+
 static void note_latency(struct zk_latency *latency, uint64_t ms)
 {
     if (latency->count == 0 || ms < latency->least_ms)

@@ -117,7 +117,7 @@ static void on_changed(struct listener *listener, const struct change *change, s
     }
     /* A channel that asked for the end still has its reply to send. */
     struct zk_channel *channel = zk_channel_of_session(server, change->session->id);
-    if (channel != NULL && (own == NULL || change->kind == CHANGE_SESSION_MOVED))
+    if (channel != NULL && !zk_pending_is_next(channel, own))
         zk_channel_close(channel, NULL);
 }
 

@@ -205,7 +205,7 @@ void zk_watches_fire(struct zk_watches *set, struct slice text, enum zk_event_ty
 
 static bool is_within(struct slice path, struct slice top)
 {
-    if (path.length < top.length || !slice_equal(slice_of(path.data, top.length), top))
+    if (!slice_starts_with(path, top))
         return false;
     return path.length == top.length || path.data[top.length] == '/' || slice_is(top, "/");
 }

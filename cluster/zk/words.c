@@ -3,8 +3,6 @@
 
 #include "cluster/zk/port.h"
 
-#define WORD_BYTES 4
-
 /* Clients choose features by the leading number. */
 #define VERSION "3.9.0-quorumfs-" QUORUMFS_VERSION
 
@@ -125,6 +123,9 @@ static void conf(const struct zk_server *server, struct buffer *text)
     buffer_printf(text, "minSessionTimeout=%u\n", server->least_timeout_ms);
     buffer_printf(text, "maxSessionTimeout=%u\n", server->most_timeout_ms);
     buffer_printf(text, "serverId=%u\n", server->service->member_id);
+    if (server->service->readable)
+        buffer_printf(text, "membership: \n%.*s\n",
+                      SLICE_FORMAT(node_data(zk_config_node(server))));
 }
 
 static void envi(const struct zk_server *server, struct buffer *text)
@@ -173,7 +174,7 @@ static bool is_whitelisted(const struct zk_options *options, const char *name)
 bool zk_word_answer(struct zk_channel *channel, struct slice input)
 {
     for (const struct word *word = words; word < words + COUNT_OF(words); word++) {
-        if (input.length < WORD_BYTES || !slice_is(slice_of(input.data, WORD_BYTES), word->name))
+        if (!slice_starts_with(input, slice_text(word->name)))
             continue;
         struct buffer *text = connection_output(&channel->connection);
         if (!word->revealing || is_whitelisted(channel->server->options, word->name))

@@ -176,7 +176,7 @@ static void on_done(struct request *request, const struct result *result)
 {
     struct zk_pending *pending = CONTAINER_OF(request, struct zk_pending, request);
     struct zk_channel *channel = pending->channel;
-    bool in_turn = channel->queue.next == &pending->link;
+    bool in_turn = zk_pending_is_next(channel, request);
     if (zk_channel_is_open(channel) && in_turn && !loses_connection(result->error))
         answer(channel, pending->body, result);
     else if (zk_channel_is_open(channel))

@@ -1,46 +1,46 @@
 /* Any bytes, as a ZooKeeper client's: before a handshake, and within a session beside a second one
  * that watches everything. And the same bytes as a server's replies. */
 #include "tests/fuzz/lib/fuzz.h"
-#include "tests/unit/zk/rig.h"
+#include "tests/unit/zk/stage.h"
 #include "tests/zookeeper/differential/script.h"
 
 #define SEEDS 24
 #define REQUESTS_IN_SEED 12
 
-static void settle(struct rig *rig, struct rig_client *client)
+static void settle(struct stage *stage, struct stage_client *client)
 {
     struct slice body;
-    while (rig_commit(rig) || rig_receive(rig, client, &body))
+    while (stage_commit(stage) || stage_receive(stage, client, &body))
         continue;
 }
 
 static void send_as_client(struct slice bytes)
 {
-    struct rig rig;
-    struct rig_client stranger = {0};
-    struct rig_client client = {0};
-    struct rig_client watcher = {0};
-    rig_start(&rig);
-    rig_connect(&rig, &watcher);
-    rig_send(&rig, &watcher,
-             (struct zk_message){
-                 .type = ZK_ADD_WATCH, .path = slice_text("/"), .mode = ZK_ADD_RECURSIVE});
-    rig_dial(&rig, &stranger);
-    rig_write(&rig, &stranger, bytes);
-    rig_connect(&rig, &client);
-    rig_write(&rig, &client, bytes);
-    settle(&rig, &client);
+    struct stage stage;
+    struct stage_client stranger = {0};
+    struct stage_client client = {0};
+    struct stage_client watcher = {0};
+    stage_start(&stage);
+    stage_connect(&stage, &watcher);
+    stage_send(&stage, &watcher,
+               (struct zk_message){
+                   .type = ZK_ADD_WATCH, .path = slice_text("/"), .mode = ZK_ADD_RECURSIVE});
+    stage_dial(&stage, &stranger);
+    stage_write(&stage, &stranger, bytes);
+    stage_connect(&stage, &client);
+    stage_write(&stage, &client, bytes);
+    settle(&stage, &client);
 
     struct slice body;
     struct zk_message event;
-    CHECK(rig_receive(&rig, &watcher, &body));
-    while (rig_receive(&rig, &watcher, &body))
+    CHECK(stage_receive(&stage, &watcher, &body));
+    while (stage_receive(&stage, &watcher, &body))
         CHECK(zk_decode_reply(body, ZK_EVENT, &event) && event.xid == ZK_XID_EVENT);
     CHECK(!watcher.closed);
-    rig_hang_up(&stranger);
-    rig_hang_up(&client);
-    rig_hang_up(&watcher);
-    rig_end(&rig);
+    stage_hang_up(&stranger);
+    stage_hang_up(&client);
+    stage_hang_up(&watcher);
+    stage_end(&stage);
 }
 
 /* What decodes must encode to something that decodes. */

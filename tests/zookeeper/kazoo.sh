@@ -9,7 +9,7 @@ run_kazoo() { # LEAST-PASSED PYTEST-ARGUMENT...
     KEY=$SCRATCH/key PATH=$REPO/tests/zookeeper/stand-in:$PATH PYTHONDONTWRITEBYTECODE=1 \
         ZOOKEEPER_PATH=/usr/share/java ZOOKEEPER_VERSION=3.8.0 \
         /usr/bin/python3 -m pytest -q -rsf -p no:cacheprovider --disable-warnings --tb=short \
-        --pyargs "${@:2}" | tee results
+        --pyargs "${@:2}" 2>>members/kazoo/log | tee results
     assert [ "$(sed -nE '$s/^([0-9]+) passed.*/\1/p' results)" -ge "$1" ]
 }
 

@@ -17,7 +17,7 @@ $(ZK_BUILD)/drivers/c_client: $(call objects_of,tests/zookeeper/drivers/c_client
 	@$(LINK) -lzookeeper_mt
 
 $(BUILD)/tests/fuzz/client_protocol: \
-	$(call objects_of,tests/unit/zk/rig.c tests/zookeeper/differential/script.c)
+	$(call objects_of,tests/unit/zk/stage.c tests/zookeeper/differential/script.c)
 
 .PHONY: test-zookeeper test-zookeeper-full test-kazoo run-zookeeper
 TEST_TARGETS += test-zookeeper

@@ -1,29 +1,29 @@
 /* What depends on when the service finishes a request, which real processes cannot pin down. */
 #include "tests/unit/engine/world.h"
-#include "tests/unit/zk/rig.h"
+#include "tests/unit/zk/stage.h"
 
-#define SEND(...) rig_send(&rig, &client, (struct zk_message){__VA_ARGS__})
+#define SEND(...) stage_send(&stage, &client, (struct zk_message){__VA_ARGS__})
 #define SET_VALUE(value) \
     SEND(.type = ZK_SET_DATA, .path = TEXT("/a"), .data = TEXT(value), .version = -1)
 #define GET_VALUE(...) SEND(.type = ZK_GET_DATA, .path = TEXT("/a"), __VA_ARGS__)
 
-static struct rig rig;
-static struct rig_client client;
+static struct stage stage;
+static struct stage_client client;
 
 static int set_up(void **state)
 {
     (void)state;
-    client = (struct rig_client){0};
-    rig_start(&rig);
-    rig_connect(&rig, &client);
-    return (int)rig_apply(&rig, CREATE("/a", .data = TEXT("0")));
+    client = (struct stage_client){0};
+    stage_start(&stage);
+    stage_connect(&stage, &client);
+    return (int)stage_apply(&stage, CREATE("/a", .data = TEXT("0")));
 }
 
 static int tear_down(void **state)
 {
     (void)state;
-    rig_hang_up(&client);
-    rig_end(&rig);
+    stage_hang_up(&client);
+    stage_end(&stage);
     return 0;
 }
 
@@ -31,7 +31,7 @@ static struct zk_message expect(enum zk_opcode type)
 {
     struct slice body;
     struct zk_message reply;
-    assert_true(rig_receive(&rig, &client, &body));
+    assert_true(stage_receive(&stage, &client, &body));
     assert_int_equal(zk_reply_xid(body) == ZK_XID_EVENT, type == ZK_EVENT);
     assert_true(zk_decode_reply(body, type, &reply));
     assert_int_equal(reply.code, ZK_OK);
@@ -41,7 +41,7 @@ static struct zk_message expect(enum zk_opcode type)
 static void expect_silence(bool closed)
 {
     struct slice body;
-    assert_false(rig_receive(&rig, &client, &body));
+    assert_false(stage_receive(&stage, &client, &body));
     assert_int_equal(client.closed, closed);
 }
 
@@ -53,8 +53,8 @@ static void a_read_sees_the_write_before_it_and_not_the_one_after(void **state)
     SET_VALUE("2");
     GET_VALUE();
     expect_silence(false);
-    assert_true(rig_commit(&rig));
-    assert_true(rig_commit(&rig)); /* it did not wait for the first */
+    assert_true(stage_commit(&stage));
+    assert_true(stage_commit(&stage)); /* it did not wait for the first */
     assert_int_equal(expect(ZK_SET_DATA).stat.version, 1);
     assert_true(slice_is(expect(ZK_GET_DATA).data, "1"));
     assert_int_equal(expect(ZK_EVENT).mode, ZK_DATA_CHANGED);
@@ -68,9 +68,9 @@ static void nothing_overtakes_a_sync(void **state)
     SEND(.type = ZK_SYNC, .path = TEXT("/"));
     GET_VALUE();
     SET_VALUE("mine");
-    assert_int_equal(rig_apply(&rig, SET("/a", "theirs")), ERROR_NONE);
-    assert_true(rig_commit(&rig));
-    assert_false(rig_commit(&rig));
+    assert_int_equal(stage_apply(&stage, SET("/a", "theirs")), ERROR_NONE);
+    assert_true(stage_commit(&stage));
+    assert_false(stage_commit(&stage));
     expect(ZK_SYNC);
     assert_true(slice_is(expect(ZK_GET_DATA).data, "theirs"));
 }
@@ -78,13 +78,13 @@ static void nothing_overtakes_a_sync(void **state)
 static void writes_wait_through_an_election(void **state)
 {
     (void)state;
-    rig_set_role(&rig, ROLE_LOOKING);
+    stage_set_role(&stage, ROLE_LOOKING);
     GET_VALUE();
     SET_VALUE("1");
     expect(ZK_GET_DATA);
-    assert_false(rig_commit(&rig));
-    rig_set_role(&rig, ROLE_FOLLOWER);
-    assert_true(rig_commit(&rig));
+    assert_false(stage_commit(&stage));
+    stage_set_role(&stage, ROLE_FOLLOWER);
+    assert_true(stage_commit(&stage));
     expect(ZK_SET_DATA);
 }
 
@@ -93,8 +93,8 @@ static void a_reload_disconnects_clients_rather_than_lose_their_events(void **st
     (void)state;
     SET_VALUE("1");
     GET_VALUE();
-    service_tell_reloaded(&rig.service, rig.tree);
-    assert_true(rig_commit(&rig));
+    service_tell_reloaded(&stage.service, stage.tree);
+    assert_true(stage_commit(&stage));
     expect_silence(true);
 }
 
@@ -103,29 +103,29 @@ static void the_server_outlives_its_requests(void **state)
     (void)state;
     SET_VALUE("1");
     GET_VALUE();
-    rig_stop_server(&rig);
+    stage_stop_server(&stage);
     expect_silence(true);
-    assert_true(rig_commit(&rig));
-    assert_non_null(tree_session(rig.tree, client.session));
+    assert_true(stage_commit(&stage));
+    assert_non_null(tree_session(stage.tree, client.session));
 }
 
 static void a_huge_rename_disconnects_only_those_that_watch_it(void **state)
 {
     (void)state;
-    struct rig_client other = {0};
+    struct stage_client other = {0};
     struct slice body;
-    rig_connect(&rig, &other);
-    rig_send(&rig, &other, (struct zk_message){.type = ZK_ADD_WATCH, .path = TEXT("/ab")});
-    assert_true(rig_receive(&rig, &other, &body));
+    stage_connect(&stage, &other);
+    stage_send(&stage, &other, (struct zk_message){.type = ZK_ADD_WATCH, .path = TEXT("/ab")});
+    assert_true(stage_receive(&stage, &other, &body));
     for (int i = 0; i < ZK_LIMIT_RENAME_NODES; i++)
-        assert_int_equal(rig_apply(&rig, CREATE("/a/", .flags = OP_SEQUENTIAL)), ERROR_NONE);
+        assert_int_equal(stage_apply(&stage, CREATE("/a/", .flags = OP_SEQUENTIAL)), ERROR_NONE);
     SEND(.type = ZK_EXISTS, .path = TEXT("/a/0000000007"), .watch = true);
     expect(ZK_EXISTS);
-    assert_int_equal(rig_apply(&rig, RENAME("/a", "/b")), ERROR_NONE);
+    assert_int_equal(stage_apply(&stage, RENAME("/a", "/b")), ERROR_NONE);
     expect_silence(true);
-    assert_false(rig_receive(&rig, &other, &body));
+    assert_false(stage_receive(&stage, &other, &body));
     assert_false(other.closed);
-    rig_hang_up(&other);
+    stage_hang_up(&other);
 }
 
 static void a_request_may_come_a_byte_at_a_time(void **state)
@@ -135,7 +135,7 @@ static void a_request_may_come_a_byte_at_a_time(void **state)
     zk_encode_request(&bytes, &(struct zk_message){.type = ZK_GET_DATA, .path = TEXT("/a")});
     for (size_t i = 0; i < bytes.length; i++) {
         expect_silence(false);
-        rig_write(&rig, &client, slice_of(bytes.data + i, 1));
+        stage_write(&stage, &client, slice_of(bytes.data + i, 1));
     }
     assert_true(slice_is(expect(ZK_GET_DATA).data, "0"));
     buffer_free(&bytes);

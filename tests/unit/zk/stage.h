@@ -4,7 +4,7 @@
 
 #include "cluster/zk/port.h"
 
-struct rig {
+struct stage {
     uv_loop_t *loop;
     struct tree *tree;
     struct service service;
@@ -14,7 +14,7 @@ struct rig {
     struct request *applying;
 };
 
-struct rig_client {
+struct stage_client {
     int fd;
     bool closed; /* by the server */
     struct buffer input;
@@ -23,29 +23,29 @@ struct rig_client {
     char password[SESSION_PASSWORD_BYTES];
 };
 
-void rig_start(struct rig *rig);
-void rig_stop_server(struct rig *rig);
+void stage_start(struct stage *stage);
+void stage_stop_server(struct stage *stage);
 
 /* Fails what is still submitted, as a service does when it closes, and frees everything. */
-void rig_end(struct rig *rig);
+void stage_end(struct stage *stage);
 
 /* Applies the oldest submitted request. False if there is none. */
-bool rig_commit(struct rig *rig);
+bool stage_commit(struct stage *stage);
 
 /* Applies a change of the superuser's, as if from another member. */
-enum error rig_apply(struct rig *rig, struct op op);
-void rig_set_role(struct rig *rig, enum service_role role);
+enum error stage_apply(struct stage *stage, struct op op);
+void stage_set_role(struct stage *stage, enum service_role role);
 
 /* Connects a zeroed client, or one that was closed, with no handshake. */
-void rig_dial(struct rig *rig, struct rig_client *client);
+void stage_dial(struct stage *stage, struct stage_client *client);
 
 /* Dials, and opens or resumes its session. This commits all that is submitted. */
-void rig_connect(struct rig *rig, struct rig_client *client);
-void rig_hang_up(struct rig_client *client);
+void stage_connect(struct stage *stage, struct stage_client *client);
+void stage_hang_up(struct stage_client *client);
 
 /* Each of these also turns the loop. */
-void rig_write(struct rig *rig, struct rig_client *client, struct slice bytes);
-void rig_send(struct rig *rig, struct rig_client *client, struct zk_message request);
+void stage_write(struct stage *stage, struct stage_client *client, struct slice bytes);
+void stage_send(struct stage *stage, struct stage_client *client, struct zk_message request);
 
 /* False if no whole frame has come. The body is good until the next call. */
-bool rig_receive(struct rig *rig, struct rig_client *client, struct slice *body);
+bool stage_receive(struct stage *stage, struct stage_client *client, struct slice *body);
