@@ -106,8 +106,7 @@ void broadcast_flush(struct zab *zab)
             zab->commit > zab->leading.caught_up)
             zab->leading.caught_up = zab->commit;
     }
-    for_each_peer(peer, zab)
-    {
+    for_each_peer (peer, zab) {
         struct follower *follower = &peer->follower;
         if (!is_served(zab, peer) || zab->actions->backlog(zab, peer->id) >= ZAB_BACKLOG_BYTES)
             continue;
@@ -116,7 +115,8 @@ void broadcast_flush(struct zab *zab)
         else if (follower->round_sent < zab->leading.round)
             send_beat(zab, peer, 0);
         if (follower->progress == PROGRESS_STREAMING &&
-            (!follower->told_match || follower->sent < zab->history.last || follower->told_commit < zab->commit))
+            (!follower->told_match || follower->sent < zab->history.last ||
+             follower->told_commit < zab->commit))
             send_records(zab, peer);
     }
 }

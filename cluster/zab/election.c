@@ -64,8 +64,7 @@ static void ask(struct zab *zab, const struct peer *peer, uint32_t flags)
 
 static void ask_everyone(struct zab *zab, uint32_t flags)
 {
-    for_each_peer(peer, zab)
-    {
+    for_each_peer (peer, zab) {
         peer->granted = false;
         /* Those without a vote are told of a planned election too, so that they sit through it. */
         if (peer->counts || (flags & MESSAGE_PLANNED))
@@ -76,7 +75,8 @@ static void ask_everyone(struct zab *zab, uint32_t flags)
 static bool has_majority(const struct zab *zab)
 {
     size_t grants = zab->counts;
-    for_each_peer(peer, zab) grants += peer->counts && peer->granted;
+    for_each_peer (peer, zab)
+        grants += peer->counts && peer->granted;
     return grants >= zab->quorum;
 }
 

@@ -29,7 +29,8 @@ void leader_begin(struct zab *zab)
     zab->leading = (typeof(zab->leading)){.first = zxid_of(zab->promise.epoch, 1), .round = 1};
     zab->leading.caught_up = zab->leading.first;
     zab->leading.kept_up_at = zab->now;
-    for_each_peer(peer, zab) peer->follower = (struct follower){.heard_at = zab->now};
+    for_each_peer (peer, zab)
+        peer->follower = (struct follower){.heard_at = zab->now};
     if (zab_is_founded(zab))
         leader_write(zab, RECORD_EPOCH, slice_of("", 0));
     else
@@ -107,8 +108,7 @@ static uint64_t majority_value(const struct zab *zab, uint64_t own,
 {
     uint64_t falling[MEMBERS_LIMIT + 1] = {own};
     size_t count = zab->counts;
-    for_each_peer(peer, zab)
-    {
+    for_each_peer (peer, zab) {
         if (!peer->counts)
             continue;
         uint64_t value = value_of(peer);
@@ -145,9 +145,10 @@ bool leader_hears(const struct zab *zab, const struct peer *peer)
 static const struct peer *successor(const struct zab *zab)
 {
     const struct peer *best = NULL;
-    for_each_peer(
-        peer, zab) if (peer->counts && peer->follower.flags == 0 && leader_hears(zab, peer) &&
-                       (best == NULL || peer->follower.acked > best->follower.acked)) best = peer;
+    for_each_peer (peer, zab)
+        if (peer->counts && peer->follower.flags == 0 && leader_hears(zab, peer) &&
+            (best == NULL || peer->follower.acked > best->follower.acked))
+            best = peer;
     return best;
 }
 

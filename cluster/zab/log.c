@@ -73,7 +73,8 @@ static void adopt(struct zab *zab, const struct configuration *configuration)
     zab->current = *configuration;
     membership_recount(zab);
     if (joining)
-        for_each_peer(peer, zab) zab_greet(zab, peer->id);
+        for_each_peer (peer, zab)
+            zab_greet(zab, peer->id);
 }
 
 /* A leader writes a configuration only once the last one is committed, and each record says what

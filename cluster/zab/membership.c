@@ -15,8 +15,7 @@ void membership_recount(struct zab *zab)
     size_t seats = members_seats(&zab->current.members);
     zab->quorum = zab_is_founded(zab) ? seats / 2 + 1 : seats;
     zab->counts = membership_counts(&zab->current, zab->options.id, zab->options.disk);
-    for_each_peer(peer, zab)
-    {
+    for_each_peer (peer, zab) {
         peer->counts =
             peer_is_usable(zab, peer) && membership_counts(&zab->current, peer->id, peer->disk);
         if (members_find(&zab->current.members, peer->id) != NULL) {

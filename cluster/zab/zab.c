@@ -66,7 +66,9 @@ void zab_promise(struct zab *zab, uint32_t epoch, uint32_t member)
 
 static struct peer *find_linked(const struct zab *zab, uint32_t member)
 {
-    for_each_peer(peer, zab) if (peer->id == member) return peer;
+    for_each_peer (peer, zab)
+        if (peer->id == member)
+            return peer;
     return NULL;
 }
 
@@ -183,7 +185,8 @@ static enum receipt receive_from_leader(struct zab *zab, struct peer *peer,
 static enum receipt receive_as_leader(struct zab *zab, struct peer *peer,
                                       const struct message *message)
 {
-    if (zab->state != ZAB_LEADING || message->epoch != zab->promise.epoch || peer_is_dismissed(peer))
+    if (zab->state != ZAB_LEADING || message->epoch != zab->promise.epoch ||
+        peer_is_dismissed(peer))
         return RECEIPT_DONE;
     peer->follower.heard_at = zab->now;
     if (message->type == MESSAGE_FOLLOW)
@@ -233,8 +236,7 @@ static void trim_tail(struct zab *zab)
 {
     uint64_t unwanted = zab->delivered;
     if (zab->state == ZAB_LEADING) {
-        for_each_peer(peer, zab)
-        {
+        for_each_peer (peer, zab) {
             uint64_t sent = peer->follower.sent;
             if (peer->follower.progress == PROGRESS_STREAMING && sent < unwanted &&
                 sent >= zab->history.tail_base &&

@@ -5,7 +5,10 @@
 
 #include "tests/sim/world.h"
 
-enum { LOCK_KEY = 1, DRAFT_KEY = 2 };
+enum {
+    LOCK_KEY = 1,
+    DRAFT_KEY = 2
+};
 
 #define PASSWORD "0123456789abcdef"
 
@@ -23,7 +26,8 @@ struct call *clients_call_of(const struct world *world, struct slice txn_bytes)
     uint64_t number = 0;
     size_t count;
     struct call **calls = clients_calls(world, &count);
-    bool known = txn_decode(txn_bytes, &txn, &storage) && acl_next(&txn.caller.identities, &identity) &&
+    bool known = txn_decode(txn_bytes, &txn, &storage) &&
+                 acl_next(&txn.caller.identities, &identity) &&
                  slice_to_number(identity.id, count, &number);
     buffer_free(&storage);
     return known ? calls[number - 1] : NULL;
@@ -40,7 +44,8 @@ static void call_done(struct request *request, const struct result *result)
     if (call->kind == OP_SESSION_OPEN && result->error == ERROR_NONE)
         host->client_session = result->ops[0].id;
     /* As the doors do, go on from inside the callback. */
-    if (host->replica != NULL && host->world->next_request != NEVER && world_chance(host->world, 15))
+    if (host->replica != NULL && host->world->next_request != NEVER &&
+        world_chance(host->world, 15))
         clients_write(host);
 }
 
@@ -69,13 +74,15 @@ static void submit(struct host *host, uint64_t session, const struct op *ops, si
     struct buffer identity = {0};
     acl_put_number(&identity, "uid", (uint32_t)call->number, 0);
     host->releases += call->kind == OP_RELEASE;
-    service_submit(host->service, &call->request, &(struct txn){session, {true, buffer_slice(&identity)}, ops, count});
+    service_submit(host->service, &call->request,
+                   &(struct txn){session, {true, buffer_slice(&identity)}, ops, count});
     buffer_free(&identity);
 }
 
 static struct slice some_data(struct world *world)
 {
-    static const char text[] = "Some bytes, of which a write takes a part that starts and ends anywhere.";
+    static const char text[] =
+        "Some bytes, of which a write takes a part that starts and ends anywhere.";
     size_t start = world_below(world, sizeof text);
     return slice_of(text + start, world_below(world, sizeof text - start));
 }
@@ -104,7 +111,8 @@ static void compare_and_set(struct host *host)
 {
     const struct tree *tree = host->service->tree;
     const struct node *node = tree_child(tree, tree_root(tree), slice_text("register"));
-    struct op ops[] = {on(OP_SET_DATA, "/register", OP_VERSIONED), create(host->world, "/item-", OP_SEQUENTIAL)};
+    struct op ops[] = {on(OP_SET_DATA, "/register", OP_VERSIONED),
+                       create(host->world, "/item-", OP_SEQUENTIAL)};
     ops[0].version = node != NULL ? node->version : 0;
     submit(host, 0, ops, COUNT_OF(ops));
 }
@@ -138,7 +146,8 @@ bool clients_holds_lock(struct host *host)
         return false;
     struct service *service = host->service;
     const struct hold *hold = tree_hold(service->tree, service->session, LOCK_KEY);
-    return hold != NULL && hold->held == LOCK_MODE_EXCLUSIVE && service->operations->lease_ms(service) > 0;
+    return hold != NULL && hold->held == LOCK_MODE_EXCLUSIVE &&
+           service->operations->lease_ms(service) > 0;
 }
 
 static void lock_or_release(struct host *host)
@@ -151,20 +160,25 @@ static void lock_or_release(struct host *host)
 /* The session that it had is abandoned, and must expire. */
 static void open_client_session(struct host *host)
 {
-    struct op op = {.kind = OP_SESSION_OPEN, .data = slice_text(PASSWORD), .number = host->world->plan.session_timeout_ms};
+    struct op op = {.kind = OP_SESSION_OPEN,
+                    .data = slice_text(PASSWORD),
+                    .number = host->world->plan.session_timeout_ms};
     submit(host, 0, &op, 1);
 }
 
 static void move_client_session(struct host *host)
 {
-    struct op op = {.kind = OP_SESSION_MOVE, .data = slice_text(PASSWORD), .number = host->world->plan.session_timeout_ms};
+    struct op op = {.kind = OP_SESSION_MOVE,
+                    .data = slice_text(PASSWORD),
+                    .number = host->world->plan.session_timeout_ms};
     submit(host, world_any_host(host->world)->client_session, &op, 1);
 }
 
 void clients_touch(struct host *host)
 {
     if (host->client_session != 0 && host->world->now >= host->next_touch) {
-        host->next_touch = host->world->now + host->world->plan.session_timeout_ms * MILLISECOND / 3;
+        host->next_touch =
+            host->world->now + host->world->plan.session_timeout_ms * MILLISECOND / 3;
         host->service->operations->touch(host->service, host->client_session);
     }
 }
@@ -176,10 +190,11 @@ static void sync_tree(struct host *host)
 
 void clients_act(struct world *world)
 {
-    static void (*const acts[])(struct host *host) = {
-        clients_write, clients_write,   clients_write,   compare_and_set,     compare_and_set,
-        create_mortal, delete_register, draft,           lock_or_release,     lock_or_release,
-        sync_tree,     sync_tree,       open_client_session, move_client_session,
+    static void (*const acts[])(struct host * host) = {
+        clients_write,       clients_write,       clients_write,   compare_and_set,
+        compare_and_set,     create_mortal,       delete_register, draft,
+        lock_or_release,     lock_or_release,     sync_tree,       sync_tree,
+        open_client_session, move_client_session,
     };
     world->next_request = world->now + 1 + world_below(world, 2 * world->plan.request_gap);
     struct host *host = world_any_host(world);

@@ -4,7 +4,8 @@
 /* From a moment to well past a session's timeout. */
 static uint64_t a_while(struct world *world)
 {
-    static const uint64_t most[] = {5 * MILLISECOND, 100 * MILLISECOND, 700 * MILLISECOND, 3 * SECOND};
+    static const uint64_t most[] = {5 * MILLISECOND, 100 * MILLISECOND, 700 * MILLISECOND,
+                                    3 * SECOND};
     return 1 + world_below(world, most[world_below(world, COUNT_OF(most))]);
 }
 
@@ -46,7 +47,8 @@ static void block(struct host *from, struct host *to, uint64_t duration)
 {
     if (from == to)
         return;
-    world_trace(from->world, "%u cannot reach %u for %.3f s", from->id, to->id, (double)duration / SECOND);
+    world_trace(from->world, "%u cannot reach %u for %.3f s", from->id, to->id,
+                (double)duration / SECOND);
     from->wires[to->id].blocked_until = from->world->now + duration;
 }
 
@@ -114,7 +116,8 @@ static void jump_clock(struct host *host)
 
 static bool is_at_risk(struct host *host)
 {
-    const struct member *member = members_find(&host->world->oracle.configuration.members, host->id);
+    const struct member *member =
+        members_find(&host->world->oracle.configuration.members, host->id);
     if (host->disk_lost.at_start != 0 && host->starts > host->disk_lost.at_start &&
         host->replica != NULL && member != NULL && member->disk == host->replica->zab.options.disk)
         host->disk_lost.at_start = 0;
@@ -131,7 +134,8 @@ static bool may_lose_disk(struct host *victim)
     for_each_host (host, world) {
         at_risk += host == victim || is_at_risk(host);
         any_lost |= host->disk_lost.ever;
-        witness |= host != victim && host->id <= world->plan.voters && !host->disk_lost.ever && host->shown != 0;
+        witness |= host != victim && host->id <= world->plan.voters && !host->disk_lost.ever &&
+                   host->shown != 0;
     }
     if (world->plan.voters < 3 || victim->starts == 0 || (any_lost && !witness))
         return false;
@@ -164,7 +168,8 @@ static void corrupt_disk(struct host *host)
 static void members_changed(struct member_request *request, enum error error, const char *why)
 {
     struct host *host = CONTAINER_OF(request, struct host, member_request);
-    world_trace(host->world, "%u has its change of members answered: %s; %s", host->id, error_text(error), why);
+    world_trace(host->world, "%u has its change of members answered: %s; %s", host->id,
+                error_text(error), why);
     host->changing_members = false;
 }
 
@@ -173,8 +178,8 @@ static void change_members(struct world *world, struct member_request request)
     struct host *host = world_any_host(world);
     if (!host_is_awake(host) || host->changing_members)
         return;
-    world_trace(world, "%u is asked for change %d: add '%.*s', remove '%.*s'", host->id, request.action,
-                SLICE_FORMAT(request.joining), SLICE_FORMAT(request.leaving));
+    world_trace(world, "%u is asked for change %d: add '%.*s', remove '%.*s'", host->id,
+                request.action, SLICE_FORMAT(request.joining), SLICE_FORMAT(request.leaving));
     host->changing_members = true;
     host->member_request = request;
     host->member_request.done = members_changed;
@@ -208,7 +213,8 @@ static void reconfigure(struct host *host)
         else
             buffer_printf(&leaving, "%u,", other->id);
     }
-    change_members(world, (struct member_request){.joining = buffer_slice(&joining), .leaving = buffer_slice(&leaving)});
+    change_members(world, (struct member_request){.joining = buffer_slice(&joining),
+                                                  .leaving = buffer_slice(&leaving)});
     buffer_free(&joining);
     buffer_free(&leaving);
 }
@@ -234,10 +240,10 @@ static void step_down(struct host *host)
 
 /* The likelier ones are listed more than once. */
 static void (*const faults[])(struct host *host) = {
-    crash,      crash,     crash,      crash_many,  stop,         pause_host,   pause_host,
-    partition,  partition, partition,  block_one_way, block_one_way, cut_link,  slow_disk,
-    fill_disk,  fail_sync, jump_clock, wipe_disk,   corrupt_disk, replace_host, reconfigure,
-    reconfigure, step_down,
+    crash,        crash,        crash,       crash_many,  stop,          pause_host,
+    pause_host,   partition,    partition,   partition,   block_one_way, block_one_way,
+    cut_link,     slow_disk,    fill_disk,   fail_sync,   jump_clock,    wipe_disk,
+    corrupt_disk, replace_host, reconfigure, reconfigure, step_down,
 };
 
 static struct host *choose_victim(struct world *world)
@@ -279,7 +285,8 @@ void faults_watch(struct host *host)
         !world_chance(world, world->plan.ambush_percent))
         return;
     world->ambushed = host;
-    world->next_fault = world->now + world_below(world, 2 * (world->plan.network_delay + world->plan.disk_delay));
+    world->next_fault =
+        world->now + world_below(world, 2 * (world->plan.network_delay + world->plan.disk_delay));
 }
 
 static void end_by_now(const struct world *world, uint64_t *time)

@@ -52,7 +52,8 @@ void host_put_member(struct buffer *text, const struct host *host, bool observer
 void host_init(struct world *world, uint32_t id)
 {
     struct host *host = &world->hosts[id];
-    host->platform = (struct platform){network_send, network_backlog, connect_to, boot_us, wall_ms, random_number};
+    host->platform = (struct platform){network_send, network_backlog, connect_to,
+                                       boot_us,      wall_ms,         random_number};
     host->world = world;
     host->id = id;
     host->address = id > 1 || world->plan.voters + world->plan.observers > 1;
@@ -106,7 +107,8 @@ static void start(struct host *host)
     struct failure failure;
     host->replica = replica_create(&options, &host->platform, host->disk, &failure);
     if (host->replica == NULL) {
-        if (!host->disk_lost.ever && host->disk_full_until <= world->now && !sim_disk_has_failed(host->disk))
+        if (!host->disk_lost.ever && host->disk_full_until <= world->now &&
+            !sim_disk_has_failed(host->disk))
             world_fail(world, "member %u cannot start: %s", host->id, failure.message);
         world_trace(world, "%u cannot start: %s", host->id, failure.message);
         sim_disk_crash(host->disk, false);
@@ -160,15 +162,18 @@ static void schedule_disk(struct host *host)
     if (host->disk_due != NEVER || !sim_disk_is_busy(host->disk))
         return;
     bool slow = world->now < host->disk_slow_until;
-    host->disk_due = world->now + 1 + world_below(world, slow ? SLOW_DISK_DELAY : world->plan.disk_delay);
+    host->disk_due =
+        world->now + 1 + world_below(world, slow ? SLOW_DISK_DELAY : world->plan.disk_delay);
 }
 
 static void trace_turn(const struct host *host)
 {
-    static const char *const states[] = {"waiting", "asking", "campaigning", "promised", "following", "leading"};
+    static const char *const states[] = {"waiting",  "asking",    "campaigning",
+                                         "promised", "following", "leading"};
     const struct zab *zab = &host->replica->zab;
     world_trace(host->world,
-                "%u is %s in epoch %u: last %" PRIx64 ", durable %" PRIx64 ", commit %" PRIx64 ", applied %" PRIx64,
+                "%u is %s in epoch %u: last %" PRIx64 ", durable %" PRIx64 ", commit %" PRIx64
+                ", applied %" PRIx64,
                 host->id, states[zab->state], zab->promise.epoch, zab->history.last, zab->durable,
                 zab->commit, tree_zxid(host->service->tree));
 }

@@ -30,10 +30,12 @@ static void name_the_seed(int signal_number)
 /* Returns a number that depends on every choice made. */
 static uint64_t run_seed(uint64_t seed, bool tracing, struct totals *totals)
 {
-    snprintf(farewell, sizeof farewell, "seed %" PRIu64 " failed; replay it with: make sim SEED=%" PRIu64 "\n", seed, seed);
+    snprintf(farewell, sizeof farewell,
+             "seed %" PRIu64 " failed; replay it with: make sim SEED=%" PRIu64 "\n", seed, seed);
     struct plan plan = plan_for(seed);
     struct world *world = world_create(seed, &plan, tracing);
-    world_trace(world, "%zu voters, %zu observers, %zu hosts", plan.voters, plan.observers, plan.hosts);
+    world_trace(world, "%zu voters, %zu observers, %zu hosts", plan.voters, plan.observers,
+                plan.hosts);
     scenario_run(world);
     totals->faults += world->faults;
     totals->epochs += world->oracle.leaders.count;
@@ -60,13 +62,15 @@ int main(int count, char **arguments)
     struct totals totals = {0};
     for (uint64_t seed = first; seed < first + seeds; seed++) {
         uint64_t fingerprint = run_seed(seed, count == 2, &totals);
-        if (seed % REPLAY_PERIOD == 0 && run_seed(seed, false, &(struct totals){0}) != fingerprint) {
+        if (seed % REPLAY_PERIOD == 0 &&
+            run_seed(seed, false, &(struct totals){0}) != fingerprint) {
             fprintf(stderr, "violation: a seed went two ways\n");
             abort();
         }
     }
-    printf("%" PRIu64 " seeds passed: %" PRIu64 " faults, %" PRIu64 " leaders, %" PRIu64 " records, %" PRIu64
-           " acknowledged calls, %" PRIu64 " snapshots installed, %" PRIu64 " sessions expired\n",
+    printf("%" PRIu64 " seeds passed: %" PRIu64 " faults, %" PRIu64 " leaders, %" PRIu64
+           " records, %" PRIu64 " acknowledged calls, %" PRIu64 " snapshots installed, %" PRIu64
+           " sessions expired\n",
            seeds, totals.faults, totals.epochs, totals.committed, totals.acknowledged,
            totals.snapshots_installed, totals.expiries);
     return 0;

@@ -26,7 +26,8 @@ static void put(struct host *from, struct host *to, struct slice head, struct sl
         return;
     struct packet *packet = reallocate(NULL, sizeof *packet + head.length + body.length);
     uint64_t arrival = world->now + 1 + world_below(world, world->plan.network_delay);
-    packet->arrival = wire->last_arrival = arrival > wire->last_arrival ? arrival : wire->last_arrival;
+    packet->arrival = wire->last_arrival =
+        arrival > wire->last_arrival ? arrival : wire->last_arrival;
     packet->length = head.length + body.length;
     slice_copy(slice_copy(packet->bytes, head), body);
     list_append(&wire->packets, &packet->link);
@@ -94,7 +95,8 @@ void network_close(struct host *host, struct host *other, bool silently)
 
 static bool dials(const struct host *host, const struct host *other)
 {
-    return !host->wires[other->id].open && other->address != 0 && host->dials[other->id] == other->address;
+    return !host->wires[other->id].open && other->address != 0 &&
+           host->dials[other->id] == other->address;
 }
 
 static void open_end(struct host *host, struct host *other)
@@ -139,12 +141,13 @@ void network_dial(struct world *world)
 static void trace_message(const struct host *from, const struct host *to, struct slice bytes)
 {
     static const char *const names[MESSAGE_TYPE_COUNT] = {
-        "hello", "ask",     "answer",   "outdated", "beat", "append",  "take over",
-        "pong",  "changed", "snapshot", "follow",   "ack",  "forward", "ping", "change"};
+        "hello",   "ask",      "answer", "outdated", "beat",    "append", "take over", "pong",
+        "changed", "snapshot", "follow", "ack",      "forward", "ping",   "change"};
     struct message message;
     CHECK(message_decode(bytes, &message));
     world_trace(to->world,
-                "%u > %u %s: epoch %u, flags %x, zxid %" PRIx64 ", commit %" PRIx64 ", number %" PRIu64 ", %zu bytes",
+                "%u > %u %s: epoch %u, flags %x, zxid %" PRIx64 ", commit %" PRIx64
+                ", number %" PRIu64 ", %zu bytes",
                 from->id, to->id, names[message.type], message.epoch, message.flags, message.zxid,
                 message.commit, message.number, message.body.length);
 }
@@ -178,7 +181,8 @@ uint64_t network_deliver(struct host *host)
         struct wire *wire = &from->wires[host->id];
         while (!list_is_empty(&wire->packets)) {
             struct packet *packet = packet_of(wire->packets.next);
-            uint64_t due = packet->arrival > wire->blocked_until ? packet->arrival : wire->blocked_until;
+            uint64_t due =
+                packet->arrival > wire->blocked_until ? packet->arrival : wire->blocked_until;
             if (due > world->now) {
                 next = due < next ? due : next;
                 break;

@@ -53,8 +53,15 @@ static uint64_t hash_change(const struct change *change)
 
 static uint64_t hash_result(const struct result *result)
 {
-    const struct op_result *last = result->count > 0 ? &result->ops[result->count - 1] : &(struct op_result){0};
-    uint64_t words[] = {result->error, result->zxid, result->count, last->id, last->sequence, last->granted, (uint64_t)last->stat.version};
+    const struct op_result *last =
+        result->count > 0 ? &result->ops[result->count - 1] : &(struct op_result){0};
+    uint64_t words[] = {result->error,
+                        result->zxid,
+                        result->count,
+                        last->id,
+                        last->sequence,
+                        last->granted,
+                        (uint64_t)last->stat.version};
     return hash_of(words, COUNT_OF(words));
 }
 
@@ -107,8 +114,10 @@ static uint64_t overhear_append(struct zab *zab, uint64_t zxid, struct slice byt
         entry->previous = previous;
         entry->length = bytes.length;
         slice_copy(entry->bytes, bytes);
-    } else if (entry->previous != previous || !slice_equal(bytes, slice_of(entry->bytes, entry->length))) {
-        world_fail(world, "member %u has another record %" PRIx64 " than the others", host->id, zxid);
+    } else if (entry->previous != previous ||
+               !slice_equal(bytes, slice_of(entry->bytes, entry->length))) {
+        world_fail(world, "member %u has another record %" PRIx64 " than the others", host->id,
+                   zxid);
     }
     return real_append(zab, zxid, bytes);
 }
@@ -161,7 +170,8 @@ static struct entry *commit(struct host *host, uint64_t zxid)
         first = at;
     }
     if (first != NULL && first->previous != tree_zxid(world->oracle.tree))
-        world_fail(world, "member %u commits %" PRIx64 " in place of a committed record", host->id, first->link.key);
+        world_fail(world, "member %u commits %" PRIx64 " in place of a committed record", host->id,
+                   first->link.key);
     for (; first != NULL; first = first->next)
         apply(world, first);
     return entry;
@@ -171,12 +181,14 @@ static void check_tree(struct host *host, const struct tree *tree)
 {
     const struct entry *entry = commit(host, tree_zxid(tree));
     if (tree_digest(tree) != entry->digest)
-        world_fail(host->world, "member %u has another tree at %" PRIx64, host->id, tree_zxid(tree));
+        world_fail(host->world, "member %u has another tree at %" PRIx64, host->id,
+                   tree_zxid(tree));
     if (host->heard != entry->heard)
         world_fail(host->world, "member %u has not told of every change once", host->id);
 }
 
-static void host_changed(struct listener *listener, const struct change *change, struct request *own)
+static void host_changed(struct listener *listener, const struct change *change,
+                         struct request *own)
 {
     struct host *host = CONTAINER_OF(listener, struct host, listener);
     host->heard += hash_change(change);
@@ -220,7 +232,8 @@ static void check_leader(struct host *host)
     uint64_t committed = tree_zxid(world->oracle.tree);
     if (zab->promise.epoch > zxid_epoch(committed) && committed > zab->commit &&
         history_match(&zab->history, committed) != committed)
-        world_fail(world, "member %u leads without the committed record %" PRIx64, host->id, committed);
+        world_fail(world, "member %u leads without the committed record %" PRIx64, host->id,
+                   committed);
 }
 
 static void check_lease(struct host *host)
@@ -232,7 +245,8 @@ static void check_lease(struct host *host)
         return;
     if (tree_session(world->oracle.tree, service->session) == NULL)
         world_fail(world, "member %u has a lease on a session that has ended", host->id);
-    *note_on(&world->oracle.leases, service->session) = world->now + lease * 1000 / (uint64_t)(1000 + host->drift);
+    *note_on(&world->oracle.leases, service->session) =
+        world->now + lease * 1000 / (uint64_t)(1000 + host->drift);
     if (!clients_holds_lock(host))
         return;
     for_each_host (other, world)
@@ -260,9 +274,11 @@ void oracle_check(struct host *host)
 static void check_deadline(const struct call *call)
 {
     const struct host *host = call->host;
-    uint64_t running = host->world->now - call->submitted - (host->paused_for - call->paused_before);
+    uint64_t running =
+        host->world->now - call->submitted - (host->paused_for - call->paused_before);
     uint64_t timeout = host->world->plan.session_timeout_ms * MILLISECOND;
-    if (host->replica != NULL && !call->request.patient && (int64_t)running > (int64_t)(QUORUM_WAIT + 2 * timeout + DEADLINE_SLACK))
+    if (host->replica != NULL && !call->request.patient &&
+        (int64_t)running > (int64_t)(QUORUM_WAIT + 2 * timeout + DEADLINE_SLACK))
         world_fail(host->world, "call %" PRIu64 " was answered too late", call->number);
 }
 
@@ -289,7 +305,8 @@ void oracle_check_call(struct call *call, const struct result *result)
     uint64_t shown = tree_zxid(host->service->tree);
     commit(host, shown);
     bool sync = call->kind == OP_TYPE_COUNT;
-    if (shown < call->committed_before || (!sync && (result->zxid <= call->committed_before || shown < result->zxid)))
+    if (shown < call->committed_before ||
+        (!sync && (result->zxid <= call->committed_before || shown < result->zxid)))
         world_fail(world, "call %" PRIu64 " was answered out of order", call->number);
     if (sync ? result->error != ERROR_NONE : call->outcome != hash_result(result))
         world_fail(world, "call %" PRIu64 " was given a wrong result", call->number);

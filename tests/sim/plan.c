@@ -24,7 +24,8 @@ struct plan plan_for(uint64_t seed)
     struct plan plan = {0};
     plan.voters = ONE_OF(1, 2, 3, 3, 3, 3, 3, 3, 5, 5);
     plan.observers = ONE_OF(0, 0, 0, 1);
-    plan.hosts = plan.voters + plan.observers + ONE_OF(0, 0, 0, 1, 2) + (plan.voters == 1 ? ONE_OF(0, 2, 4) : 0);
+    plan.hosts = plan.voters + plan.observers + ONE_OF(0, 0, 0, 1, 2) +
+                 (plan.voters == 1 ? ONE_OF(0, 2, 4) : 0);
     plan.hosts = plan.hosts < HOSTS_LIMIT ? plan.hosts : HOSTS_LIMIT;
     plan.session_timeout_ms = (uint32_t)ONE_OF(1200, 1200, 2000);
     plan.counter_limit = (uint32_t)ONE_OF(0, 0, 0, 12, 60);

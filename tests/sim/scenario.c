@@ -12,11 +12,13 @@ static const struct member *member_of(const struct host *host)
 
 static bool is_well(const struct host *host, const struct member *member)
 {
-    if (host->replica == NULL || host->stopping || host->changing_members || host->service->role == ROLE_LOOKING)
+    if (host->replica == NULL || host->stopping || host->changing_members ||
+        host->service->role == ROLE_LOOKING)
         return false;
     struct service *service = host->service;
     const struct zab *zab = &host->replica->zab;
-    return !member->leaving && zab->counts == !member->observer && zab->current.zxid <= zab->commit &&
+    return !member->leaving && zab->counts == !member->observer &&
+           zab->current.zxid <= zab->commit &&
            tree_zxid(service->tree) == tree_zxid(host->world->oracle.tree) &&
            (service->session != 0) == host->mount && service->operations->lease_ms(service) > 0;
 }

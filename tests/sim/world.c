@@ -14,7 +14,8 @@ static struct world *reporting;
 static void trace_report(enum report_level level, const char *line)
 {
     (void)level;
-    world_trace(reporting, "%u says: %s", reporting->running != NULL ? reporting->running->id : 0, line);
+    world_trace(reporting, "%u says: %s", reporting->running != NULL ? reporting->running->id : 0,
+                line);
 }
 
 struct world *world_create(uint64_t seed, const struct plan *plan, bool tracing)
@@ -111,7 +112,8 @@ bool world_run(struct world *world, uint64_t duration, bool (*condition)(struct 
         struct host *next = &world->hosts[1];
         for_each_host (host, world)
             next = host->wake < next->wake ? host : next;
-        uint64_t soonest = earlier(earlier(next->wake, world->next_dial), earlier(world->next_request, world->next_fault));
+        uint64_t soonest = earlier(earlier(next->wake, world->next_dial),
+                                   earlier(world->next_request, world->next_fault));
         if (is_due(world, next->wake, soonest)) {
             host_turn(next);
         } else if (is_due(world, world->next_fault, soonest)) {

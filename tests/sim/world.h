@@ -23,8 +23,8 @@ struct plan {
     uint64_t request_gap;
     uint64_t fault_gap;
     uint64_t faulty_for;
-    size_t backlog_weight; /* how many bytes each queued one counts as */
-    uint32_t faults;       /* a bit for each kind */
+    size_t backlog_weight;   /* how many bytes each queued one counts as */
+    uint32_t faults;         /* a bit for each kind */
     unsigned ambush_percent; /* of delicate moments that get a fault of their own */
     bool reckless;           /* disks are lost beyond what the cluster can outlive */
 };
@@ -35,7 +35,7 @@ struct wire {
     size_t bytes;
     uint64_t last_arrival;
     uint64_t blocked_until;
-    bool open; /* the sender believes in the link */
+    bool open;  /* the sender believes in the link */
     bool heard; /* the receiver is still the one that it was made with */
 };
 
@@ -88,7 +88,7 @@ struct host {
 struct call {
     struct request request;
     struct host *host;
-    uint64_t number; /* from 1 */
+    uint64_t number;   /* from 1 */
     enum op_type kind; /* OP_TYPE_COUNT for a sync */
     uint64_t submitted;
     uint64_t paused_before;
@@ -102,9 +102,9 @@ struct call {
 /* The one history that every member must agree with. */
 struct oracle {
     struct tree *tree;
-    struct table records;    /* of struct entry: all that any member ever appended */
-    struct table leaders;    /* by epoch */
-    struct table leases;     /* by session */
+    struct table records; /* of struct entry: all that any member ever appended */
+    struct table leaders; /* by epoch */
+    struct table leases;  /* by session */
     struct configuration configuration;
     uint64_t heard;
     bool expiring; /* the record being applied is the leader's own */
@@ -134,8 +134,9 @@ struct world {
     uint64_t faults;
 };
 
-#define for_each_host(each, world) \
-    for (struct host * (each) = &(world)->hosts[1]; (each) <= &(world)->hosts[(world)->plan.hosts]; (each)++)
+#define for_each_host(each, world)                  \
+    for (struct host * (each) = &(world)->hosts[1]; \
+         (each) <= &(world)->hosts[(world)->plan.hosts]; (each)++)
 
 /* world.c */
 struct world *world_create(uint64_t seed, const struct plan *plan, bool tracing);
@@ -143,8 +144,10 @@ void world_destroy(struct world *world);
 uint64_t world_below(struct world *world, uint64_t bound);
 bool world_chance(struct world *world, unsigned percent);
 struct host *world_any_host(struct world *world);
-void world_trace(const struct world *world, const char *format, ...) __attribute__((format(printf, 2, 3)));
-_Noreturn void world_fail(const struct world *world, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void world_trace(const struct world *world, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+_Noreturn void world_fail(const struct world *world, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Runs for `duration`, or until `condition` holds if there is one; returns whether it does. */
 bool world_run(struct world *world, uint64_t duration, bool (*condition)(struct world *world));
