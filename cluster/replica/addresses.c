@@ -2,11 +2,10 @@
  * are changed to give another. */
 #include "cluster/replica/internal.h"
 
-static void learn(struct replica *replica, const struct member *member, bool changed_just_now)
+static void learn(struct replica *replica, const struct member *member)
 {
-    const struct configuration *previous = &replica->zab.previous;
-    const struct member *before = members_find(&previous->members, member->id);
-    bool moved = changed_just_now && previous->cluster != 0 &&
+    const struct member *before = members_find(&replica->dialled.members, member->id);
+    bool moved = replica->dialled.cluster != 0 &&
                  (before == NULL || strcmp(before->address, member->address) != 0);
     if (member->id != replica->service.member_id && member->address[0] != '\0' &&
         (moved || members_find(&replica->addresses, member->id) == NULL))
@@ -19,8 +18,8 @@ void addresses_flush(struct replica *replica)
     const struct members *members = &zab->current.members;
     struct members *addresses = &replica->addresses;
     bool committed = zab->commit >= zab->current.zxid;
-    if (replica->dialled.ever && replica->dialled.zxid == zab->current.zxid &&
-        replica->dialled.committed == committed)
+    if (replica->dialled.members.count > 0 && replica->dialled.zxid == zab->current.zxid &&
+        replica->dialled_committed == committed)
         return;
 
     /* One that is not in this configuration has yet to catch up, and needs all that it was told. */
@@ -28,10 +27,10 @@ void addresses_flush(struct replica *replica)
         for (size_t i = addresses->count; i-- > 0;)
             if (members_find(members, addresses->list[i].id) == NULL)
                 members_remove(addresses, addresses->list[i].id);
-    bool changed_just_now = replica->dialled.ever && replica->dialled.zxid != zab->current.zxid;
     for (size_t i = 0; i < members->count; i++)
-        learn(replica, &members->list[i], changed_just_now);
-    replica->dialled = (typeof(replica->dialled)){true, committed, zab->current.zxid};
+        learn(replica, &members->list[i]);
+    replica->dialled = zab->current;
+    replica->dialled_committed = committed;
 
     struct members others = *addresses;
     members_remove(&others, replica->service.member_id);

@@ -40,11 +40,8 @@ struct replica {
     struct tree *tree;
     struct configuration applied; /* as of the tree */
     struct members addresses;     /* where to dial; at first, from the options */
-    struct {
-        bool ever;
-        bool committed;
-        uint64_t zxid;
-    } dialled; /* the configuration that the platform was last told of */
+    struct configuration dialled; /* as of the last news to the platform; no members before any */
+    bool dialled_committed;
     bool mount;
     char host[LIMIT_HOST_BYTES + 1];
 

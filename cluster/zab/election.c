@@ -34,12 +34,18 @@ static void give_up_leader(struct zab *zab, const char *cause)
     zab->leader = 0;
 }
 
+static void be_courteous(struct zab *zab)
+{
+    zab->election.courteous_until = zab->now + zab->options.timeout;
+    zab->election.gave_way_to = 0;
+}
+
 void election_begin(struct zab *zab, const char *cause)
 {
     give_up_leader(zab, cause);
     zab->state = ZAB_WAITING;
     zab->deadline = zab->now;
-    zab->election.courteous_until = zab->now + zab->options.timeout;
+    be_courteous(zab);
 }
 
 /* Empty once there is a cluster. */
@@ -103,7 +109,7 @@ void election_campaign(struct zab *zab, uint32_t flags)
 
 void election_link_up(struct zab *zab, struct peer *peer)
 {
-    zab->election.courteous_until = zab->now + zab->options.timeout;
+    be_courteous(zab);
     if (peer->counts && (zab->state == ZAB_ASKING || zab->state == ZAB_CAMPAIGNING))
         ask(zab, peer, 0);
 }
@@ -149,9 +155,10 @@ static void trial_asked(struct zab *zab, struct peer *peer, const struct message
             ask(zab, peer, 0);
     }
     grant = grant && asked->number > zab->promise.epoch;
-    if (grant && courteous) {
+    if (grant && courteous && zab->election.gave_way_to != peer->id) {
+        zab->election.gave_way_to = peer->id;
         zab->state = ZAB_WAITING;
-        zab->deadline = zab->election.courteous_until;
+        zab->deadline = random_wait(zab, zab->heartbeat);
     }
     answer(zab, peer->id, asked->number, MESSAGE_TRIAL | (grant ? MESSAGE_GRANTED : 0));
 }

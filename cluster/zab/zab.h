@@ -123,6 +123,7 @@ struct zab {
 
     struct {
         uint64_t courteous_until; /* until then it gives way to a better candidate */
+        uint32_t gave_way_to;     /* who has had its turn */
         unsigned failures;        /* campaigns in a row */
         bool answer_due;          /* once the promise is on disk */
         uint32_t disagreeing;     /* a member that would found another cluster, or 0 */

@@ -30,16 +30,20 @@ static uint64_t random_number(struct platform *platform)
 }
 
 /* A host's address is "hID:NUMBER". */
+unsigned host_address_in(const struct member *member)
+{
+    struct slice port = slice_text(member->address);
+    uint64_t address;
+    slice_cut(&port, ':');
+    return slice_to_number(port, UINT16_MAX, &address) ? (unsigned)address : 0;
+}
+
 static void connect_to(struct platform *platform, const struct members *members)
 {
     struct host *host = host_of(platform);
-    memset(host->dials, 0, sizeof host->dials);
-    for (size_t i = 0; i < members->count; i++) {
-        struct slice port = slice_text(members->list[i].address);
-        uint64_t address;
-        slice_cut(&port, ':');
-        if (members->list[i].id <= HOSTS_LIMIT && slice_to_number(port, UINT16_MAX, &address))
-            host->dials[members->list[i].id] = (unsigned)address;
+    for (uint32_t id = 1; id <= HOSTS_LIMIT; id++) {
+        const struct member *member = members_find(members, id);
+        host->dials[id] = member != NULL ? host_address_in(member) : 0;
     }
 }
 

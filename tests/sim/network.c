@@ -93,10 +93,22 @@ void network_close(struct host *host, struct host *other, bool silently)
         put(host, other, slice_of("", 0), slice_of("", 0));
 }
 
+/* If the operator's change of address failed, the old name is in the end pointed at the new host.
+ */
+static bool answers_at(const struct host *host, unsigned address)
+{
+    const struct world *world = host->world;
+    const struct member *recorded = members_find(&world->oracle.configuration.members, host->id);
+    if (address == 0 || host->address == 0)
+        return false;
+    return address == host->address ||
+           (world->next_fault == NEVER &&
+            (recorded == NULL || host_address_in(recorded) != host->address));
+}
+
 static bool dials(const struct host *host, const struct host *other)
 {
-    return !host->wires[other->id].open && other->address != 0 &&
-           host->dials[other->id] == other->address;
+    return !host->wires[other->id].open && answers_at(other, host->dials[other->id]);
 }
 
 static void open_end(struct host *host, struct host *other)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cluster/zab/internal.h"
 #include "tests/sim/world.h"
 
 #define DEADLINE_SLACK (500 * MILLISECOND)
@@ -220,6 +221,11 @@ void oracle_watch(struct host *host)
     host->heard = commit(host, tree_zxid(host->service->tree))->heard;
 }
 
+static bool has_all_committed(const struct host *host)
+{
+    return log_contains(&host->replica->zab, tree_zxid(host->world->oracle.tree));
+}
+
 static void check_leader(struct host *host)
 {
     struct world *world = host->world;
@@ -229,11 +235,23 @@ static void check_leader(struct host *host)
     if (*leader != 0 && *leader != process)
         world_fail(world, "epoch %u has two leaders", zab->promise.epoch);
     *leader = process;
-    uint64_t committed = tree_zxid(world->oracle.tree);
-    if (zab->promise.epoch > zxid_epoch(committed) && committed > zab->commit &&
-        history_match(&zab->history, committed) != committed)
-        world_fail(world, "member %u leads without the committed record %" PRIx64, host->id,
-                   committed);
+    if (zab->promise.epoch > zxid_epoch(tree_zxid(world->oracle.tree)) && !has_all_committed(host))
+        world_fail(world, "member %u leads without a committed record", host->id);
+}
+
+/* No need to wait for the unlucky election: it is enough that it could be won. */
+static void check_electable(struct host *candidate)
+{
+    struct world *world = candidate->world;
+    const struct zab *zab = &candidate->replica->zab;
+    if (!zab->counts || zab->current.cluster == 0 || has_all_committed(candidate))
+        return;
+    size_t votes = 0;
+    for_each_host (voter, world)
+        votes += voter->replica != NULL && voter->replica->zab.history.last <= zab->history.last &&
+                 membership_counts(&zab->current, voter->id, voter->replica->zab.options.disk);
+    if (votes >= zab->quorum)
+        world_fail(world, "member %u could be elected without a committed record", candidate->id);
 }
 
 static void check_lease(struct host *host)
@@ -268,6 +286,7 @@ void oracle_check(struct host *host)
     }
     if (host->replica->zab.state == ZAB_LEADING)
         check_leader(host);
+    check_electable(host);
     check_lease(host);
 }
 

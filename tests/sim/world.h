@@ -162,6 +162,7 @@ void host_turn(struct host *host);
 void host_wake(struct host *host, uint64_t time);
 void host_crash(struct host *host, bool power_lost, uint64_t down_for);
 bool host_is_awake(const struct host *host);
+unsigned host_address_in(const struct member *member);
 void host_put_member(struct buffer *text, const struct host *host, bool observer);
 
 /* network.c */

@@ -1,0 +1,64 @@
+#include "tests/unit/zab/council.h"
+
+static void assert_shown_as(const char *text, const char *expected)
+{
+    struct members members = {0};
+    struct failure failure;
+    assert_true(members_parse(&members, slice_text(text), &failure));
+    for (size_t i = 0; i < members.count; i++)
+        members.list[i].seated = !members.list[i].observer;
+
+    struct buffer bytes = {0};
+    members_encode(&bytes, &members);
+    struct reader reader = reader_of(buffer_slice(&bytes));
+    struct members decoded;
+    members_decode(&reader, &decoded);
+    assert_true(reader_finished(&reader));
+
+    bytes.length = 0;
+    members_format(&bytes, &decoded, 0x10000002a);
+    assert_string_equal(bytes.data, expected);
+    buffer_free(&bytes);
+}
+
+static void both_forms_are_shown_as_zookeeper_shows_them(void **state)
+{
+    (void)state;
+    assert_shown_as(" 2=[::1]:7002:observer ,\r\n1 = one:7001,",
+                    "server.1=one:7001:7001:participant\n"
+                    "server.2=[::1]:7002:7002:observer\n"
+                    "version=10000002a");
+    assert_shown_as("server.100=0.0.0.0:2888:3888:observer;0.0.0.0:2181,server.3=c:2888:3888;2181",
+                    "server.3=c:2888:3888:participant;0.0.0.0:2181\n"
+                    "server.100=0.0.0.0:2888:3888:observer;0.0.0.0:2181\n"
+                    "version=10000002a");
+}
+
+static void a_bad_list_is_refused_with_its_cause(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"some thing", "'some thing' is not a member"},
+        {"0=a:1", "'0' is not a member id"},
+        {"4294967296=a:1", "is not a member id"},
+        {"1=a:1,1=b:1", "member 1 is listed twice"},
+        {"1=a:1,2=a:1", "members 1 and 2 are both at a:1"},
+        {"1=a:1:witness", "'witness'"},
+        {"1=nowhere", "nowhere"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct members members = {0};
+        struct failure failure;
+        assert_false(members_parse(&members, slice_text(cases[i][0]), &failure));
+        assert_non_null(strstr(failure.message, cases[i][1]));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(both_forms_are_shown_as_zookeeper_shows_them),
+        cmocka_unit_test(a_bad_list_is_refused_with_its_cause),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
