@@ -9,9 +9,10 @@ FUZZ_PROGRAMS := $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/%)
 FUZZ_HELPERS := $(call objects_of,$(call sources_in,tests/fuzz/lib) tests/sim/disk.c)
 FUZZ_SECONDS := 300
 
+# The archive comes again, for the objects that another rules.mk adds to a fuzzer.
 $(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/objects/%.o $(FUZZ_HELPERS) $(ARCHIVE)
 	@mkdir -p $(@D)
-	@$(LINK) $(ARCHIVE) -fsanitize=fuzzer
+	@$(LINK) $(ARCHIVE) $(LIBRARY_LINKS) -fsanitize=fuzzer
 
 .PHONY: test-fuzz fuzz run-fuzz $(FUZZ_NAMES:%=run-fuzz-%)
 TEST_TARGETS += test-fuzz

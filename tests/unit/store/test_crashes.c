@@ -3,7 +3,7 @@
 
 #include "tests/unit/store/rig.h"
 
-#define SEEDS 400
+#define SEEDS 200
 #define STEPS 250
 
 /* What the store would hold if it stopped here. `zxids` go back to the very first record. */

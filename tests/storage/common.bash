@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+
+bulk() { # ID ACTION NODES [COUNT]
+    "$(dirname "$QUORUMFS")/tests/storage/bulk" "$(address_of "$1")" "$ZK_PORT" "${@:2}"
+}
+
+flip_byte() { # FILE OFFSET
+    local byte
+    byte=$(od -An -tu1 -j "$2" -N 1 "$1")
+    # shellcheck disable=SC2059 # the format is the byte
+    printf "\\$(printf %o $((byte ^ 0x55)))" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
+offset_of() { # FILE TEXT
+    grep -aob -m 1 "$2" "$1" | sed -n '1s/:.*//p'
+}
+
+segment_with() { # DATA-DIRECTORY TEXT
+    grep -al "$2" "$1"/log-* | sed -n '$p'
+}
+
+fingerprint() { # DIRECTORY
+    (cd "$1" && find . -type f -print0 | sort -z | xargs -0 sha256sum)
+}
+
+# Makes $A/before, a snapshot on every member, and then $A/after.
+write_around_a_snapshot() {
+    local id
+    echo first-value >"$A/before"
+    for id in "${MEMBERS[@]}"; do quorumfs backup "$(mount_of "$id")" "backup$id"; done
+    echo second-value >"$A/after"
+}
+
+holds_both_values() { # MOUNT
+    holds "$1/before" first-value && holds "$1/after" second-value
+}
