@@ -16,7 +16,7 @@ int fs_replay_main(void);
 
 /* The strings must outlive the mount. */
 struct fs_options {
-    const char *mount_point;   /* absolute, as fs_prepare_mount_point gives it */
+    const char *mount_point;   /* absolute, without symlinks */
     const char *mount_options; /* what followed -o, joined by commas; may be NULL */
     const char *source;        /* what the mount table shows as the device */
     bool stale_reads;
@@ -33,8 +33,8 @@ struct fs_options {
 struct fs;
 
 /* Unmounts what a killed quorumfs left at `path`, and refuses a live one or what is no directory.
- * Returns the absolute path without symlinks, which the caller frees. */
-char *fs_prepare_mount_point(const char *path, struct failure *failure);
+ */
+bool fs_prepare_mount_point(const char *path, struct failure *failure);
 
 struct fs *fs_create(const struct fs_options *options, struct failure *failure);
 

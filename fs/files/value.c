@@ -1,0 +1,48 @@
+#include "fs/files/value.h"
+
+#include <stdlib.h>
+
+#include "engine/base/check.h"
+
+void value_assign(struct value **holder, struct value *value)
+{
+    if (value != NULL)
+        value->references++;
+    if (*holder != NULL && --(*holder)->references == 0)
+        free(*holder);
+    *holder = value;
+}
+
+struct value *value_set(struct inode *inode, struct slice data, uint64_t mzxid)
+{
+    struct value *value = reallocate(NULL, sizeof *value + data.length);
+    *value = (struct value){.references = 1, .mzxid = mzxid, .length = data.length};
+    slice_copy(value->data, data);
+    value_assign(&inode->recent[RECENT_VALUES - 1], NULL);
+    for (size_t i = RECENT_VALUES - 1; i > 0; i--)
+        inode->recent[i] = inode->recent[i - 1];
+    inode->recent[0] = value;
+    return value;
+}
+
+struct value *value_of_node(struct inode *inode, const struct node *node)
+{
+    struct value *newest = inode->recent[0];
+    if (newest != NULL && newest->mzxid == node->mzxid && newest->length == node->data_length)
+        return newest;
+    return value_set(inode, node_data(node), node->mzxid);
+}
+
+struct value *value_now(const struct fs *fs, struct inode *inode)
+{
+    const struct node *node = inode_node(fs, inode);
+    if (node != NULL)
+        return value_of_node(inode, node);
+    return inode->recent[0] != NULL ? inode->recent[0] : value_set(inode, slice_text(""), 0);
+}
+
+void values_clear(struct inode *inode)
+{
+    for (size_t i = 0; i < RECENT_VALUES; i++)
+        value_assign(&inode->recent[i], NULL);
+}

@@ -1,0 +1,139 @@
+/* The mount's start and stop, and what it hears from the service. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "fs/kernel/changes.h"
+#include "fs/operations/operations.h"
+#include "fs/state.h"
+#include "fs/virtual.h"
+
+static void hear_change(struct listener *listener, const struct change *change, struct request *own)
+{
+    struct fs *fs = CONTAINER_OF(listener, struct fs, listener);
+    changes_hear(fs, change, call_of_request(own));
+    claims_hear(fs, change);
+    if (change->kind == CHANGE_GRANTED && change->hold->session->id == fs->session)
+        locks_review_key(fs, change->hold->key);
+}
+
+static void review_holds(struct fs *fs, bool session_lost)
+{
+    claims_review(fs);
+    if (session_lost)
+        handles_fence(fs);
+    locks_review(fs);
+}
+
+static void hear_reload(struct listener *listener, const struct tree *old)
+{
+    struct fs *fs = CONTAINER_OF(listener, struct fs, listener);
+    changes_reload(fs, old);
+    if (fs->session != 0)
+        review_holds(fs, false);
+}
+
+static void hear_state(struct listener *listener)
+{
+    struct fs *fs = CONTAINER_OF(listener, struct fs, listener);
+    struct inode *state = virtual_find(fs, VIRTUAL_STATE_FILE);
+    if (fs->role != fs->service->role && (state->seen || state->parent->seen))
+        replay_content(fs, state, REPLAY_WRITE);
+    fs->role = fs->service->role;
+
+    uint64_t old = fs->session;
+    fs->session = fs->service->session;
+    if (fs->session != old)
+        review_holds(fs, old != 0);
+    calls_resume(fs);
+    gate_retry(fs);
+}
+
+/* Runs once no call that has a deadline is left with the service. */
+static void finish_stop(struct deferred *finish)
+{
+    struct fs *fs = CONTAINER_OF(finish, struct fs, finish);
+    virtual_stop(fs);
+    listings_free(fs);
+    handles_free(fs);
+    replay_stop(fs);
+    inodes_free(fs);
+    table_free(&fs->locks.by_key);
+    if (fs->channel.was_open)
+        fs->options.stopped(fs->options.context);
+}
+
+void fs_stop(struct fs *fs)
+{
+    if (fs->stopping)
+        return;
+    bool keeps_session = virtual_keeps_session(fs) || claims_inherit_lock(fs);
+    list_remove(&fs->listener.link);
+    calls_interrupt_all(fs);
+    /* Holders lose the mount before anyone else can have their locks. */
+    channel_close(fs);
+    if (fs->session != 0 && !keeps_session) {
+        struct call *call = call_begin(fs, NULL);
+        call->session = fs->session;
+        call->ends_or_locks = true;
+        call_submit(call, &(struct op){.kind = OP_SESSION_CLOSE}, 1, call_finish, NULL);
+    }
+    fs->stopping = true;
+    calls_resume(fs);
+    stale_send_answers(fs);
+    gate_stop(fs);
+    claims_stop(fs);
+    processes_stop(fs);
+    uv_timer_t *timers[] = {&fs->calls.timer,   &fs->gate.timer,  &fs->stale.timer,
+                            &fs->handles.timer, &fs->locks.timer, &fs->replay.restart};
+    for (size_t i = 0; i < COUNT_OF(timers); i++)
+        uv_close((uv_handle_t *)timers[i], NULL);
+    if (fs->calls.in_flight == 0)
+        loop_defer(fs->loop, &fs->finish);
+}
+
+struct fs *fs_create(const struct fs_options *options, struct failure *failure)
+{
+    struct fs *fs = allocate(sizeof *fs);
+    fs->options = *options;
+    fs->uid = geteuid();
+    fs->gid = getegid();
+    /* A resumed session has keys of earlier starts. */
+    CHECK(uv_random(NULL, NULL, &fs->last_key, sizeof fs->last_key, 0, NULL) == 0);
+    fs->last_key >>= 8;
+    if (channel_create(fs, failure))
+        return fs;
+    free(fs);
+    return NULL;
+}
+
+bool fs_mount(struct fs *fs, uv_loop_t *loop, struct service *service, struct failure *failure)
+{
+    fs->loop = loop;
+    fs->service = service;
+    fs->finish.run = finish_stop;
+    list_init(&fs->listings);
+    calls_start(fs);
+    gate_start(fs);
+    stale_start(fs);
+    inodes_start(fs);
+    virtual_start(fs);
+    handles_start(fs);
+    locks_start(fs);
+    replay_start(fs);
+    if (!claims_start(fs, failure) || !replayer_start(fs, failure) || !channel_open(fs, failure)) {
+        fs_stop(fs);
+        list_remove(&fs->finish.link);
+        finish_stop(&fs->finish);
+        return false;
+    }
+    fs->listener = (struct listener){hear_change, hear_reload, .state_changed = hear_state};
+    service_listen(service, &fs->listener);
+    hear_state(&fs->listener);
+    return true;
+}
+
+void fs_destroy(struct fs *fs)
+{
+    channel_destroy(fs);
+    free(fs);
+}

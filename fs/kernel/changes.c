@@ -1,0 +1,230 @@
+#include "fs/kernel/changes.h"
+
+#include "fs/files/value.h"
+#include "fs/state.h"
+
+static bool is_seen(const struct fs *fs, const struct node *node)
+{
+    const struct inode *inode = node != NULL ? inode_find(fs, node->id, INODE_NODE) : NULL;
+    return inode != NULL && inode->seen;
+}
+
+/* A watch pins its inode, so nobody watches a node unless the kernel knows it or its directory. */
+static bool may_be_watched(const struct fs *fs, const struct node *node)
+{
+    return is_seen(fs, node) || is_seen(fs, node->parent);
+}
+
+static void touch_directory(struct fs *fs, const struct node *directory)
+{
+    stale_attributes(fs, inode_find(fs, directory->id, INODE_NODE));
+}
+
+static struct place place_take(struct fs *fs, const struct node *directory, struct slice real)
+{
+    struct place place = {.directory = inode_plain(fs, directory)};
+    name_show(&place.name, real, directory->parent == NULL);
+    return place;
+}
+
+/* With a replay pending on the name, the kernel's own event would not be the last one. */
+static bool kernel_tells(struct fs *fs, const struct call *own, const struct node *directory,
+                         struct slice real)
+{
+    if (own == NULL || own->raised == RAISED_NONE)
+        return false;
+    struct place place = place_take(fs, directory, real);
+    bool pending = replay_is_pending(fs, place.directory, place.name.data);
+    place_free(fs, &place);
+    return !pending;
+}
+
+static void tell_inode(struct fs *fs, struct inode *inode, enum replay_kind kind,
+                       const struct call *own)
+{
+    enum raised raised = own != NULL && own->through == inode ? own->raised : RAISED_NONE;
+    if (raised == RAISED_NONE)
+        replay_content(fs, inode, kind);
+    else if (raised == RAISED_EARLY)
+        replay_content(fs, inode, REPLAY_MODIFY);
+}
+
+/* `kind` is REPLAY_WRITE for the node's data, or REPLAY_ATTRIBUTES. */
+static void hear_content(struct fs *fs, const struct node *node, enum replay_kind kind,
+                         const struct call *own)
+{
+    struct inode *inode = NULL;
+    while ((inode = inode_next_of(fs, node->id, inode)) != NULL) {
+        stale_attributes(fs, inode);
+        bool concerned = kind == REPLAY_ATTRIBUTES || inode->type == S_IFREG;
+        if (inode->flags.set != 0 && inode->seen && concerned &&
+            (own == NULL || own->through != inode))
+            replay_content(fs, inode, kind);
+    }
+    if (kind == REPLAY_WRITE && node_is_directory(node)) {
+        if (is_seen(fs, node) || inode_find(fs, node->id, INODE_DATA) != NULL) {
+            struct inode *directory = inode_plain(fs, node);
+            inode = inode_data(fs, directory);
+            inode_drop(fs, directory);
+        }
+    } else if (may_be_watched(fs, node)) {
+        inode = inode_plain(fs, node);
+    }
+    if (inode != NULL)
+        tell_inode(fs, inode, kind, own);
+    inode_drop(fs, inode);
+}
+
+static void hear_created(struct fs *fs, const struct node *node, const struct call *own)
+{
+    touch_directory(fs, node->parent);
+    struct inode *file = own != NULL ? own->through : NULL;
+    if (file != NULL && file->node == 0)
+        inode_adopt(fs, file, node->id);
+    bool same = file == NULL || (file->node == node->id && file->plain);
+    if (same && kernel_tells(fs, own, node->parent, node_name(node))) {
+        if (file != NULL)
+            tell_inode(fs, file, REPLAY_WRITE, own);
+    } else if (may_be_watched(fs, node)) {
+        struct inode *inode = inode_plain(fs, node);
+        replay_create(fs, inode, place_take(fs, node->parent, node_name(node)));
+        inode_drop(fs, inode);
+    }
+}
+
+/* Keeps what the node's inodes still show while they are open, and tells those of flagged names. */
+static void bury(struct fs *fs, const struct node *node, const struct call *own)
+{
+    struct inode *inode = NULL;
+    while ((inode = inode_next_of(fs, node->id, inode)) != NULL) {
+        inode_remember(inode, node);
+        inode->deleted_here = own != NULL && own->kernel != NULL;
+        if (inode->type != S_IFDIR && inode->seen)
+            value_of_node(inode, node);
+        stale_attributes(fs, inode);
+        if (own != NULL && own->through == inode)
+            inode->gone = true;
+        else if (inode->flags.set != 0 && inode->seen && !inode->gone)
+            replay_delete(fs, inode, place_of_inode(fs, inode));
+    }
+}
+
+/* Returns a reference to the inode that the replay should remove, or NULL if it need not. */
+static struct inode *retire_node(struct fs *fs, const struct node *node, bool kernel_knows)
+{
+    struct inode *inode = inode_find(fs, node->id, INODE_NODE);
+    if (kernel_knows && inode != NULL) {
+        inode->plain = false;
+        inode->gone = true;
+    }
+    if (kernel_knows || (inode == NULL && !may_be_watched(fs, node)))
+        return NULL;
+    inode = inode != NULL ? inode_keep(inode) : inode_plain(fs, node);
+    stale_entry(fs, inode, true);
+    return inode;
+}
+
+static void hear_deleted(struct fs *fs, const struct node *node, const struct call *own)
+{
+    touch_directory(fs, node->parent);
+    bury(fs, node, own);
+    struct inode *inode =
+        retire_node(fs, node, kernel_tells(fs, own, node->parent, node_name(node)));
+    if (inode != NULL)
+        replay_delete(fs, inode, place_take(fs, node->parent, node_name(node)));
+    inode_drop(fs, inode);
+}
+
+static void replay_renamed(struct fs *fs, const struct change *change, struct inode *replaced)
+{
+    const struct node *node = change->node;
+    struct inode *inode = inode_keep(inode_find(fs, node->id, INODE_NODE));
+    if (inode == NULL && replaced == NULL && !is_seen(fs, node->parent) &&
+        !is_seen(fs, change->old_parent))
+        return;
+    struct place from = place_take(fs, change->old_parent, change->old_name);
+    if (inode == NULL) {
+        inode = inode_plain(fs, node);
+        inode_move(fs, inode, from.directory, from.name.data);
+    }
+    stale_entry(fs, inode, false);
+    replay_rename(fs, inode, from, place_take(fs, node->parent, node_name(node)), replaced);
+    inode_drop(fs, inode);
+}
+
+static void follow_rename(struct fs *fs, struct inode *inode, const struct node *node)
+{
+    struct place to = place_take(fs, node->parent, node_name(node));
+    inode_move(fs, inode, to.directory, to.name.data);
+    stale_attributes(fs, inode);
+    place_free(fs, &to);
+}
+
+static void hear_renamed(struct fs *fs, const struct change *change, const struct call *own)
+{
+    const struct node *node = change->node;
+    touch_directory(fs, change->old_parent);
+    touch_directory(fs, node->parent);
+    /* The kernel is about to leave the source's entry, timeout and all, under a flagged name. */
+    struct inode *source = inode_find(fs, node->id, INODE_NODE);
+    if (own != NULL && source != NULL && own->through == source) {
+        source->gone = true;
+        stale_entry(fs, source, true);
+    }
+
+    bool told = kernel_tells(fs, own, change->old_parent, change->old_name) &&
+                kernel_tells(fs, own, node->parent, node_name(node));
+    struct inode *replaced = NULL;
+    if (change->replaced != NULL) {
+        bury(fs, change->replaced, own);
+        replaced = retire_node(fs, change->replaced, told);
+    }
+    if (!told)
+        replay_renamed(fs, change, replaced);
+    else if (source != NULL)
+        follow_rename(fs, source, node);
+    inode_drop(fs, replaced);
+}
+
+/* To the kernel it is another inode. */
+static void hear_retyped(struct fs *fs, const struct node *node)
+{
+    struct inode *old = inode_keep(inode_find(fs, node->id, INODE_NODE));
+    if (old == NULL && may_be_watched(fs, node)) {
+        old = inode_plain(fs, node);
+        old->type = node_is_directory(node) ? S_IFREG : S_IFDIR;
+    }
+    if (old == NULL)
+        return;
+    stale_entry(fs, old, true);
+    replay_delete(fs, old, place_take(fs, node->parent, node_name(node)));
+    hear_created(fs, node, NULL);
+    inode_drop(fs, old);
+}
+
+void changes_hear(struct fs *fs, const struct change *change, const struct call *own)
+{
+    switch (change->kind) {
+    case CHANGE_CREATED:
+        hear_created(fs, change->node, own);
+        break;
+    case CHANGE_DELETED:
+        hear_deleted(fs, change->node, own);
+        break;
+    case CHANGE_DATA:
+        hear_content(fs, change->node, REPLAY_WRITE, own);
+        break;
+    case CHANGE_ACL:
+    case CHANGE_MTIME:
+        hear_content(fs, change->node, REPLAY_ATTRIBUTES, own);
+        break;
+    case CHANGE_RENAMED:
+        hear_renamed(fs, change, own);
+        break;
+    case CHANGE_RETYPED:
+        hear_retyped(fs, change->node);
+        break;
+    default:
+        break;
+    }
+}

@@ -1,0 +1,10 @@
+/* Telling the kernel of changes to the tree: its caches at once, and its watchers by replay. */
+#pragma once
+
+#include "fs/request.h"
+
+/* `own` is the call that made the change, or NULL. */
+void changes_hear(struct fs *fs, const struct change *change, const struct call *own);
+
+/* Tells of whatever differs between `old` and the service's tree, as far as the kernel knows it. */
+void changes_reload(struct fs *fs, const struct tree *old);

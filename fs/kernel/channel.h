@@ -1,0 +1,28 @@
+/* The connection to the kernel: mounting, reading requests on the loop, and unmounting. */
+#pragma once
+
+#include <fuse_lowlevel.h>
+#include <uv.h>
+
+#include "engine/base/failure.h"
+
+struct fs;
+
+struct channel {
+    struct fuse_session *session;
+    struct fuse_buf request;
+    uv_poll_t poll;
+    uv_idle_t spin;
+    uint64_t spin_until;
+    bool open;
+    bool was_open;
+    bool greeted; /* the kernel's INIT has been answered */
+};
+
+/* Checks the mount options, and sets the mount's `read_only` and `shared` from them. */
+bool channel_create(struct fs *fs, struct failure *failure);
+bool channel_open(struct fs *fs, struct failure *failure);
+
+/* Unmounts. Calls may still be answered, to no effect. */
+void channel_close(struct fs *fs);
+void channel_destroy(struct fs *fs);

@@ -1,0 +1,119 @@
+/* Inodes: what the kernel knows of the tree. An inode's address is its FUSE node id.
+ *
+ * A node has at most one plain inode, under its real name. Each flagged spelling gets another,
+ * since OPEN carries no name. An inode never changes type, and outlives its node while it is open.
+ * It is freed when the kernel has forgotten it and the last reference is dropped. */
+#pragma once
+
+#include <fuse_lowlevel.h>
+
+#include "engine/tree.h"
+#include "fs/limits.h"
+#include "fs/names.h"
+
+struct fs;
+struct job;
+struct value;
+
+enum inode_kind {
+    INODE_NODE,
+    INODE_DATA, /* the .data of the directory `node` */
+    INODE_LAST, /* the link that one lookup of PREFIX@last gave */
+    INODE_VIRTUAL,
+};
+
+struct inode {
+    enum inode_kind kind;
+    mode_t type;   /* S_IFREG, S_IFDIR or S_IFLNK */
+    uint64_t node; /* 0 for a new file that is unborn: not yet in the tree */
+    struct name_flags flags;
+    /* Where the kernel has it, which lags behind the tree until a rename has been replayed. */
+    struct inode *parent;
+    char *name;
+
+    uint64_t lookups; /* the kernel's references */
+    uint32_t references;
+    bool plain;
+    bool seen;         /* by someone other than the replay process, so it may be watched */
+    bool deleted_here; /* by a call on this mount */
+    bool gone;         /* the kernel knows that it has no name */
+
+    /* What is shown while there is no node. */
+    bool persistent;
+    struct ownership ownership;
+    int64_t mtime;
+
+    /* See stale.h. Times are monotonic ms. */
+    bool attributes_cached;
+    bool entry_stale;
+    bool retired_in_cache;
+    uint64_t attributes_until;
+    uint64_t entry_until;
+    uint64_t name_lost_at; /* when a name last left this directory without the kernel's knowing */
+    struct list stale_link;
+
+    struct list handles;
+    struct list locks;
+    struct value *recent[RECENT_VALUES]; /* see value.h */
+    uint32_t late_commits;               /* of it or of a child, begun by a last close */
+    struct job *creation_job;            /* these two are queued, and not begun */
+    struct job *content_job;
+
+    struct table_link by_node;
+    struct list in_mount;
+};
+
+struct inodes {
+    struct table by_node;
+    struct list all;
+    struct inode *root;
+    struct inode *virtual_directory;
+};
+
+void inodes_start(struct fs *fs);
+void inodes_free(struct fs *fs);
+
+struct inode *inode_from(struct fs *fs, fuse_ino_t number);
+fuse_ino_t inode_number(const struct inode *inode);
+
+/* These four return a new reference. */
+struct inode *inode_new(struct fs *fs, enum inode_kind kind, mode_t type, struct inode *parent,
+                        const char *name);
+struct inode *inode_plain(struct fs *fs, const struct node *node);
+struct inode *inode_data(struct fs *fs, struct inode *directory);
+struct inode *inode_flagged(struct fs *fs, struct inode *parent, const char *spelling,
+                            const struct name_flags *flags, uint64_t node, mode_t type);
+
+/* The plain inode of that kind, if there is one. No reference is taken. */
+struct inode *inode_find(const struct fs *fs, uint64_t node, enum inode_kind kind);
+
+/* Walks every inode of a node, but for those spelled with @version. Start with NULL. */
+struct inode *inode_next_of(const struct fs *fs, uint64_t node, const struct inode *inode);
+
+/* Both take NULL. */
+struct inode *inode_keep(struct inode *inode);
+void inode_drop(struct fs *fs, struct inode *inode);
+void inode_forget(struct fs *fs, struct inode *inode, uint64_t lookups);
+
+/* Gives an unborn inode its node. It becomes the plain one if it can. */
+void inode_adopt(struct fs *fs, struct inode *inode, uint64_t node);
+
+void inode_move(struct fs *fs, struct inode *inode, struct inode *parent, const char *name);
+
+/* Copies what `inode` will show once `node` is gone. */
+void inode_remember(struct inode *inode, const struct node *node);
+
+/* NULL if it has none, or no longer. */
+const struct node *inode_node(const struct fs *fs, const struct inode *inode);
+
+/* Reads a name that the kernel gave in `parent`. */
+int inode_parse_name(const struct fs *fs, const struct inode *parent, const char *spelling,
+                     struct name *name);
+
+/* A table key for a name in a directory. */
+uint64_t inode_name_key(const struct inode *parent, struct slice name);
+
+mode_t node_file_type(const struct node *node);
+
+/* Appends the node's name as the mount shows it, and a NUL that the length does not count. */
+void node_show_name(struct buffer *spelling, const struct node *node);

@@ -1,0 +1,136 @@
+#include <errno.h>
+
+#include "fs/state.h"
+
+static void tick(uv_timer_t *timer);
+
+void stale_start(struct fs *fs)
+{
+    list_init(&fs->stale.masked);
+    list_init(&fs->stale.exposed);
+    list_init(&fs->stale.calls);
+    uv_timer_init(fs->loop, &fs->stale.timer);
+}
+
+bool stale_is_exposed(const struct fs *fs)
+{
+    return !list_is_empty(&fs->stale.exposed);
+}
+
+void stale_send_answers(struct fs *fs)
+{
+    while (!list_is_empty(&fs->stale.calls)) {
+        struct call *call = CONTAINER_OF(fs->stale.calls.next, struct call, waiting);
+        if (stale_is_exposed(fs) && !fs->stopping && monotonic_ms() < call->deadline)
+            return;
+        call_send(call);
+    }
+}
+
+bool stale_hold_back(struct call *call)
+{
+    struct fs *fs = call->fs;
+    if (!stale_is_exposed(fs) || fs->stopping)
+        return false;
+    call->deadline = monotonic_ms() + STALE_LONGEST_MS;
+    list_append(&fs->stale.calls, &call->waiting);
+    return true;
+}
+
+static void expose(struct fs *fs, struct inode *inode)
+{
+    list_remove(&inode->stale_link);
+    list_append(&fs->stale.exposed, &inode->stale_link);
+    fs_tick(fs, &fs->stale.timer, tick, WAIT_TICK_MS);
+}
+
+/* Fails while the reply that introduces the inode, or the FORGET that ends it, is on its way. */
+static bool invalidate(struct fs *fs, struct inode *inode)
+{
+    if (inode->attributes_cached && fuse_lowlevel_notify_inval_inode(
+                                        fs->channel.session, inode_number(inode), -1, 0) != -ENOENT)
+        inode->attributes_cached = false;
+    return !inode->attributes_cached;
+}
+
+void stale_attributes(struct fs *fs, struct inode *inode)
+{
+    if (inode != NULL && !invalidate(fs, inode))
+        expose(fs, inode);
+}
+
+void stale_entry(struct fs *fs, struct inode *inode, bool retire)
+{
+    uint64_t now = monotonic_ms();
+    inode->parent->name_lost_at = now;
+    if (retire)
+        inode->plain = false;
+    if (now < inode->entry_until) {
+        inode->entry_stale = true;
+        inode->retired_in_cache = retire && inode->type == S_IFREG;
+        if (!inode->retired_in_cache || !list_is_empty(&inode->handles))
+            expose(fs, inode);
+        else if (!list_is_linked(&inode->stale_link))
+            list_append(&fs->stale.masked, &inode->stale_link);
+    }
+    stale_attributes(fs, inode);
+}
+
+static void unlist(struct fs *fs, struct inode *inode)
+{
+    if (!list_is_linked(&inode->stale_link))
+        return;
+    list_remove(&inode->stale_link);
+    if (!stale_is_exposed(fs)) {
+        stale_send_answers(fs);
+        gate_retry(fs);
+    }
+}
+
+void stale_entry_dropped(struct fs *fs, struct inode *inode)
+{
+    if (inode == NULL || !inode->entry_stale)
+        return;
+    inode->entry_stale = false;
+    inode->entry_until = 0;
+    if (invalidate(fs, inode))
+        unlist(fs, inode);
+}
+
+void stale_forget(struct fs *fs, struct inode *inode)
+{
+    inode->entry_stale = false;
+    inode->attributes_cached = false;
+    inode->entry_until = 0;
+    unlist(fs, inode);
+}
+
+void stale_expose_all(struct fs *fs)
+{
+    list_for_each (link, &fs->stale.masked)
+        expose(fs, CONTAINER_OF(link, struct inode, stale_link));
+}
+
+/* A masked inode refuses for good: a path walk may have passed its name just before the replay. */
+bool stale_refuses(const struct inode *inode)
+{
+    if (inode->plain || !list_is_empty(&inode->handles))
+        return false;
+    return inode->retired_in_cache || inode->entry_stale;
+}
+
+static void tick(uv_timer_t *timer)
+{
+    struct fs *fs = timer->data;
+    uint64_t now = monotonic_ms();
+    list_for_each (link, &fs->stale.exposed) {
+        struct inode *inode = CONTAINER_OF(link, struct inode, stale_link);
+        inode->entry_stale &= now < inode->entry_until;
+        if (!inode->entry_stale && (invalidate(fs, inode) || now >= inode->attributes_until))
+            list_remove(link);
+    }
+    stale_send_answers(fs);
+    gate_retry(fs);
+    if (stale_is_exposed(fs))
+        fs_tick(fs, timer, tick, WAIT_TICK_MS);
+}

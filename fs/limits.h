@@ -1,0 +1,33 @@
+/* Every limit and waiting time of the mount. */
+#pragma once
+
+/* How long the kernel may keep what it was told. A reply may have to outwait a directory's entry
+ * (see kernel/stale.h), so those are kept briefly, and a young name for only a part of its age. */
+#define CACHE_ATTRIBUTES_MS 1000
+#define CACHE_FILE_ENTRY_MS 1000
+#define CACHE_OTHER_ENTRY_MS 100
+#define CACHE_AGE_DIVISOR 4
+#define CACHE_LEAST_MS 10 /* the kernel counts in ticks of up to this */
+#define CACHE_SLACK_MS 20 /* and starts counting only when the caller runs again */
+
+#define QUORUM_PATIENCE_MS 2000
+#define WAIT_TICK_MS 2 /* how often the waits that no event ends are looked at */
+#define LOCK_TICK_MS 250
+
+#define REQUESTS_PER_TURN 64
+#define POLL_AFTER_REQUEST_NS 50000
+
+#define EARLY_BIRTH_MS 100 /* a new file that stays open and unwritten appears empty */
+#define RECENT_VALUES 4    /* of an open file, kept for readers that trust fstat() */
+#define FSTAT_TRUST_MS 1000
+
+#define REPLAY_ATTEMPTS 4
+#define REPLAY_MERGE_AFTER 256 /* jobs waiting, beyond which changes to one value merge */
+#define REPLAY_BACKLOG 65536   /* beyond it, a node that came and went unseen raises no event */
+#define REPLAY_RESTART_MS 100
+
+#define PROC_PATIENCE_SECONDS 1
+#define PROC_DESCRIPTORS 256 /* of one process, looked at; with more, the answer is "perhaps" */
+#define PROC_ANCESTORS 4096
+#define LAST_NAMES 256 /* prefixes that @last remembers for one owner */
+#define LOCK_RANGES 4096

@@ -1,0 +1,136 @@
+/* Renaming: one transaction, with the flags of both names. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "fs/operations/operations.h"
+#include "fs/owners/last.h"
+#include "fs/state.h"
+
+struct side {
+    struct inode *parent;
+    const char *spelling;
+    struct name name;
+};
+
+struct renaming {
+    struct inode *parent;
+    struct owner owner;
+    char spelling[];
+};
+
+static void finish_rename(struct call *call, int error, const struct result *result, void *context)
+{
+    struct renaming *renaming = context;
+    if (error == 0)
+        last_record(call->fs, renaming->owner.script, renaming->parent, renaming->spelling,
+                    result->ops[result->count - 1].sequence);
+    inode_drop(call->fs, call->through);
+    free(renaming);
+    call_reply(call, error);
+}
+
+static struct op guarded(struct op op, const struct name *name)
+{
+    if (name->flags.set & NAME_VERSION) {
+        op.flags |= OP_VERSIONED;
+        op.version = name->flags.version;
+    }
+    return op;
+}
+
+/* sed -i and rsync replace .data as they would a file. The version ties the copy to the delete. */
+static int describe_move_to_data(const struct node *source, const struct side *from,
+                                 const struct side *to, struct op ops[2])
+{
+    if (source == NULL || node_file_type(source) != S_IFREG)
+        return source == NULL ? ENOENT : EINVAL;
+    ops[0] = guarded((struct op){OP_DELETE, OP_VERSIONED | OP_ONLY_FILE,
+                                 .target = {from->parent->node, from->name.real},
+                                 .version = source->version},
+                     &from->name);
+    ops[1] = guarded((struct op){OP_SET_DATA, OP_MTIME, .target.base = to->parent->node,
+                                 .data = node_data(source), .mtime = source->mtime},
+                     &to->name);
+    return 0;
+}
+
+static int describe_move(struct call *call, const struct side *from, const struct side *to,
+                         struct renaming *renaming, struct op ops[2])
+{
+    struct address source = {from->parent->node, from->name.real};
+    ops[0] = guarded((struct op){OP_CHECK, .target = source}, &from->name);
+    ops[1] = guarded(
+        (struct op){OP_RENAME, OP_PLAIN_PATH, source, .to = {to->parent->node, to->name.real}},
+        &to->name);
+    int error = last_begin(call, to->parent, to->spelling, &renaming->owner);
+    return error != 0 ? error
+                      : describe_life(call->fs, &to->name.flags, renaming->owner.holder, &ops[1]);
+}
+
+static struct inode *find_source(struct call *call, const struct side *from,
+                                 const struct node *node)
+{
+    if (node != NULL)
+        return inode_find(call->fs, node->id, INODE_NODE);
+    struct handle *unborn = unborn_find(call->fs, from->parent, from->spelling, call->from.pid);
+    return unborn != NULL ? unborn->inode : NULL;
+}
+
+static void submit_rename(struct call *call, const struct side *from, const struct side *to,
+                          unsigned flags)
+{
+    struct fs *fs = call->fs;
+    struct slice whole = slice_of(to->spelling, strlen(to->spelling) + 1);
+    struct renaming *renaming = allocate(sizeof *renaming + whole.length);
+    renaming->parent = to->parent;
+    slice_copy(renaming->spelling, whole);
+
+    /* Write, rename, close: the new name must not show the value from before the write. */
+    const struct node *node =
+        tree_child(fs_tree(fs), inode_node(fs, from->parent), from->name.real);
+    struct inode *source = find_source(call, from, node);
+    if (source != NULL)
+        handles_publish_for(source, call->from);
+    if (!entry_is_plain(to->parent, &to->name))
+        call->through = inode_keep(source);
+    else if (entry_is_plain(from->parent, &from->name))
+        call->raised = RAISED_ALL;
+
+    struct op ops[2];
+    bool to_data = to->name.kind == NAME_DATA;
+    int error = to_data ? describe_move_to_data(node, from, to, ops)
+                        : describe_move(call, from, to, renaming, ops);
+    if (error != 0) {
+        finish_rename(call, error, NULL, renaming);
+        return;
+    }
+    if (!to_data && (flags & RENAME_NOREPLACE))
+        ops[1].flags |= OP_NO_REPLACE;
+    size_t first = ops[0].flags & OP_VERSIONED ? 0 : 1;
+    call_submit(call, ops + first, 2 - first, finish_rename, renaming);
+}
+
+void serve_rename(fuse_req_t request, fuse_ino_t parent, const char *spelling,
+                  fuse_ino_t new_parent, const char *new_spelling, unsigned flags)
+{
+    if (replay_answers_remove(request, parent, spelling))
+        return;
+    struct fs *fs = fs_of(request);
+    struct call *call = call_begin(fs, request);
+    struct side from = {inode_from(fs, parent), .spelling = spelling};
+    struct side to = {inode_from(fs, new_parent), .spelling = new_spelling};
+    struct buffer storage = {0};
+    int error = entry_read_old_name(call, from.parent, spelling, &from.name, &storage);
+    if (error == 0)
+        error = entry_read_new_name(fs, to.parent, new_spelling, &to.name);
+    if (error == 0 && ((flags & ~(unsigned)RENAME_NOREPLACE) || (to.name.flags.set & NAME_DIR)))
+        error = EINVAL;
+    if (error == 0 && from.name.kind == NAME_DATA)
+        error = EXDEV; /* mv then copies it */
+    if (error != 0)
+        call_reply(call, error);
+    else
+        submit_rename(call, &from, &to, flags);
+    buffer_free(&storage);
+}

@@ -1,0 +1,262 @@
+/* The user.zk.* attributes. Nothing else can be stored. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "fs/kernel/attributes.h"
+#include "fs/operations/operations.h"
+#include "fs/owners/proc.h"
+#include "fs/state.h"
+
+#define PREFIX "user.zk."
+
+enum form {
+    AS_NUMBER,
+    AS_HEX,
+    AS_TIME
+};
+
+struct field {
+    const char *name;
+    const char *label; /* zkCli's */
+    enum form form;
+    int64_t value;
+};
+
+enum {
+    FIELD_COUNT = 11
+};
+
+/* In the order of zkCli's `stat`. */
+static void list_fields(const struct fs *fs, const struct node *node,
+                        struct field fields[FIELD_COUNT])
+{
+    struct node_stat stat;
+    tree_stat(fs_tree(fs), node, &stat);
+    const struct field all[FIELD_COUNT] = {
+        {"czxid", "cZxid", AS_HEX, (int64_t)stat.czxid},
+        {"ctime", "ctime", AS_TIME, stat.ctime},
+        {"mzxid", "mZxid", AS_HEX, (int64_t)stat.mzxid},
+        {"mtime", "mtime", AS_TIME, stat.mtime},
+        {"pzxid", "pZxid", AS_HEX, (int64_t)stat.pzxid},
+        {"cversion", "cversion", AS_NUMBER, stat.cversion},
+        {"version", "dataVersion", AS_NUMBER, stat.version},
+        {"aversion", "aclVersion", AS_NUMBER, stat.aversion},
+        {"ephemeral_owner", "ephemeralOwner", AS_HEX, (int64_t)stat.ephemeral_owner},
+        {"data_length", "dataLength", AS_NUMBER, stat.data_length},
+        {"num_children", "numChildren", AS_NUMBER, stat.num_children},
+    };
+    memcpy(fields, all, sizeof all);
+}
+
+static void put_number(struct buffer *text, const struct field *field)
+{
+    if (field->form == AS_HEX)
+        buffer_printf(text, "0x%" PRIx64, (uint64_t)field->value);
+    else
+        buffer_printf(text, "%" PRId64, field->value);
+}
+
+static int put_stat(struct call *call, const struct node *node, struct buffer *text)
+{
+    struct field fields[FIELD_COUNT];
+    list_fields(call->fs, node, fields);
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        buffer_printf(text, "%s = ", fields[i].label);
+        struct tm parts;
+        char date[64];
+        if (fields[i].form == AS_TIME && gmtime_r(&(time_t){fields[i].value / 1000}, &parts) &&
+            strftime(date, sizeof date, "%a %b %d %H:%M:%S UTC %Y", &parts) > 0)
+            buffer_printf(text, "%s", date);
+        else
+            put_number(text, &fields[i]);
+        buffer_put_u8(text, '\n');
+    }
+    return 0;
+}
+
+/* As in ZooKeeper, only who may change an ACL sees its password hashes. */
+static int put_acl(struct call *call, const struct node *node, struct buffer *text)
+{
+    struct caller caller = call_caller(call);
+    bool masked = !acl_allows(node->acl, &caller, PERMIT_ADMIN);
+    struct buffer shown = {0};
+    struct buffer id = {0};
+    struct slice rest = node->acl->entries;
+    for (struct acl_entry entry; acl_next(&rest, &entry); acl_put(&shown, entry)) {
+        if (masked && slice_is(entry.scheme, "digest")) {
+            struct slice user = slice_cut(&entry.id, ':');
+            id.length = 0;
+            buffer_printf(&id, "%.*s:x", SLICE_FORMAT(user));
+            entry.id = buffer_slice(&id);
+        }
+    }
+    acl_format(text, buffer_slice(&shown));
+    buffer_free(&shown);
+    buffer_free(&id);
+    return 0;
+}
+
+/* Walks the node's granted locks, then its ephemeral. Start with NULL. */
+static const struct hold *next_hold(const struct fs *fs, const struct node *node,
+                                    const struct hold *hold)
+{
+    const struct node_holds *holds = tree_holds_on(fs_tree(fs), node->id);
+    if (holds == NULL || (hold != NULL && hold == holds->ephemeral))
+        return NULL;
+    const struct list *next = hold != NULL ? hold->on_node.next : holds->granted.next;
+    return next != &holds->granted ? CONTAINER_OF(next, struct hold, on_node) : holds->ephemeral;
+}
+
+static int put_holders(struct call *call, const struct node *node, struct buffer *text)
+{
+    for (const struct hold *hold = NULL; (hold = next_hold(call->fs, node, hold)) != NULL;) {
+        buffer_printf(text, "%s%s", text->length > 0 ? "\n" : "", hold->session->host);
+        if (hold->holder.pid != 0)
+            buffer_printf(text, " %" PRIu32, hold->holder.pid);
+    }
+    return text->length > 0 ? 0 : ENODATA;
+}
+
+static int put_token(struct call *call, const struct node *node, struct buffer *text)
+{
+    for (const struct hold *hold = NULL; (hold = next_hold(call->fs, node, hold)) != NULL;) {
+        pid_t holder = (pid_t)hold->holder.pid;
+        if (hold->session->id == call->fs->session &&
+            (holder == 0 ? hold->kind == HOLD_EPHEMERAL
+                         : proc_descends_from(call->from.pid, holder))) {
+            buffer_printf(text, "0x%" PRIx64, hold->zxid);
+            return 0;
+        }
+    }
+    return ENOLCK;
+}
+
+static const struct {
+    const char *name;
+    int (*put)(struct call *call, const struct node *node, struct buffer *text);
+    bool sometimes;
+} texts[] = {
+    {"stat", put_stat, false},
+    {"acl", put_acl, false},
+    {"holder", put_holders, true},
+    {"token", put_token, true},
+};
+
+static int put_attribute(struct call *call, const struct node *node, const char *name,
+                         struct buffer *text)
+{
+    struct field fields[FIELD_COUNT];
+    list_fields(call->fs, node, fields);
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        if (strcmp(name, fields[i].name) == 0) {
+            put_number(text, &fields[i]);
+            return 0;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (strcmp(name, texts[i].name) == 0)
+            return texts[i].put(call, node, text);
+    }
+    return ENODATA;
+}
+
+static void put_names(struct call *call, const struct node *node, struct buffer *names)
+{
+    struct field fields[FIELD_COUNT];
+    list_fields(call->fs, node, fields);
+    for (size_t i = 0; i < FIELD_COUNT; i++)
+        buffer_printf(names, PREFIX "%s%c", fields[i].name, '\0');
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct buffer value = {0};
+        if (!texts[i].sometimes || texts[i].put(call, node, &value) == 0)
+            buffer_printf(names, PREFIX "%s%c", texts[i].name, '\0');
+        buffer_free(&value);
+    }
+}
+
+/* With `size` 0, the caller asks only for the length. */
+static void reply_text(struct call *call, int error, struct buffer *text, size_t size)
+{
+    if (error == 0 && size == 0) {
+        fuse_reply_xattr(call->kernel, text->length);
+        call->kernel = NULL;
+    }
+    if (error != 0 || text->length > size)
+        call_reply(call, error != 0 ? error : ERANGE);
+    else
+        call_reply_data(call, buffer_slice(text));
+    buffer_free(text);
+}
+
+static bool has_prefix(const char *name, const char *prefix)
+{
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+void serve_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, size_t size)
+{
+    /* Told so once, ls stops asking every file for its security label. */
+    if (!has_prefix(name, PREFIX)) {
+        fuse_reply_err(request, has_prefix(name, "user.") ? ENODATA : EOPNOTSUPP);
+        return;
+    }
+    struct fs *fs = fs_of(request);
+    const struct inode *inode = inode_from(fs, number);
+    const struct node *node = inode_node(fs, inode);
+    struct call *call = call_begin(fs, request);
+    struct buffer text = {0};
+    int error = inode_check(fs, inode);
+    if (error == 0)
+        error = node != NULL ? put_attribute(call, node, name + strlen(PREFIX), &text) : ENODATA;
+    reply_text(call, error, &text, size);
+}
+
+void serve_listxattr(fuse_req_t request, fuse_ino_t number, size_t size)
+{
+    struct fs *fs = fs_of(request);
+    const struct inode *inode = inode_from(fs, number);
+    const struct node *node = inode_node(fs, inode);
+    struct call *call = call_begin(fs, request);
+    struct buffer names = {0};
+    int error = inode_check(fs, inode);
+    /* The kernel gives a link no user attributes, and .data's are listed on its directory. */
+    if (error == 0 && node != NULL && inode->type != S_IFLNK && inode->kind == INODE_NODE)
+        put_names(call, node, &names);
+    reply_text(call, error, &names, size);
+}
+
+/* The first uid entry names the owner, and only the superuser may give a node away. */
+static bool gives_away(const struct call *call, const struct node *node, struct slice entries)
+{
+    uint32_t owner = acl_ownership(&(struct acl){.entries = entries}, false).uid;
+    return !fs_is_superuser(call->fs, call->from.uid) && owner != ACL_NOBODY &&
+           owner != call->from.uid && owner != acl_ownership(node->acl, false).uid;
+}
+
+void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
+                    size_t size, int flags)
+{
+    (void)flags;
+    struct fs *fs = fs_of(request);
+    struct inode *inode = inode_from(fs, number);
+    const struct node *node = inode_node(fs, inode);
+    /* This is the one refusal that every copying tool takes in silence. */
+    if (strcmp(name, PREFIX "acl") != 0 || node == NULL || inode->kind != INODE_NODE) {
+        fuse_reply_err(request, stale_refuses(inode) ? ESTALE : EOPNOTSUPP);
+        return;
+    }
+    struct call *call = call_begin(fs, request);
+    struct buffer entries = {0};
+    struct failure ignored;
+    call->through = inode;
+    call->raised = RAISED_ALL;
+    if (!acl_parse(&entries, slice_of(value, size), &ignored))
+        call_reply(call, EINVAL);
+    else if (gives_away(call, node, buffer_slice(&entries)))
+        call_reply(call, EPERM);
+    else
+        call_submit(
+            call, &(struct op){OP_SET_ACL, .target.base = node->id, .acl = buffer_slice(&entries)},
+            1, call_finish, NULL);
+    buffer_free(&entries);
+}

@@ -1,0 +1,47 @@
+/* Claims: which local process stands behind each ephemeral and granted lock of the mount's session.
+ * They are taken from the tree, so they are the same for a new hold and after a restart. When the
+ * process exits, its holds are released. When the session is lost, its claims stay behind as lost,
+ * and those are what fence.h goes by. */
+#pragma once
+
+#include "engine/change.h"
+#include "fs/owners/process.h"
+#include "fs/owners/record.h"
+
+struct claim {
+    struct record record;
+    uint32_t slot;
+    bool lost;
+    struct process *process;
+    struct list of_process;
+    struct table_link by_key;
+};
+
+struct claims {
+    struct table by_key;
+    size_t lost;
+    uint64_t ending; /* the session whose holds are being ended */
+    struct record_file file;
+};
+
+bool claims_start(struct fs *fs, struct failure *failure);
+
+/* Keeps the records, for the next start. */
+void claims_stop(struct fs *fs);
+
+/* Does nothing unless it is an ephemeral or a granted lock of the mount's session. Takes NULL. */
+void claims_adopt(struct fs *fs, const struct hold *hold);
+
+void claims_hear(struct fs *fs, const struct change *change);
+
+/* Matches the claims to the tree, after the session or the whole tree has changed. */
+void claims_review(struct fs *fs);
+
+void claims_end_process(struct process *process);
+void claim_drop(struct claim *claim);
+
+/* Is `node` an ephemeral of this mount's session and that holder? */
+bool claims_own_ephemeral(const struct fs *fs, uint64_t node, struct holder holder);
+
+/* Does a process that was granted a lock before the mount restarted still live? */
+bool claims_inherit_lock(const struct fs *fs);

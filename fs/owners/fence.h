@@ -1,0 +1,15 @@
+/* The fence. A process that lost a hold with the mount's session may believe that it still has it,
+ * so it and its descendants may change nothing, until they take a new hold in that directory. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct fs;
+
+/* 0 or ENOLCK. A caller is let through that is taking a hold in the directory `takes_in` where it
+ * lost one, or reopening the node `reopens` whose lock it lost. Either may be 0. */
+int fence_check(struct fs *fs, pid_t thread, uint64_t takes_in, uint64_t reopens);
+
+/* For the thread's process, and those of its ancestors that are `uid`'s. */
+void fence_lift(struct fs *fs, pid_t thread, uid_t uid);

@@ -1,0 +1,117 @@
+#include "fs/owners/record.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cluster/report.h"
+#include "engine/base/reader.h"
+
+#define RESERVED_BYTES (64 * 1024) /* so that a full disk still takes the usual records */
+
+static void write_slot(struct record_file *file, uint32_t slot, struct slice content)
+{
+    char bytes[RECORD_BYTES] = {0};
+    slice_copy(bytes, content);
+    if (file->descriptor < 0 ||
+        pwrite(file->descriptor, bytes, sizeof bytes, (off_t)slot * RECORD_BYTES) == sizeof bytes)
+        return;
+    if (!file->complained)
+        report(REPORT_ERROR, "cannot record a lock's holder, so a restart would not fence it: %s",
+               strerror(errno));
+    file->complained = true;
+}
+
+static void free_slot(struct record_file *file, uint32_t slot)
+{
+    buffer_put(&file->free_slots, slice_of(&slot, sizeof slot));
+}
+
+uint32_t record_add(struct record_file *file, const struct record *record)
+{
+    uint32_t slot = file->slots;
+    if (file->free_slots.length > 0) {
+        file->free_slots.length -= sizeof slot;
+        memcpy(&slot, file->free_slots.data + file->free_slots.length, sizeof slot);
+    } else {
+        file->slots++;
+    }
+    const uint64_t numbers[] = {record->session, record->key,        record->directory,
+                                record->node,    record->holder.pid, record->holder.stamp};
+    struct buffer bytes = {0};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        buffer_put_u64(&bytes, numbers[i]);
+    write_slot(file, slot, buffer_slice(&bytes));
+    buffer_free(&bytes);
+    return slot;
+}
+
+void record_remove(struct record_file *file, uint32_t slot)
+{
+    write_slot(file, slot, slice_text(""));
+    free_slot(file, slot);
+}
+
+static bool read_slot(const struct record_file *file, uint32_t slot, char bytes[RECORD_BYTES])
+{
+    return pread(file->descriptor, bytes, RECORD_BYTES, (off_t)slot * RECORD_BYTES) == RECORD_BYTES;
+}
+
+static struct record decode(const char bytes[RECORD_BYTES])
+{
+    struct reader reader = reader_of(slice_of(bytes, RECORD_BYTES));
+    struct record record;
+    record.session = reader_u64(&reader);
+    record.key = reader_u64(&reader);
+    record.directory = reader_u64(&reader);
+    record.node = reader_u64(&reader);
+    record.holder.pid = (uint32_t)reader_u64(&reader);
+    record.holder.stamp = reader_u64(&reader);
+    return record;
+}
+
+static bool open_file(struct record_file *file, const char *path, struct failure *failure)
+{
+    file->descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (file->descriptor < 0)
+        return failure_set(failure, "cannot open %s: %s", path, strerror(errno));
+    char header[RECORD_BYTES];
+    /* A host's crash may leave zeros, and leaves no process that the records could be about. */
+    if (read_slot(file, 0, header) && header[0] != '\0' &&
+        memcmp(header, RECORD_HEADER, sizeof RECORD_HEADER) != 0)
+        return failure_set(failure,
+                           "%s is damaged or of a newer version; remove it once every process "
+                           "that held a lock on this mount has ended",
+                           path);
+    write_slot(file, 0, slice_text(RECORD_HEADER));
+    fallocate(file->descriptor, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES);
+    return true;
+}
+
+bool record_open(struct record_file *file, const char *directory,
+                 void (*visit)(void *context, const struct record *record, uint32_t slot),
+                 void *context, struct failure *failure)
+{
+    *file = (struct record_file){.descriptor = -1, .slots = 1};
+    if (directory == NULL)
+        return true;
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/owners", directory);
+    bool opened = open_file(file, path.data, failure);
+    buffer_free(&path);
+    for (char bytes[RECORD_BYTES]; opened && read_slot(file, file->slots, bytes); file->slots++) {
+        struct record record = decode(bytes);
+        if (record.session != 0)
+            visit(context, &record, file->slots);
+        else
+            free_slot(file, file->slots);
+    }
+    return opened;
+}
+
+void record_close(struct record_file *file)
+{
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    buffer_free(&file->free_slots);
+}

@@ -1,0 +1,125 @@
+/* Answering the replay process. A request that is not the running job's came through an entry that
+ * the kernel had cached: ESTALE makes it look again. */
+#include <errno.h>
+
+#include "fs/kernel/attributes.h"
+#include "fs/replay/job.h"
+#include "fs/state.h"
+
+static bool is_at(const struct place *place, const struct inode *parent, const char *name)
+{
+    return place->directory == parent && strcmp(place->name.data, name) == 0;
+}
+
+/* The directory on the way to `inode`, or itself, that is called `name` in `parent`. */
+static struct inode *find_on_way(struct inode *inode, const struct inode *parent, const char *name)
+{
+    while (inode != NULL && !(inode->parent == parent && strcmp(inode->name, name) == 0))
+        inode = inode->parent;
+    return inode;
+}
+
+static struct inode *find_for_job(struct fs *fs, const struct job *job, const struct inode *parent,
+                                  const char *name)
+{
+    if (job->at.place.directory != NULL) {
+        struct inode *found = find_on_way(job->at.place.directory, parent, name);
+        return found != NULL ? found : find_on_way(job->to.place.directory, parent, name);
+    }
+    if (job->inode->gone)
+        return NULL;
+    struct place place = place_of_inode(fs, job->inode);
+    struct inode *found =
+        is_at(&place, parent, name) ? job->inode : find_on_way(place.directory, parent, name);
+    place_free(fs, &place);
+    return found;
+}
+
+bool replay_answers_lookup(fuse_req_t request, fuse_ino_t parent_number, const char *name)
+{
+    struct fs *fs = fs_of(request);
+    struct job *job = replay_is_caller(request) ? replay_running_job(fs) : NULL;
+    if (job == NULL)
+        return false;
+    const struct inode *parent = inode_from(fs, parent_number);
+    struct job_name *named = is_at(&job->at.place, parent, name) ? &job->at : &job->to;
+    if (!is_at(&named->place, parent, name)) {
+        struct inode *found = find_for_job(fs, job, parent, name);
+        if (found != NULL)
+            reply_entry(request, found, parent, NULL);
+        return found != NULL;
+    }
+    named->looked_up = true;
+    if (named->shown != NULL)
+        reply_entry(request, named->shown, NULL, NULL);
+    else
+        fuse_reply_err(request, ENOENT);
+    return true;
+}
+
+/* The running job, if it has just looked this name up. */
+static struct job *job_at(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct fs *fs = fs_of(request);
+    struct job *job = replay_running_job(fs);
+    bool expected =
+        job != NULL && job->at.looked_up && is_at(&job->at.place, inode_from(fs, parent), name);
+    return expected ? job : NULL;
+}
+
+static bool is_job_inode(fuse_req_t request, fuse_ino_t number)
+{
+    const struct job *job = replay_running_job(fs_of(request));
+    return job != NULL && inode_number(job->inode) == number && !job->inode->gone;
+}
+
+/* Its handle is 0, which the other operations ignore. */
+static struct fuse_file_info *no_handle(struct fuse_file_info *file)
+{
+    if (file != NULL)
+        *file = (struct fuse_file_info){.direct_io = 1, .noflush = 1, .keep_cache = 1};
+    return file;
+}
+
+bool replay_answers_make(fuse_req_t request, fuse_ino_t parent, const char *name,
+                         struct fuse_file_info *file)
+{
+    if (!replay_is_caller(request))
+        return false;
+    struct job *job = job_at(request, parent, name);
+    if (job != NULL)
+        reply_entry(request, job->inode, NULL, no_handle(file));
+    else
+        fuse_reply_err(request, ESTALE);
+    return true;
+}
+
+bool replay_answers_remove(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    if (!replay_is_caller(request))
+        return false;
+    fuse_reply_err(request, job_at(request, parent, name) != NULL ? 0 : ESTALE);
+    return true;
+}
+
+bool replay_answers_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+    if (!replay_is_caller(request))
+        return false;
+    if (is_job_inode(request, number))
+        fuse_reply_open(request, no_handle(file));
+    else
+        fuse_reply_err(request, ESTALE);
+    return true;
+}
+
+bool replay_answers_setattr(fuse_req_t request, fuse_ino_t number)
+{
+    if (!replay_is_caller(request))
+        return false;
+    if (is_job_inode(request, number))
+        reply_attributes(request, inode_from(fs_of(request), number), false);
+    else
+        fuse_reply_err(request, ESTALE);
+    return true;
+}

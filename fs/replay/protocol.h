@@ -1,0 +1,15 @@
+/* What the mount and its replay process say to each other, on the process's standard input.
+ *
+ * An order is a 32-bit length, then the kind and the file type as varints, the mount's device as 64
+ * bits, and three counted texts: the mount point, a path within it, and a rename's second path.
+ * The answer is one byte: 0 or an errno. Both ends are one binary, so there is no version. */
+#pragma once
+
+enum replay_kind {
+    REPLAY_CREATE,
+    REPLAY_DELETE,
+    REPLAY_RENAME,
+    REPLAY_WRITE,  /* MODIFY and CLOSE_WRITE */
+    REPLAY_MODIFY, /* MODIFY alone */
+    REPLAY_ATTRIBUTES,
+};

@@ -1,0 +1,223 @@
+/* The replay's queue. Under load, changes to one value merge while they wait, so that its length
+ * follows the number of names and not of changes. */
+#include <stdlib.h>
+
+#include "fs/replay/job.h"
+#include "fs/state.h"
+
+/* A flagged inode may be watched too. Its events are raised under this name in the virtual
+ * directory, so that those who watch its real directory hear only real names. */
+#define STAND_IN_NAME "flagged"
+
+struct place place_of_inode(struct fs *fs, struct inode *inode)
+{
+    bool flagged = inode->flags.set != 0;
+    struct inode *parent = inode->parent != NULL ? inode->parent : inode;
+    struct place place = {.directory = inode_keep(flagged ? fs->inodes.virtual_directory : parent)};
+    buffer_printf(&place.name, "%s", flagged ? STAND_IN_NAME : inode->name);
+    return place;
+}
+
+void place_free(struct fs *fs, struct place *place)
+{
+    inode_drop(fs, place->directory);
+    buffer_free(&place->name);
+}
+
+static struct job *first_job(const struct fs *fs)
+{
+    const struct list *jobs = &fs->replay.jobs;
+    return list_is_empty(jobs) ? NULL : CONTAINER_OF(jobs->next, struct job, link);
+}
+
+struct job *replay_running_job(const struct fs *fs)
+{
+    return fs->replay.running ? first_job(fs) : NULL;
+}
+
+static struct job_name *next_pending(const struct fs *fs, const struct inode *directory,
+                                     const char *name, const struct job_name *after)
+{
+    if (fs->replay.names.count == 0)
+        return NULL;
+    struct table_link *link =
+        after != NULL ? table_find_next(&after->link)
+                      : table_find(&fs->replay.names, inode_name_key(directory, slice_text(name)));
+    for (; link != NULL; link = table_find_next(link)) {
+        struct job_name *pending = CONTAINER_OF(link, struct job_name, link);
+        if (pending->place.directory == directory && strcmp(pending->place.name.data, name) == 0)
+            return pending;
+    }
+    return NULL;
+}
+
+bool replay_is_pending(const struct fs *fs, const struct inode *directory, const char *name)
+{
+    return next_pending(fs, directory, name, NULL) != NULL;
+}
+
+void replay_name_is_free(struct fs *fs, const struct inode *directory, const char *name)
+{
+    struct job_name *pending = NULL;
+    while (stale_is_exposed(fs) && (pending = next_pending(fs, directory, name, pending)) != NULL)
+        stale_entry_dropped(fs, pending->shown);
+}
+
+static void set_name(struct fs *fs, struct job_name *name, struct place place, struct inode *shown)
+{
+    name->place = place;
+    name->shown = inode_keep(shown);
+    table_insert(&fs->replay.names, &name->link,
+                 inode_name_key(place.directory, buffer_slice(&place.name)));
+}
+
+static void clear_name(struct fs *fs, struct job_name *name)
+{
+    if (name->place.directory == NULL)
+        return;
+    table_remove(&fs->replay.names, &name->link);
+    inode_drop(fs, name->shown);
+    place_free(fs, &name->place);
+}
+
+static void stop_merging(struct job *job)
+{
+    if (job->inode->creation_job == job)
+        job->inode->creation_job = NULL;
+    if (job->inode->content_job == job)
+        job->inode->content_job = NULL;
+}
+
+static void free_job(struct fs *fs, struct job *job)
+{
+    stop_merging(job);
+    list_remove(&job->link);
+    fs->replay.count--;
+    clear_name(fs, &job->at);
+    clear_name(fs, &job->to);
+    inode_drop(fs, job->inode);
+    free(job);
+}
+
+static bool is_pointless(const struct job *job)
+{
+    const struct inode *inode = job->inode;
+    if (inode->flags.set != 0)
+        return inode->gone || !inode->seen;
+    return job->at.place.directory == NULL && inode->gone;
+}
+
+static void run_next(struct deferred *next)
+{
+    struct fs *fs = CONTAINER_OF(next, struct fs, replay.next);
+    if (fs->replay.running || fs->replay.replayer == NULL)
+        return;
+    list_for_each (link, &fs->replay.jobs) {
+        struct job *job = CONTAINER_OF(link, struct job, link);
+        if (is_pointless(job)) {
+            free_job(fs, job);
+            continue;
+        }
+        stop_merging(job);
+        job->at.looked_up = false;
+        job->to.looked_up = false;
+        fs->replay.running = true;
+        replayer_send(fs, job);
+        return;
+    }
+}
+
+void replay_job_ended(struct fs *fs, int error)
+{
+    struct job *job = replay_running_job(fs);
+    fs->replay.running = false;
+    loop_defer(fs->loop, &fs->replay.next);
+    if (job == NULL || (error != 0 && ++job->attempts < REPLAY_ATTEMPTS))
+        return;
+    if (error == 0) {
+        stale_entry_dropped(fs, job->at.shown);
+        stale_entry_dropped(fs, job->to.shown);
+    }
+    if (job->kind == REPLAY_DELETE)
+        job->inode->gone = true;
+    if (job->to.shown != NULL)
+        job->to.shown->gone = true;
+    if (job->kind == REPLAY_RENAME)
+        inode_move(fs, job->inode, job->to.place.directory, job->to.place.name.data);
+    free_job(fs, job);
+}
+
+static struct job *add_job(struct fs *fs, enum replay_kind kind, struct inode *inode)
+{
+    struct job *job = allocate(sizeof *job);
+    job->kind = kind;
+    job->inode = inode_keep(inode);
+    list_append(&fs->replay.jobs, &job->link);
+    fs->replay.count++;
+    loop_defer(fs->loop, &fs->replay.next);
+    return job;
+}
+
+/* ESTALE cannot hide a file's old entry from someone who expects a directory there. */
+static void expose_other_type(struct fs *fs, const struct inode *inode, const struct place *place)
+{
+    if (inode->type != S_IFREG && replay_is_pending(fs, place->directory, place->name.data))
+        stale_expose_all(fs);
+}
+
+void replay_create(struct fs *fs, struct inode *inode, struct place at)
+{
+    expose_other_type(fs, inode, &at);
+    inode->creation_job = add_job(fs, REPLAY_CREATE, inode);
+    set_name(fs, &inode->creation_job->at, at, NULL);
+}
+
+void replay_delete(struct fs *fs, struct inode *inode, struct place at)
+{
+    if (inode->creation_job == NULL || inode->seen || fs->replay.count <= REPLAY_BACKLOG) {
+        set_name(fs, &add_job(fs, REPLAY_DELETE, inode)->at, at, inode);
+        return;
+    }
+    inode->gone = true;
+    free_job(fs, inode->creation_job);
+    if (inode->content_job != NULL)
+        free_job(fs, inode->content_job);
+    place_free(fs, &at);
+}
+
+void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct place to,
+                   struct inode *replaced)
+{
+    expose_other_type(fs, inode, &to);
+    inode->creation_job = NULL;
+    inode->content_job = NULL;
+    struct job *job = add_job(fs, REPLAY_RENAME, inode);
+    set_name(fs, &job->at, from, inode);
+    set_name(fs, &job->to, to, replaced);
+}
+
+void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind)
+{
+    struct job *waiting = inode->content_job;
+    if (waiting != NULL && waiting->kind == kind &&
+        (kind == REPLAY_MODIFY || fs->replay.count > REPLAY_MERGE_AFTER))
+        free_job(fs, waiting);
+    inode->content_job = add_job(fs, kind, inode);
+}
+
+void replay_start(struct fs *fs)
+{
+    list_init(&fs->replay.jobs);
+    fs->replay.next.run = run_next;
+    uv_timer_init(fs->loop, &fs->replay.restart);
+}
+
+void replay_stop(struct fs *fs)
+{
+    replayer_stop(fs);
+    list_remove(&fs->replay.next.link);
+    fs->replay.running = false;
+    list_for_each (link, &fs->replay.jobs)
+        free_job(fs, CONTAINER_OF(link, struct job, link));
+    table_free(&fs->replay.names);
+}

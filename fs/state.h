@@ -1,0 +1,95 @@
+/* The state of one mount, which all of fs/ shares. Only the loop's thread touches it. */
+#pragma once
+
+#include "fs/files/handle.h"
+#include "fs/fs.h"
+#include "fs/kernel/channel.h"
+#include "fs/kernel/gate.h"
+#include "fs/kernel/inode.h"
+#include "fs/kernel/stale.h"
+#include "fs/limits.h"
+#include "fs/owners/claim.h"
+#include "fs/owners/lock.h"
+#include "fs/replay/replay.h"
+#include "fs/request.h"
+
+struct fs {
+    struct fs_options options;
+    bool read_only;
+    bool shared; /* other users may enter */
+    uid_t uid;
+    gid_t gid;
+    dev_t device;
+
+    uv_loop_t *loop;
+    struct service *service;
+    struct listener listener;
+    enum service_role role; /* as last heard */
+    uint64_t session;       /* as last heard */
+    uint64_t last_key;
+    uint64_t lapsed_at; /* when the lease was found to have run out, or 0 */
+    bool stopping;
+    struct deferred finish;
+
+    struct channel channel;
+    struct gate gate;
+    struct calls calls;
+    struct inodes inodes;
+    struct stale stale;
+    struct replay replay;
+    struct handles handles;
+    struct buffer virtual_inodes; /* one for each of virtual_files */
+    struct list virtual_handles;
+    struct list listings;
+    struct table processes;
+    struct claims claims;
+    struct locks locks;
+};
+
+static inline struct fs *fs_of(fuse_req_t request)
+{
+    return fuse_req_userdata(request);
+}
+
+/* Node ids and file handles are addresses, which the kernel hands back as numbers. */
+static inline void *pointer_from_kernel(uint64_t number)
+{
+    return (void *)(uintptr_t)number; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static inline const struct tree *fs_tree(const struct fs *fs)
+{
+    return fs->service->tree;
+}
+
+static inline bool fs_is_superuser(const struct fs *fs, uid_t uid)
+{
+    return uid == 0 || uid == fs->uid;
+}
+
+/* A name for a new hold. */
+static inline uint64_t fs_new_key(struct fs *fs)
+{
+    return ++fs->last_key;
+}
+
+/* The loop's own clock stands still during a turn. */
+static inline uint64_t monotonic_ms(void)
+{
+    return uv_hrtime() / 1000000;
+}
+
+/* Milliseconds since 1970. */
+int64_t wall_clock_ms(void);
+
+/* For how many more ms the tree may be read: 0 once the session may have expired. */
+uint64_t fs_readable_ms(struct fs *fs);
+
+/* 0 or EHOSTDOWN. */
+int fs_check_readable(struct fs *fs);
+
+/* Has the lease been gone for longer than anyone should wait for it? */
+bool fs_is_cut_off(struct fs *fs);
+
+/* Makes sure that `timer`, whose data is the mount, fires within about `ms`. */
+void fs_tick(struct fs *fs, uv_timer_t *timer, uv_timer_cb tick, uint64_t ms);

@@ -1,0 +1,222 @@
+/* Submitting a call's transaction. It goes in the mount's session, so that the engine refuses it if
+ * that has ended meanwhile. It is then tried again in the next session, unless the caller turns out
+ * to have lost a hold with the old one: that is the fence. */
+#include <errno.h>
+
+#include "fs/owners/fence.h"
+#include "fs/owners/process.h"
+#include "fs/state.h"
+
+static void finish_request(struct request *request, const struct result *result);
+static void tick(uv_timer_t *timer);
+
+void calls_start(struct fs *fs)
+{
+    list_init(&fs->calls.sessionless);
+    list_init(&fs->calls.interruptible);
+    uv_timer_init(fs->loop, &fs->calls.timer);
+}
+
+struct call *call_of_request(struct request *request)
+{
+    bool ours = request != NULL && request->done == finish_request;
+    return ours ? CONTAINER_OF(request, struct call, request) : NULL;
+}
+
+static void refuse(struct call *call, int error)
+{
+    call->done(call, error, NULL, call->context);
+}
+
+/* The directory in which the transaction does no more than make an ephemeral or an empty file to
+ * lock, or 0. */
+static uint64_t takes_hold_in(const struct txn *txn)
+{
+    const struct op *op = &txn->ops[0];
+    bool takes = txn->count == 1 && op->kind == OP_CREATE &&
+                 (op->life == LIFE_EPHEMERAL || (op->flags & OP_KEEP));
+    return takes ? op->target.base : 0;
+}
+
+static void begin_request(struct call *call)
+{
+    call->ordered = true;
+    call->request = (struct request){.done = finish_request, .patient = call->request.patient};
+    if (!call->request.patient)
+        call->fs->calls.in_flight++;
+}
+
+static void send_txn(struct call *call, struct txn *txn)
+{
+    struct fs *fs = call->fs;
+    int error = call->ends_or_locks ? 0 : fence_check(fs, call->from.pid, takes_hold_in(txn), 0);
+    if (error != 0) {
+        refuse(call, error);
+        return;
+    }
+    txn->session = call->session != 0 ? call->session : fs->session;
+    call->sent_in = txn->session;
+    begin_request(call);
+    service_submit(fs->service, &call->request, txn);
+}
+
+static struct txn kept_txn(const struct call *call, struct buffer *storage)
+{
+    struct txn txn;
+    CHECK(txn_decode(buffer_slice(&call->txn), &txn, storage));
+    return txn;
+}
+
+static void await_session(struct call *call)
+{
+    struct calls *calls = &call->fs->calls;
+    call->deadline = monotonic_ms() + QUORUM_PATIENCE_MS;
+    list_append(&calls->sessionless, &call->waiting);
+    fs_tick(call->fs, &calls->timer, tick, WAIT_TICK_MS);
+}
+
+void calls_resume(struct fs *fs)
+{
+    struct list *waiting = &fs->calls.sessionless;
+    while (!list_is_empty(waiting)) {
+        struct call *call = CONTAINER_OF(waiting->next, struct call, waiting);
+        bool ready = !fs->stopping && fs->session != 0 && fs->session != call->sent_in;
+        if (!ready && !fs->stopping && monotonic_ms() < call->deadline) {
+            fs_tick(fs, &fs->calls.timer, tick, WAIT_TICK_MS);
+            return;
+        }
+        list_pop(waiting);
+        if (ready) {
+            struct buffer storage = {0};
+            struct txn txn = kept_txn(call, &storage);
+            send_txn(call, &txn);
+            buffer_free(&storage);
+        } else {
+            refuse(call, EHOSTDOWN);
+        }
+    }
+}
+
+static void tick(uv_timer_t *timer)
+{
+    calls_resume(timer->data);
+}
+
+/* The caller is told that it failed, so it must not be left holding anything. */
+static void release_uncertain_ephemerals(struct call *call)
+{
+    struct buffer storage = {0};
+    struct txn txn = kept_txn(call, &storage);
+    for (size_t i = 0; i < txn.count; i++) {
+        if (txn.ops[i].life == LIFE_EPHEMERAL && txn.ops[i].draft == 0)
+            release_hold(call->fs, call->sent_in, txn.ops[i].key, 0);
+    }
+    buffer_free(&storage);
+}
+
+static void finish_request(struct request *request, const struct result *result)
+{
+    struct call *call = CONTAINER_OF(request, struct call, request);
+    struct fs *fs = call->fs;
+    if (!request->patient && --fs->calls.in_flight == 0 && fs->stopping)
+        loop_defer(fs->loop, &fs->finish);
+    bool submitted = call->txn.length > 0;
+    if (submitted && result->error == ERROR_SESSION_EXPIRED && call->session == 0 &&
+        !fs->stopping) {
+        await_session(call);
+        return;
+    }
+    if (submitted && result->error == ERROR_TIMED_OUT)
+        release_uncertain_ephemerals(call);
+    call->done(call, errno_of(result->error), result, call->context);
+}
+
+void call_submit(struct call *call, const struct op *ops, size_t count, call_done *done,
+                 void *context)
+{
+    struct fs *fs = call->fs;
+    struct txn txn = {.caller = call_caller(call), .ops = ops, .count = count};
+    call->done = done;
+    call->context = context;
+    call->txn.length = 0;
+    call->sent_in = 0;
+    if (fs->stopping)
+        refuse(call, ENOTCONN);
+    else if (fs->read_only && !call->ends_or_locks)
+        refuse(call, EROFS);
+    else if (count == 0 || !txn_encode(&call->txn, &txn))
+        refuse(call, count == 0 ? EINVAL : EFBIG);
+    else if (call->session == 0 && (fs->session == 0 || !list_is_empty(&fs->calls.sessionless)))
+        await_session(call);
+    else
+        send_txn(call, &txn);
+}
+
+void call_sync(struct call *call, call_done *done, void *context)
+{
+    call->done = done;
+    call->context = context;
+    call->txn.length = 0;
+    if (call->fs->stopping) {
+        refuse(call, ENOTCONN);
+        return;
+    }
+    begin_request(call);
+    service_sync(call->fs->service, &call->request);
+}
+
+void release_hold(struct fs *fs, uint64_t session, uint64_t key, uint32_t flags)
+{
+    struct call *call = call_begin(fs, NULL);
+    call->session = session;
+    call->ends_or_locks = true;
+    call->request.patient = true;
+    call_submit(call, &(struct op){OP_RELEASE, flags, .key = key}, 1, call_finish, NULL);
+}
+
+struct ownership call_new_ownership(const struct call *call, uint64_t directory, mode_t mode,
+                                    bool is_directory)
+{
+    struct ownership made = {mode & 07777, call->from.uid, call->from.gid};
+    const struct node *parent = tree_node(fs_tree(call->fs), directory);
+    if (parent == NULL)
+        return made;
+    struct ownership above = acl_ownership(parent->acl, true);
+    if ((above.mode & S_ISGID) && above.gid != ACL_NOBODY) {
+        made.gid = above.gid;
+        made.mode |= is_directory ? S_ISGID : 0;
+    }
+    return made;
+}
+
+int describe_life(struct fs *fs, const struct name_flags *flags, struct holder holder,
+                  struct op *op)
+{
+    if (flags->set & NAME_SEQ)
+        op->flags |= OP_SEQUENTIAL;
+    if (flags->set & NAME_CONTAINER)
+        op->life = LIFE_CONTAINER;
+    if (flags->set & NAME_TTL) {
+        op->life = LIFE_TTL;
+        op->number = flags->ttl_ms;
+    }
+    if (!(flags->set & NAME_EPHEMERAL))
+        return 0;
+    op->life = LIFE_EPHEMERAL;
+    op->key = fs_new_key(fs);
+    op->holder = holder;
+    /* Refuse now what could not be watched later. An owner that is gone just ends it at once. */
+    bool unwatched = holder.pid != 0 && process_watch(fs, holder) == NULL && errno != ESRCH;
+    return unwatched ? errno : 0;
+}
+
+int call_describe_new(struct call *call, const struct name_flags *flags, mode_t mode, struct op *op)
+{
+    struct owner owner = {0};
+    int error = flags->set & NAME_EPHEMERAL ? owner_find(call->from.pid, flags->owner, &owner) : 0;
+    if (error != 0)
+        return error;
+    op->flags |= OP_MODE;
+    op->ownership = call_new_ownership(call, op->target.base, mode, op->type == NODE_DIRECTORY);
+    return describe_life(call->fs, flags, owner.holder, op);
+}
