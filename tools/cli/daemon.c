@@ -50,7 +50,10 @@ static void on_signal(uv_signal_t *handle, int number)
     struct daemon *daemon = handle->data;
     if (daemon->stopping)
         return;
-    stop_service(daemon);
+    if (daemon->fs != NULL)
+        fs_stop(daemon->fs);
+    else
+        stop_service(daemon);
 }
 
 static void watch_signals(struct daemon *daemon)
@@ -73,6 +76,13 @@ static void on_ready(void *context)
     process_ready();
 }
 
+static bool clear_mount_point(const char *path, struct failure *failure)
+{
+    char *resolved = fs_prepare_mount_point(path, failure);
+    free(resolved);
+    return resolved != NULL;
+}
+
 static bool open_doors(struct daemon *daemon, struct service *service, struct failure *failure)
 {
     const struct zk_options *zk = &daemon->settings.zk;
@@ -81,6 +91,9 @@ static bool open_doors(struct daemon *daemon, struct service *service, struct fa
         if (daemon->port == NULL)
             return false;
     }
+    if (daemon->fs != NULL)
+        return clear_mount_point(daemon->mount_point, failure) &&
+               fs_mount(daemon->fs, daemon->loop, service, failure);
     on_ready(daemon);
     return true;
 }
@@ -95,8 +108,49 @@ static int run_daemon(struct daemon *daemon)
     if (daemon->host == NULL || !open_doors(daemon, host_service(daemon->host), &failure))
         fail("%s", failure.message);
     loop_destroy(daemon->loop);
+    if (daemon->fs != NULL)
+        fs_destroy(daemon->fs);
     settings_free(&daemon->settings);
     return EXIT_SUCCESS;
+}
+
+/* A dead mount stays until the last moment, since scripts would succeed on the bare directory. */
+static void check_mount_point(const char *path, char absolute[PATH_MAX])
+{
+    struct failure failure;
+    if (!path_make_absolute(path, absolute, &failure))
+        fail("%s", failure.message);
+    bool dead = statfs(absolute, &(struct statfs){0}) != 0 && errno == ENOTCONN;
+    if (!dead && !clear_mount_point(absolute, &failure))
+        fail("%s", failure.message);
+}
+
+static int run_mount(const struct arguments *arguments)
+{
+    static struct daemon daemon;
+    const struct settings *settings = &daemon.settings;
+    check_mount_point(arguments->operands[0], daemon.mount_point);
+    settings_load(&daemon.settings, arguments, daemon.mount_point);
+    if (path_is_within(settings->data_directory, daemon.mount_point))
+        fail("the mount would hide its own data directory, %s; pass a --data outside %s",
+             settings->data_directory, daemon.mount_point);
+
+    const struct fs_options options = {
+        .mount_point = daemon.mount_point,
+        .mount_options = option_text(arguments, "options"),
+        .source = settings->data_directory,
+        .stale_reads = settings->zk.stale_reads,
+        .state_directory = settings->data_directory,
+        .mounted = on_ready,
+        .stopped = stop_service,
+        .context = &daemon,
+    };
+    process_begin(option_text(arguments, "foreground") == NULL);
+    struct failure failure;
+    daemon.fs = fs_create(&options, &failure);
+    if (daemon.fs == NULL)
+        fail("%s", failure.message);
+    return run_daemon(&daemon);
 }
 
 static int run_serve(const struct arguments *arguments)
@@ -106,6 +160,24 @@ static int run_serve(const struct arguments *arguments)
     process_begin(false);
     return run_daemon(&daemon);
 }
+
+const struct command mount_command = {
+    .name = "mount",
+    .usage = "DIR [OPTIONS]",
+    .summary = "Mount the tree, as one member of its cluster",
+    .details = "With no options the tree lives on this host alone, and no port is opened.\n"
+               "It returns once DIR is mounted, quorum or not. 'umount DIR' stops it.",
+    .options =
+        (const struct command_option[]){
+            MEMBER_OPTIONS,
+            {"foreground", 'f', NULL, "stay in the foreground, and log to standard error"},
+            {"options", 'o', "OPTION,...", "mount options, such as ro"},
+            {0},
+        },
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run_mount,
+};
 
 const struct command serve_command = {
     .name = "serve",

@@ -12,6 +12,7 @@
 /* clang-format off */
 #define COMMANDS(ROW) \
     /* Running a member. */ \
+    ROW(mount) \
     ROW(serve) \
     ROW(keygen) \
     /* Scripting. */ \
@@ -56,6 +57,8 @@ static int dispatch(int count, char **words)
         print_help(stdout);
         return EXIT_SUCCESS;
     }
+    if (slice_is(name, FS_REPLAY_COMMAND))
+        return fs_replay_main();
     if (slice_is(name, "--version")) {
         printf("quorumfs %s\n", QUORUMFS_VERSION);
         return EXIT_SUCCESS;
