@@ -26,7 +26,7 @@ int errno_of(enum error error)
         [ERROR_NO_SPACE] = ENOSPC,
         [ERROR_NO_QUORUM] = EHOSTDOWN,
         [ERROR_TIMED_OUT] = ETIMEDOUT,
-        [ERROR_UNSUPPORTED] = EOPNOTSUPP,
+        [ERROR_UNSUPPORTED] = EPERM,
     };
     CHECK(error == ERROR_NONE || numbers[error] != 0);
     return numbers[error];

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cluster/report.h"
+#include "engine/mirror.h"
 #include "fs/files/value.h"
 #include "fs/kernel/attributes.h"
 #include "fs/operations/operations.h"
@@ -143,6 +144,8 @@ static int prepare_to_write(struct handle *handle, struct call *call)
 /* The kernel has checked the mode, but perhaps one that a racing refresh left in its cache. */
 static int check_access(struct call *call, const struct node *node, int flags)
 {
+    if (node != NULL && node_is_unreadable(node))
+        return EACCES;
     if (node == NULL || fs_is_superuser(call->fs, call->from.uid) || (flags & OPEN_TO_EXECUTE))
         return 0;
     struct caller caller = call_caller(call);
@@ -209,8 +212,7 @@ static void finish_create(struct handle *handle, struct call *call, int error)
 
 static void fix_directory(struct call *call, int error, const struct result *result, void *handle)
 {
-    (void)result;
-    finish_create(handle, call, error == EOPNOTSUPP ? 0 : error);
+    finish_create(handle, call, result != NULL && result->error == ERROR_UNSUPPORTED ? 0 : error);
 }
 
 /* An empty .data is not there, so that cp and tar can make it with O_EXCL. */

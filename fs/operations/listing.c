@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/base/reader.h"
+#include "engine/mirror.h"
 #include "fs/kernel/attributes.h"
 #include "fs/operations/operations.h"
 #include "fs/state.h"
@@ -154,7 +155,9 @@ static void free_listing(struct listing *listing)
 void serve_opendir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
     struct fs *fs = fs_of(request);
-    int error = inode_check(fs, inode_from(fs, number));
+    const struct inode *inode = inode_from(fs, number);
+    const struct node *node = inode_node(fs, inode);
+    int error = node != NULL && node_is_unreadable(node) ? EACCES : inode_check(fs, inode);
     if (error != 0) {
         fuse_reply_err(request, error);
         return;

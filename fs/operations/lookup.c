@@ -1,6 +1,7 @@
 /* Finding names, and reading what an inode shows. A missing name is never cached. */
 #include <errno.h>
 
+#include "engine/mirror.h"
 #include "fs/files/value.h"
 #include "fs/kernel/attributes.h"
 #include "fs/operations/operations.h"
@@ -67,6 +68,8 @@ static int look_up(fuse_req_t request, struct inode *parent, const char *spellin
     if (error == 0)
         error = parent->entry_stale && !parent->plain ? ESTALE : fs_check_readable(fs);
     const struct node *directory = inode_node(fs, parent);
+    if (error == 0 && directory != NULL && node_is_unreadable(directory))
+        error = EACCES;
     if (error == 0 && directory != NULL)
         *found = find(request, parent, directory, spelling, &name);
     return error;

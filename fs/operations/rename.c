@@ -27,7 +27,7 @@ static void finish_rename(struct call *call, int error, const struct result *res
                     result->ops[result->count - 1].sequence);
     inode_drop(call->fs, call->through);
     free(renaming);
-    call_reply(call, error);
+    call_reply(call, result != NULL && result->error == ERROR_UNSUPPORTED ? EXDEV : error);
 }
 
 static struct op guarded(struct op op, const struct name *name)

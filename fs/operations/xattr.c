@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "engine/mirror.h"
 #include "fs/kernel/attributes.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/proc.h"
@@ -77,6 +78,8 @@ static int put_stat(struct call *call, const struct node *node, struct buffer *t
 /* As in ZooKeeper, only who may change an ACL sees its password hashes. */
 static int put_acl(struct call *call, const struct node *node, struct buffer *text)
 {
+    if (node_is_unreadable(node))
+        return EACCES;
     struct caller caller = call_caller(call);
     bool masked = !acl_allows(node->acl, &caller, PERMIT_ADMIN);
     struct buffer shown = {0};
@@ -137,7 +140,7 @@ static const struct {
     bool sometimes;
 } texts[] = {
     {"stat", put_stat, false},
-    {"acl", put_acl, false},
+    {"acl", put_acl, true},
     {"holder", put_holders, true},
     {"token", put_token, true},
 };

@@ -76,13 +76,6 @@ static void on_ready(void *context)
     process_ready();
 }
 
-static bool clear_mount_point(const char *path, struct failure *failure)
-{
-    char *resolved = fs_prepare_mount_point(path, failure);
-    free(resolved);
-    return resolved != NULL;
-}
-
 static bool open_doors(struct daemon *daemon, struct service *service, struct failure *failure)
 {
     const struct zk_options *zk = &daemon->settings.zk;
@@ -92,7 +85,7 @@ static bool open_doors(struct daemon *daemon, struct service *service, struct fa
             return false;
     }
     if (daemon->fs != NULL)
-        return clear_mount_point(daemon->mount_point, failure) &&
+        return fs_prepare_mount_point(daemon->mount_point, failure) &&
                fs_mount(daemon->fs, daemon->loop, service, failure);
     on_ready(daemon);
     return true;
@@ -121,7 +114,7 @@ static void check_mount_point(const char *path, char absolute[PATH_MAX])
     if (!path_make_absolute(path, absolute, &failure))
         fail("%s", failure.message);
     bool dead = statfs(absolute, &(struct statfs){0}) != 0 && errno == ENOTCONN;
-    if (!dead && !clear_mount_point(absolute, &failure))
+    if (!dead && !fs_prepare_mount_point(absolute, &failure))
         fail("%s", failure.message);
 }
 
