@@ -71,8 +71,10 @@ const struct virtual_file *const virtual_files[] = {
     &(const struct virtual_file){.name = VIRTUAL_STATE_FILE, .mode = 0444, .open = open_state},
     &(const struct virtual_file){.name = "status", .mode = 0444, .open = open_status},
     &(const struct virtual_file){.name = "metrics", .mode = 0444, .open = open_metrics},
-    &(const struct virtual_file){.name = CONTROL_LEASE, .mode = 0444, .open = open_lease},
+    &(const struct virtual_file){
+        .name = CONTROL_LEASE, .mode = 0444, .keeps_session = true, .open = open_lease},
     &(const struct virtual_file){.name = "unfence", .mode = 0222, .write = write_unfence},
     &changes_file,
+    &txn_file,
     NULL,
 };

@@ -128,8 +128,9 @@ test_a_member_that_was_away_past_compaction_catches_up() {
     echo new >"$A/d/changed"
     rm "$A/d/deleted"
     head -c 1048576 /dev/urandom >random
-    first_segments=$(find "$(data_of 1)" "$(data_of 2)" -name 'log*' | sort)
-    until [ -z "$(find $first_segments 2>/dev/null)" ]; do
+    segments_it_needs=(members/[12]/data/log-*)
+    assert ls "${segments_it_needs[@]}"
+    while [ -n "$(ls "${segments_it_needs[@]}" 2>/dev/null)" ]; do
         for _ in {1..8}; do cp random "$A/d/blob"; done
     done
     start_member 3

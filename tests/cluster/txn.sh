@@ -79,7 +79,8 @@ test_a_step_that_fails_is_named_and_nothing_changes() {
 test_a_user_can_do_no_more_than_with_other_tools() {
     one_mount
     mkdir -p "$A"/d/{private,closed}
-    chmod 1777 "$A/d"
+    chown :77 "$A/d"
+    chmod 3777 "$A/d"
     chmod 700 "$A/d/private"
     echo 1 | tee "$A"/d/{private,closed}/f >"$A/d/roots"
     refused denied 'check private/f' as_nobody
@@ -90,7 +91,7 @@ test_a_user_can_do_no_more_than_with_other_tools() {
     refused '(denied|not permitted)' 'rm roots' as_nobody
     refused '(denied|not permitted)' 'mv witness roots' as_nobody
     as_nobody quorumfs txn "$A/d" <<<'create mine x'
-    assert_equal 65534:65534 "$(stat -c %u:%g "$A/d/mine")"
+    assert_equal 65534:77 "$(stat -c %u:%g "$A/d/mine")"
 }
 
 test_input_reads_the_same_however_it_was_saved() {

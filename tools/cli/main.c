@@ -20,6 +20,7 @@
     ROW(register) \
     ROW(wait) \
     ROW(watch) \
+    ROW(txn) \
     /* Looking after a cluster. */ \
     ROW(status) \
     ROW(member) \

@@ -1,0 +1,251 @@
+/* .quorumfs/txn: steps that happen all together or not at all. They become operations that the
+ * caller could have asked for one at a time, so the engine applies the same access rules. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "engine/base/reader.h"
+#include "engine/path.h"
+#include "fs/control/files.h"
+#include "fs/control/paths.h"
+#include "fs/control/protocol.h"
+
+#define NEW_NODE_FLAGS (NAME_EPHEMERAL | NAME_SEQ | NAME_TTL | NAME_CONTAINER)
+
+static const struct verb_rule {
+    enum op_type kind;
+    uint32_t flags;
+    uint32_t name_flags; /* that its last path may have */
+} verb_rules[VERB_COUNT] = {
+    [VERB_CHECK] = {OP_CHECK, 0, NAME_VERSION},
+    [VERB_ABSENT] = {OP_CHECK, OP_ABSENT, 0},
+    [VERB_CREATE] = {OP_CREATE, OP_ONLY_FILE, NEW_NODE_FLAGS},
+    [VERB_WRITE] = {OP_CREATE, OP_ONLY_FILE | OP_OVERWRITE, NEW_NODE_FLAGS | NAME_VERSION},
+    [VERB_APPEND] = {OP_CREATE, OP_ONLY_FILE | OP_OVERWRITE | OP_APPEND, NAME_VERSION},
+    [VERB_MKDIR] = {OP_CREATE, 0, NEW_NODE_FLAGS},
+    [VERB_RM] = {OP_DELETE, OP_ONLY_FILE, NAME_VERSION},
+    [VERB_RMDIR] = {OP_DELETE, OP_ONLY_DIRECTORY, NAME_VERSION},
+    [VERB_MV] = {OP_RENAME, 0, NAME_VERSION | NAME_SEQ},
+};
+
+struct transaction {
+    enum {
+        GATHERING,
+        SUBMITTED,
+        ANSWERED
+    } phase;
+    struct virtual_handle *handle;
+    size_t charged; /* to the shared budget */
+    struct buffer request;
+    struct buffer ops;   /* of struct op */
+    struct buffer paths; /* that they point into */
+    size_t given;        /* of the handle's content, to reads */
+    size_t read_size;
+};
+
+static struct op *ops_of(const struct transaction *transaction)
+{
+    return (struct op *)(void *)transaction->ops.data;
+}
+
+static size_t count_of(const struct transaction *transaction)
+{
+    return transaction->ops.length / sizeof(struct op);
+}
+
+static bool charge(struct transaction *transaction, size_t bytes)
+{
+    if (!control_memory_take(bytes))
+        return false;
+    transaction->charged += bytes;
+    return true;
+}
+
+static int take_path(struct transaction *transaction, struct slice spelling, struct slice *real,
+                     struct name *name)
+{
+    struct buffer *paths = &transaction->paths;
+    size_t start = paths->length;
+    int error = control_path_parse(spelling, paths, name);
+    *real = slice_of(paths->data + start, paths->length - start);
+    return error;
+}
+
+/* The id of the last node on the path that exists already. */
+static uint64_t nearest_node(const struct tree *tree, struct slice path)
+{
+    const struct node *node = tree_root(tree);
+    slice_cut(&path, '/');
+    for (const struct node *next; (next = tree_child(tree, node, slice_cut(&path, '/'))) != NULL;)
+        node = next;
+    return node->id;
+}
+
+static int decode_step(struct transaction *transaction, struct call *call, struct reader *reader,
+                       mode_t mask, struct op *op)
+{
+    uint8_t verb = reader_u8(reader);
+    struct slice path = reader_counted(reader);
+    struct slice argument = reader_counted(reader);
+    if (reader->failed || verb >= VERB_COUNT)
+        return EPROTO;
+    const struct verb_rule *rule = &verb_rules[verb];
+    *op = (struct op){.kind = rule->kind, .flags = rule->flags | OP_PLAIN_PATH};
+
+    struct name name;
+    int error = take_path(transaction, path, &op->target.path, &name);
+    if (error == 0 && verb == VERB_MV) {
+        if (name.kind != NAME_NODE || name.flags.set != 0)
+            return EINVAL;
+        error = take_path(transaction, argument, &op->to.path, &name);
+    }
+    if (error != 0)
+        return error;
+    bool writes = rule->flags & OP_OVERWRITE;
+    bool versioned = name.flags.set & NAME_VERSION;
+    if ((name.flags.set & ~rule->name_flags) || (name.kind == NAME_DATA && !writes) ||
+        (versioned && name.flags.set != NAME_VERSION))
+        return EINVAL;
+
+    op->version = name.flags.version;
+    op->flags |= (versioned ? OP_VERSIONED : 0) | (name.flags.set & NAME_SEQ ? OP_SEQUENTIAL : 0);
+    if (op->kind != OP_CREATE)
+        return 0;
+    op->data = verb == VERB_MKDIR ? slice_text("") : argument;
+    if (versioned || name.kind == NAME_DATA) {
+        op->kind = OP_SET_DATA;
+        op->flags &= ~(uint32_t)(OP_OVERWRITE | OP_ONLY_FILE);
+        op->flags |= name.kind == NAME_DATA ? OP_ONLY_DIRECTORY : OP_ONLY_FILE;
+        return 0;
+    }
+    op->type = verb == VERB_MKDIR ? NODE_DIRECTORY : NODE_FILE;
+    /* The base says whose group a new node may inherit. The path itself stays absolute. */
+    op->target.base = nearest_node(transaction->handle->service->tree, op->target.path);
+    error = call_describe_new(call, &name.flags, (verb == VERB_MKDIR ? 0777 : 0666) & ~mask, op);
+    op->target.base = 0;
+    return error;
+}
+
+/* On an error, the step at fault is the one after those in `ops`. */
+static int decode(struct transaction *transaction, struct call *call)
+{
+    struct reader reader = reader_of(buffer_slice(&transaction->request));
+    if (reader_u8(&reader) != TXN_FORMAT)
+        return EPROTO;
+    mode_t mask = reader_bounded(&reader, 0777);
+    /* A real path is at most one byte longer than its spelling, which has a length in front. With
+     * this much room the buffer never moves. */
+    buffer_reserve(&transaction->paths, transaction->request.length);
+    do {
+        struct op op;
+        if (count_of(transaction) == LIMIT_TXN_OPS)
+            return EFBIG;
+        int error = decode_step(transaction, call, &reader, mask, &op);
+        if (error != 0)
+            return error;
+        if (!charge(transaction, sizeof op + op.target.path.length + op.to.path.length))
+            return ENOBUFS;
+        buffer_put(&transaction->ops, slice_of(&op, sizeof op));
+    } while (!reader_finished(&reader));
+    return 0;
+}
+
+static void give_answer(struct transaction *transaction, struct call *call)
+{
+    transaction->phase = ANSWERED;
+    const struct buffer *answer = &transaction->handle->content;
+    size_t count = answer->length - transaction->given;
+    count = count < transaction->read_size ? count : transaction->read_size;
+    transaction->given += count;
+    call_reply_data(call, slice_of(answer->data + transaction->given - count, count));
+}
+
+static void put_sequential_name(struct buffer *answer, const struct op *op, uint64_t sequence)
+{
+    struct slice path = op->kind == OP_RENAME ? op->to.path : op->target.path;
+    const char *prefix = (const char *)memrchr(path.data, '/', path.length) + 1;
+    buffer_put(answer, slice_of(prefix, (size_t)(path.data + path.length - prefix)));
+    path_put_sequence(answer, sequence);
+    buffer_put_u8(answer, '\n');
+}
+
+static void conclude(struct call *call, int error, const struct result *result, void *context)
+{
+    struct transaction *transaction = context;
+    struct buffer *answer = &transaction->handle->content;
+    bool at_a_step = result != NULL && error != 0 && result->error < ERROR_SESSION_EXPIRED;
+    buffer_printf(answer, "%d %zu\n", error, at_a_step ? result->failed + 1 : 0);
+    for (size_t i = 0; result != NULL && i < result->count; i++) {
+        if (ops_of(transaction)[i].flags & OP_SEQUENTIAL)
+            put_sequential_name(answer, &ops_of(transaction)[i], result->ops[i].sequence);
+    }
+    give_answer(transaction, call);
+}
+
+static void read_answer(struct virtual_handle *handle, struct call *call, size_t size)
+{
+    struct transaction *transaction = handle->state;
+    if (transaction->phase == SUBMITTED) {
+        call_reply(call, EBUSY);
+        return;
+    }
+    transaction->read_size = size;
+    if (transaction->phase == ANSWERED || transaction->request.length == 0) {
+        give_answer(transaction, call);
+        return;
+    }
+    transaction->phase = SUBMITTED;
+    int error = decode(transaction, call);
+    if (error == 0) {
+        call_submit(call, ops_of(transaction), count_of(transaction), conclude, transaction);
+        return;
+    }
+    buffer_printf(&handle->content, "%d %zu\n", error, count_of(transaction) + 1);
+    give_answer(transaction, call);
+}
+
+static void write_steps(struct virtual_handle *handle, struct call *call, struct slice data)
+{
+    struct transaction *transaction = handle->state;
+    if (transaction->phase != GATHERING) {
+        call_reply(call, EBUSY);
+        return;
+    }
+    bool fits = data.length <= CONTROL_TXN_BYTES - transaction->request.length;
+    if (fits && charge(transaction, data.length)) {
+        buffer_put(&transaction->request, data);
+        call_reply_written(call, data.length);
+        return;
+    }
+    /* The steps that did fit must never be committed without the rest. */
+    transaction->phase = ANSWERED;
+    call_reply(call, fits ? ENOBUFS : EFBIG);
+}
+
+static int open_transaction(struct virtual_handle *handle, struct call *call)
+{
+    (void)call;
+    struct transaction *transaction = allocate(sizeof *transaction);
+    transaction->handle = handle;
+    handle->state = transaction;
+    buffer_reserve(&handle->content, 1);
+    return 0;
+}
+
+static void release_transaction(struct virtual_handle *handle)
+{
+    struct transaction *transaction = handle->state;
+    control_memory_return(transaction->charged);
+    buffer_free(&transaction->request);
+    buffer_free(&transaction->ops);
+    buffer_free(&transaction->paths);
+    free(transaction);
+}
+
+const struct virtual_file txn_file = {
+    .name = CONTROL_TXN,
+    .mode = 0666,
+    .open = open_transaction,
+    .read = read_answer,
+    .write = write_steps,
+    .release = release_transaction,
+};
