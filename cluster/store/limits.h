@@ -18,8 +18,10 @@
 #define STORE_BATCH_BYTES (1024 * 1024) /* a batch this long takes no more records */
 #define STORE_BATCH_LIMIT (STORE_BATCH_BYTES + STORE_RECORD_LIMIT + 32)
 
-/* A sync that grows a file costs about twice as much, so zeros are written ahead of small batches.
- * Ahead of large ones that would cost more than it saves. */
+/* A sync that grows a file is slower, so zeros are written ahead of small batches. Ahead of large
+ * ones that would cost more than it saves. They go a page at a time, or the kernel caches them in
+ * larger units, each of which takes longer to sync. */
+#define STORE_ZEROS_PIECE 4096
 #define STORE_ZEROS_LEAST (64 * 1024)
 #define STORE_ZEROS_MOST (512 * 1024)
 #define STORE_SMALL_BATCH_BYTES (32 * 1024)

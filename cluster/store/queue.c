@@ -28,7 +28,7 @@ static void write_mark(struct queue *queue, uint64_t segment, uint64_t offset)
 /* Only for speed, so a full disk may refuse it. */
 static void write_zeros_ahead(struct queue *queue)
 {
-    static char zeros[STORE_ZEROS_LEAST];
+    static const char zeros[STORE_ZEROS_PIECE];
     uint64_t size = queue->segment_size;
     uint64_t goal = size + (size < STORE_ZEROS_MOST ? size + STORE_ZEROS_LEAST : STORE_ZEROS_MOST);
     if (goal > queue->segment_bytes)
