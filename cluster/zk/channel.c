@@ -25,7 +25,8 @@ static void recount(struct zk_channel *channel)
     size_t held = 0;
     if (channel->connection.state != CONNECTION_CLOSING)
         held = connection_backlog(&channel->connection) + channel->unread_bytes +
-               channel->queued_bytes + channel->watcher.bytes + channel->identities.length;
+               channel->queued_bytes + channel->watcher.bytes + channel->identities.length +
+               zk_listing_bytes(channel->listing);
     channel->server->held_bytes += held - channel->held_bytes;
     channel->held_bytes = held;
 }
@@ -190,6 +191,7 @@ static void on_closed(struct connection *connection, const char *why)
     server->channel_count--;
     release_address(server, channel->address);
     zk_watcher_clear(&server->watches, &channel->watcher);
+    zk_listing_free(channel->listing);
     zk_sasl_end(channel->sasl);
     buffer_free(&channel->identities);
     channel->closed = true;

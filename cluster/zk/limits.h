@@ -22,6 +22,9 @@
 #define ZK_LIMIT_TURN_NODES 50000
 #define ZK_BYTES_AS_NODE 256
 
+/* The most names that one multiRead may list: it cannot be spread over turns. */
+#define ZK_LIMIT_MULTI_READ_NAMES 200000
+
 /* Watchers of a larger subtree that is renamed are disconnected, in place of an event a node. */
 #define ZK_LIMIT_RENAME_NODES 100000
 

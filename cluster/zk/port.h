@@ -10,6 +10,7 @@
 #include "cluster/net/connection.h"
 #include "cluster/zk/codec.h"
 #include "cluster/zk/limits.h"
+#include "cluster/zk/listing.h"
 #include "cluster/zk/server.h"
 #include "cluster/zk/watches.h"
 
@@ -47,6 +48,7 @@ struct zk_server {
 
     struct list channels;
     struct list waiting; /* for the next turn, or for a quorum */
+    struct list listings;
     struct table addresses;
     struct table sessions;
     struct zk_watches watches;
@@ -98,6 +100,7 @@ struct zk_channel {
     struct buffer identities;
     struct zk_sasl_exchange *sasl;
     struct zk_watcher watcher;
+    struct zk_listing *listing; /* for the request that is first in the input, or NULL */
 
     struct list queue; /* of zk_pending.link */
     bool exclusive;    /* no request may start until the queue is empty */
@@ -201,6 +204,8 @@ void zk_pending_finish(struct zk_pending *pending);
 
 /* reads.c */
 
+/* Does a turn's share of a listing that is too long for one. False until zk_read can answer. */
+bool zk_read_prepare(struct zk_channel *channel, const struct zk_message *request);
 void zk_read(struct zk_channel *channel, const struct zk_message *request);
 
 /* About how long the reply would be, if it were made now. */

@@ -38,8 +38,31 @@ static enum zk_code exists(struct zk_channel *channel, const struct zk_message *
     return code;
 }
 
+bool zk_read_prepare(struct zk_channel *channel, const struct zk_message *request)
+{
+    struct zk_server *server = channel->server;
+    const struct node *node;
+    if ((request->type != ZK_GET_CHILDREN && request->type != ZK_GET_CHILDREN2) ||
+        find(channel, request->path, PERMIT_READ, &node) != ZK_OK)
+        return true;
+    if (channel->listing != NULL && channel->listing->parent != node->id) {
+        zk_listing_free(channel->listing);
+        channel->listing = NULL;
+    }
+    if (channel->listing == NULL && node_child_count(node) <= ZK_LIMIT_TURN_NODES)
+        return true;
+    zk_server_spend(server, ZK_LIMIT_TURN_NODES + 1);
+    if (channel->listing != NULL)
+        return zk_listing_advance(channel->listing, tree_of(channel), ZK_LIMIT_TURN_NODES);
+    channel->listing = zk_listing_begin(tree_of(channel), node);
+    list_append(&server->listings, &channel->listing->link);
+    return false;
+}
+
 static struct zk_list list_children(struct zk_channel *channel, const struct node *parent)
 {
+    if (channel->listing != NULL)
+        return zk_listing_finish(channel->listing);
     struct buffer *names = &channel->server->items;
     uint32_t count = 0;
     size_t cursor = 0;
@@ -171,6 +194,16 @@ static struct zk_list list_ephemerals(struct zk_channel *channel, struct slice p
     return (struct zk_list){count, buffer_slice(&server->items)};
 }
 
+static size_t count_names(const struct zk_channel *channel, struct slice operations)
+{
+    size_t count = 0;
+    const struct node *node;
+    for (struct zk_message operation; zk_next_operation(&operations, &operation);)
+        if (operation.type == ZK_GET_CHILDREN && find(channel, operation.path, 0, &node) == ZK_OK)
+            count += node_child_count(node);
+    return count;
+}
+
 static struct zk_list read_each(struct zk_channel *channel, struct zk_list operations)
 {
     struct buffer *results = &channel->server->results;
@@ -236,6 +269,8 @@ static enum zk_code fill_reply(struct zk_channel *channel, const struct zk_messa
         reply->list = list_ephemerals(channel, request->path);
         return ZK_OK;
     case ZK_MULTI_READ:
+        if (count_names(channel, request->list.items) > ZK_LIMIT_MULTI_READ_NAMES)
+            return ZK_MARSHALLING_ERROR;
         reply->list = read_each(channel, request->list);
         return ZK_OK;
     case ZK_WHO_AM_I:
@@ -264,7 +299,11 @@ void zk_read(struct zk_channel *channel, const struct zk_message *request)
     if (reply.list.items.length > ZK_LIMIT_REPLY_BYTES)
         reply.code = ZK_MARSHALLING_ERROR;
     zk_server_spend(server, (reply.data.length + reply.list.items.length) / ZK_BYTES_AS_NODE);
+    /* The names move to the output, so they must not count against the channel twice. */
+    struct zk_listing *listing = channel->listing;
+    channel->listing = NULL;
     zk_request_answer(channel, request, &reply);
+    zk_listing_free(listing);
     shrink(&server->items);
     shrink(&server->results);
 }

@@ -204,7 +204,9 @@ bool zk_request_start(struct zk_channel *channel, struct slice body)
     enum manner manner = code == ZK_OK ? manner_of(&request) : ALONE;
     if (manner == ALONE && !list_is_empty(&channel->queue))
         return false;
-    if (manner == LISTING && zk_server_is_spent(channel->server)) {
+    if (manner == LISTING &&
+        (zk_server_is_spent(channel->server) ||
+         (list_is_empty(&channel->queue) && !zk_read_prepare(channel, &request)))) {
         zk_channel_wait(channel);
         return false;
     }

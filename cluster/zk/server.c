@@ -112,6 +112,8 @@ static void on_changed(struct listener *listener, const struct change *change, s
 {
     struct zk_server *server = CONTAINER_OF(listener, struct zk_server, listener);
     if (change->kind != CHANGE_SESSION_ENDING && change->kind != CHANGE_SESSION_MOVED) {
+        list_for_each (link, &server->listings)
+            zk_listing_note(CONTAINER_OF(link, struct zk_listing, link), change);
         zk_events_of_change(server, change);
         return;
     }
@@ -217,6 +219,7 @@ struct zk_server *zk_server_start(uv_loop_t *loop, struct service *service,
     CHECK(uv_random(NULL, NULL, &server->watches.seed, sizeof server->watches.seed, 0, NULL) == 0);
     list_init(&server->channels);
     list_init(&server->waiting);
+    list_init(&server->listings);
     init_timer(server, &server->election_timer);
     init_timer(server, &server->deadline_timer);
     init_timer(server, &server->turn_timer);

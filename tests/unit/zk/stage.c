@@ -181,6 +181,8 @@ bool stage_receive(struct stage *stage, struct stage_client *client, struct slic
         }
         turn(stage);
         ssize_t count = recv(client->fd, input->data + input->length, READ_BYTES, 0);
+        if (count < 0 && stage->server != NULL && !list_is_empty(&stage->server->listings))
+            continue;
         if (count <= 0) {
             client->closed |= count == 0 || errno != EAGAIN;
             return false;

@@ -128,6 +128,41 @@ static void a_huge_rename_disconnects_only_those_that_watch_it(void **state)
     stage_hang_up(&other);
 }
 
+static void a_long_listing_lets_others_work_and_is_still_exact(void **state)
+{
+    (void)state;
+    struct buffer bytes = {0};
+    for (int i = 0; i < 4 * ZK_LIMIT_TURN_NODES; i++)
+        assert_int_equal(stage_apply(&stage, CREATE("/a/", .flags = OP_SEQUENTIAL)), ERROR_NONE);
+    SEND(.type = ZK_GET_CHILDREN2, .path = TEXT("/a"));
+    assert_false(list_is_empty(&stage.server->listings));
+    const struct op changes[] = {
+        DELETE("/a/0000000001"),
+        CREATE("/a/new"),
+        CREATE("/a/brief"),
+        DELETE("/a/brief"),
+        RENAME("/a/0000000002", "/a/renamed"),
+        RENAME("/a/0000000003", "/a/0000000004"),
+        RENAME("/a/0000000005", "/away"),
+        RENAME("/a/0000000006", "/trip"),
+        RENAME("/trip", "/a/back"),
+    };
+    for (size_t i = 0; i < COUNT_OF(changes); i++)
+        assert_int_equal(stage_apply(&stage, changes[i]), ERROR_NONE);
+
+    /* Each name must be there to delete, once, and none must be left. */
+    struct zk_message reply = expect(ZK_GET_CHILDREN2);
+    assert_int_equal(reply.list.count, reply.stat.num_children);
+    for (struct slice name; zk_next_string(&reply.list.items, &name);) {
+        bytes.length = 0;
+        buffer_printf(&bytes, "/a/%.*s", SLICE_FORMAT(name));
+        assert_int_equal(stage_apply(&stage, OP(OP_DELETE, .target.path = buffer_slice(&bytes))),
+                         ERROR_NONE);
+    }
+    assert_int_equal(stage_apply(&stage, DELETE("/a")), ERROR_NONE);
+    buffer_free(&bytes);
+}
+
 static void a_request_may_come_a_byte_at_a_time(void **state)
 {
     (void)state;
@@ -151,6 +186,7 @@ int main(void)
         TEST(a_reload_disconnects_clients_rather_than_lose_their_events),
         TEST(the_server_outlives_its_requests),
         TEST(a_huge_rename_disconnects_only_those_that_watch_it),
+        TEST(a_long_listing_lets_others_work_and_is_still_exact),
         TEST(a_request_may_come_a_byte_at_a_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
