@@ -8,14 +8,6 @@ attribute() { # NAME FILE
     getfattr --absolute-names --only-values -n "user.zk.$1" "$2"
 }
 
-# Stops member 1, and starts it alone on what FILE holds.
-replace_with_backup() { # FILE [OPTION...]
-    stop_member 1
-    rm -r "$(data_of 1)"
-    quorumfs restore "$1" --data "$(data_of 1)"
-    one_mount "${@:2}"
-}
-
 test_a_restore_keeps_stats_acls_and_counters_and_ends_sessions() {
     local before cluster last
     one_mount
@@ -119,7 +111,7 @@ test_a_lone_survivor_of_three_is_recovered_and_grows_again() {
     assert_fails 'nothing was changed' quorumfs recover "$(data_of 1)" </dev/null
     assert_equal "$before" "$(fingerprint "$(data_of 1)")"
     quorumfs recover "$(data_of 1)" <<<$'Yes\r'
-    assert_equal "$(grep -v -e lock -e reserve <<<"$before")" \
+    assert_equal "$(grep -E "/(log-.*|mark|snapshot|state)$" <<<"$before")" \
         "$(fingerprint "$(data_of 1)/before-recovery-1")"
 
     everyone=$PEERS PEERS=${PEERS%%,*}

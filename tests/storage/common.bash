@@ -34,3 +34,23 @@ write_around_a_snapshot() {
 holds_both_values() { # MOUNT
     holds "$1/before" first-value && holds "$1/after" second-value
 }
+
+# Stops member 1, and starts it alone on what FILE holds.
+replace_with_backup() { # FILE [OPTION...]
+    stop_member 1
+    rm -r "$(data_of 1)"
+    quorumfs restore "$1" --data "$(data_of 1)"
+    one_mount "${@:2}"
+}
+
+# Prints all that can be seen of each node below the root.
+describe_tree() ( # MOUNT
+    cd "$1" || exit
+    find . -mindepth 1 | LC_ALL=C sort | while read -r node; do
+        stat -c '%n %F %a %u:%g %Y' "$node"
+        if [ -L "$node" ]; then readlink "$node" && continue; fi
+        if [ -f "$node" ]; then cat "$node"; fi
+        getfattr --only-values -n user.zk.stat "$node"
+        getfattr --only-values -n user.zk.acl "$node" && echo
+    done
+)

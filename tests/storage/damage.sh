@@ -8,8 +8,14 @@ TIMEOUT=$(scaled 90 900)
 cut_at() { truncate -s "$2" "$1"; }
 zero_from() { dd if=/dev/zero of="$1" bs=512 count=1 seek="$2" oflag=seek_bytes conv=notrunc status=none; }
 
+write_megabytes() { # COUNT
+    for _ in $(seq "$1"); do dd if=/dev/zero of="$A/filler" bs=1M count=1 status=none; done
+}
+
 stopped_lone_host() {
     one_mount
+    quorumfs backup "$A" nothing
+    replace_with_backup nothing # its log does not go back to the start either
     write_around_a_snapshot
     stop_member 1
     DATA=$(data_of 1) LOG=$(segment_with "$DATA" second-value)
@@ -53,10 +59,10 @@ test_a_lone_host_refuses_damage_naming_the_file_and_the_offset() {
 
 test_a_lone_host_refuses_to_start_without_a_file() {
     stopped_lone_host
-    rm "$DATA/state"
-    refuses_untouched "$DATA/state is missing"
-    rm "$LOG"
-    refuses_untouched "$LOG is missing"
+    for file in "$DATA/state" "$DATA/snapshot" "$LOG"; do
+        rm "$file"
+        refuses_untouched "$file is missing"
+    done
 }
 
 test_files_that_a_crash_leaves_behind_do_no_harm() {
@@ -117,8 +123,8 @@ test_a_member_repairs_its_log_from_its_peers() {
 
 test_a_member_repairs_its_snapshot_from_its_peers() {
     three_mounts
-    # Enough log that its start is dropped, so that the snapshot is needed.
-    for _ in {1..18}; do head -c 1M /dev/zero >"$A/filler"; done
+    # Enough that the snapshot drops the start of the log, which could otherwise stand in for it.
+    write_megabytes 18
     write_around_a_snapshot
     repairs_after change_the_snapshot
 }
@@ -140,7 +146,7 @@ test_a_leader_that_finds_its_log_damaged_still_brings_a_member_up_to_date() {
     A=$(mount_of "$leading") DATA=$(data_of "$leading")
     kill_member "$away"
     echo second-value >"$A/after"
-    for _ in {1..3}; do head -c 1M /dev/zero >"$A/filler"; done
+    write_megabytes 3
     change_a_logged_value
     start_member "$away"
     eventually holds "$(mount_of "$away")/after" second-value

@@ -1,2 +1,27 @@
+# Data directories on real disks: damage, full filesystems, backups and recovery.
+
+TEST_PACKAGES += bsdutils
+
 # The store's unit tests run on the simulated disk.
 $(BUILD)/tests/unit/helpers.a: $(call objects_of,tests/sim/disk.c)
+
+$(BUILD)/tests/storage/bulk: $(call objects_of,tests/storage/bulk.c) $(ARCHIVE)
+	@mkdir -p $(@D)
+	@$(LINK)
+
+STORAGE_TESTS := tests/storage/*.sh
+
+.PHONY: test-storage test-storage-full test-flat run-storage
+TEST_TARGETS += test-storage
+
+test-storage: test-packages ## test damage, full disks, backup and recovery, under ASan and UBSan
+	@$(MAKE) run-storage VARIANT=asan
+
+test-storage-full: test-packages ## the same with a million nodes and more offsets, on the release build
+	@FULL=1 JOBS=1 $(MAKE) run-storage
+
+test-flat: test-packages ## check that memory and disk use stay flat over 10 million writes
+	@VERBOSE=1 $(MAKE) run-storage STORAGE_TESTS=tests/storage/slow/flat.sh
+
+run-storage: $(BUILD)/quorumfs $(BUILD)/tests/storage/bulk
+	@$(RUN_TESTS) $(STORAGE_TESTS)
