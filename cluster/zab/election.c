@@ -29,7 +29,7 @@ static void give_up_leader(struct zab *zab, const char *cause)
 {
     if (zab->leader != 0) {
         zab->old_leader = zab->leader;
-        zab->cause = zab->now < zab->planned_until ? "called for an election" : cause;
+        zab->cause = cause;
     }
     zab->leader = 0;
 }
@@ -59,22 +59,29 @@ static struct slice first_voters(struct zab *zab)
     return buffer_slice(&zab->body);
 }
 
-static void ask(struct zab *zab, const struct peer *peer, uint32_t flags)
+static bool is_planned(const struct zab *zab)
 {
-    bool trial = zab->state == ZAB_ASKING;
-    zab_send(zab, peer->id,
-             (struct message){MESSAGE_ASK, flags | (trial ? MESSAGE_TRIAL : 0),
-                              .zxid = zab->history.last, .number = zab->promise.epoch + trial,
-                              .body = first_voters(zab)});
+    return zab->state == ZAB_CAMPAIGNING && zab->now < zab->planned_until;
 }
 
-static void ask_everyone(struct zab *zab, uint32_t flags)
+static void ask(struct zab *zab, const struct peer *peer)
+{
+    bool trial = zab->state == ZAB_ASKING;
+    zab_send(
+        zab, peer->id,
+        (struct message){MESSAGE_ASK,
+                         (trial ? MESSAGE_TRIAL : 0U) | (is_planned(zab) ? MESSAGE_PLANNED : 0U),
+                         .zxid = zab->history.last, .number = zab->promise.epoch + trial,
+                         .body = first_voters(zab)});
+}
+
+static void ask_everyone(struct zab *zab)
 {
     for_each_peer (peer, zab) {
         peer->granted = false;
         /* Those without a vote are told of a planned election too, so that they sit through it. */
-        if (peer->counts || (flags & MESSAGE_PLANNED))
-            ask(zab, peer, flags);
+        if (peer->counts || is_planned(zab))
+            ask(zab, peer);
     }
 }
 
@@ -91,27 +98,26 @@ static void begin_trial(struct zab *zab)
     zab->state = may_lead(zab) ? ZAB_ASKING : ZAB_WAITING;
     zab->deadline = random_wait(zab, zab->heartbeat);
     if (zab->state == ZAB_ASKING)
-        ask_everyone(zab, 0);
+        ask_everyone(zab);
 }
 
-void election_campaign(struct zab *zab, uint32_t flags)
+void election_campaign(struct zab *zab, bool planned)
 {
     if (zab->promise.epoch == EPOCH_LIMIT)
         return;
-    if (flags & MESSAGE_PLANNED)
-        zab->planned_until = zab->now + zab->options.timeout;
-    give_up_leader(zab, NULL);
+    zab->planned_until = planned ? zab->now + zab->options.timeout : 0;
+    give_up_leader(zab, "called for an election");
     zab->state = ZAB_CAMPAIGNING;
     zab->deadline = campaign_deadline(zab);
     zab_promise(zab, zab->promise.epoch + 1, zab->options.id);
-    ask_everyone(zab, flags);
+    ask_everyone(zab);
 }
 
 void election_link_up(struct zab *zab, struct peer *peer)
 {
     be_courteous(zab);
     if (peer->counts && (zab->state == ZAB_ASKING || zab->state == ZAB_CAMPAIGNING))
-        ask(zab, peer, 0);
+        ask(zab, peer);
 }
 
 static bool accepts_history(struct zab *zab, const struct peer *peer, const struct message *asked)
@@ -152,7 +158,7 @@ static void trial_asked(struct zab *zab, struct peer *peer, const struct message
         grant = false;
         /* It has no leader now, though it may have had one when it was last asked. */
         if (zab->state == ZAB_ASKING && peer->counts)
-            ask(zab, peer, 0);
+            ask(zab, peer);
     }
     grant = grant && asked->number > zab->promise.epoch;
     if (grant && courteous && zab->election.gave_way_to != peer->id) {
@@ -181,7 +187,7 @@ void election_asked(struct zab *zab, struct peer *peer, const struct message *as
     }
     if (planned)
         zab->planned_until = zab->now + zab->options.timeout;
-    give_up_leader(zab, "stepped down");
+    give_up_leader(zab, planned ? "called for an election" : "stepped down");
     zab->state = ZAB_PROMISED;
     zab->deadline = random_wait(zab, zab->options.timeout);
     zab_promise(zab, epoch, peer->id);
@@ -226,5 +232,5 @@ void election_tick(struct zab *zab)
         begin_trial(zab);
     }
     if (zab->state == ZAB_ASKING && has_majority(zab))
-        election_campaign(zab, 0);
+        election_campaign(zab, false);
 }

@@ -40,7 +40,7 @@ bool log_contains(const struct zab *zab, uint64_t zxid);
 
 /* election.c */
 void election_begin(struct zab *zab, const char *cause);
-void election_campaign(struct zab *zab, uint32_t flags);
+void election_campaign(struct zab *zab, bool planned);
 void election_link_up(struct zab *zab, struct peer *peer);
 void election_asked(struct zab *zab, struct peer *peer, const struct message *ask);
 void election_answered(struct zab *zab, struct peer *peer, const struct message *answer);

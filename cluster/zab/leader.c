@@ -212,7 +212,7 @@ void leader_tick(struct zab *zab)
         continue_hand_over(zab);
     } else if (zxid_counter(zab->history.last) >= zab->options.counter_limit) {
         if (zab->commit == zab->history.last)
-            election_campaign(zab, MESSAGE_PLANNED);
+            election_campaign(zab, true);
     } else {
         membership_step(zab);
         consider_leaving(zab);

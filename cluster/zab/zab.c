@@ -175,7 +175,7 @@ static enum receipt receive_from_leader(struct zab *zab, struct peer *peer,
         return receipt_of(follower_append(zab, message));
     case MESSAGE_TAKE_OVER:
         if (zab->counts && !zab->retiring)
-            election_campaign(zab, MESSAGE_PLANNED);
+            election_campaign(zab, true);
         return RECEIPT_DONE;
     default:
         return RECEIPT_FOR_OWNER;
@@ -255,6 +255,8 @@ uint64_t zab_flush(struct zab *zab)
     else if (zab->state == ZAB_FOLLOWING)
         follower_flush(zab);
     trim_tail(zab);
+    if (zab_is_serving(zab))
+        zab->planned_until = 0;
     return zab->leading.more_to_send ? zab->now : zab->deadline;
 }
 

@@ -68,7 +68,7 @@ static struct call *new_call(struct host *host, enum op_type kind)
     return call;
 }
 
-static void submit(struct host *host, uint64_t session, const struct op *ops, size_t count)
+struct call *clients_submit(struct host *host, uint64_t session, const struct op *ops, size_t count)
 {
     struct call *call = new_call(host, ops[0].kind);
     struct buffer identity = {0};
@@ -77,6 +77,7 @@ static void submit(struct host *host, uint64_t session, const struct op *ops, si
     service_submit(host->service, &call->request,
                    &(struct txn){session, {true, buffer_slice(&identity)}, ops, count});
     buffer_free(&identity);
+    return call;
 }
 
 static struct slice some_data(struct world *world)
@@ -104,7 +105,7 @@ static struct op create(struct world *world, const char *path, uint32_t flags)
 void clients_write(struct host *host)
 {
     struct op op = create(host->world, "/register", OP_OVERWRITE);
-    submit(host, 0, &op, 1);
+    clients_submit(host, 0, &op, 1);
 }
 
 static void compare_and_set(struct host *host)
@@ -114,7 +115,7 @@ static void compare_and_set(struct host *host)
     struct op ops[] = {on(OP_SET_DATA, "/register", OP_VERSIONED),
                        create(host->world, "/item-", OP_SEQUENTIAL)};
     ops[0].version = node != NULL ? node->version : 0;
-    submit(host, 0, ops, COUNT_OF(ops));
+    clients_submit(host, 0, ops, COUNT_OF(ops));
 }
 
 static void create_mortal(struct host *host)
@@ -123,13 +124,14 @@ static void create_mortal(struct host *host)
     bool ephemeral = world_chance(host->world, 60);
     op.life = ephemeral ? LIFE_EPHEMERAL : LIFE_TTL;
     op.number = ephemeral ? 0 : 1 + world_below(host->world, 500);
-    submit(host, host->client_session != 0 ? host->client_session : host->service->session, &op, 1);
+    clients_submit(host, host->client_session != 0 ? host->client_session : host->service->session,
+                   &op, 1);
 }
 
 static void delete_register(struct host *host)
 {
     struct op op = on(OP_DELETE, "/register", 0);
-    submit(host, 0, &op, 1);
+    clients_submit(host, 0, &op, 1);
 }
 
 static void draft(struct host *host)
@@ -137,7 +139,7 @@ static void draft(struct host *host)
     struct op op = on(OP_SET_DATA, "/register", world_chance(host->world, 60) ? OP_DRAFT : 0);
     op.data = some_data(host->world);
     op.draft = DRAFT_KEY;
-    submit(host, host->service->session, &op, 1);
+    clients_submit(host, host->service->session, &op, 1);
 }
 
 bool clients_holds_lock(struct host *host)
@@ -154,7 +156,7 @@ static void lock_or_release(struct host *host)
 {
     struct op op = clients_holds_lock(host) ? (struct op){.kind = OP_RELEASE} : on(OP_LOCK, "/", 0);
     op.key = LOCK_KEY;
-    submit(host, host->service->session, &op, 1);
+    clients_submit(host, host->service->session, &op, 1);
 }
 
 /* The session that it had is abandoned, and must expire. */
@@ -163,7 +165,7 @@ static void open_client_session(struct host *host)
     struct op op = {.kind = OP_SESSION_OPEN,
                     .data = slice_text(PASSWORD),
                     .number = host->world->plan.session_timeout_ms};
-    submit(host, 0, &op, 1);
+    clients_submit(host, 0, &op, 1);
 }
 
 static void move_client_session(struct host *host)
@@ -171,7 +173,7 @@ static void move_client_session(struct host *host)
     struct op op = {.kind = OP_SESSION_MOVE,
                     .data = slice_text(PASSWORD),
                     .number = host->world->plan.session_timeout_ms};
-    submit(host, world_any_host(host->world)->client_session, &op, 1);
+    clients_submit(host, world_any_host(host->world)->client_session, &op, 1);
 }
 
 void clients_touch(struct host *host)
@@ -200,7 +202,8 @@ void clients_act(struct world *world)
     struct host *host = world_any_host(world);
     if (!host_is_awake(host))
         return;
+    unsigned more_percent = world_chance(world, 10) ? 92 : 50;
     do
         acts[world_below(world, COUNT_OF(acts))](host);
-    while (world_chance(world, 50));
+    while (world_chance(world, more_percent));
 }

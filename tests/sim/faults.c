@@ -23,16 +23,6 @@ static void crash_many(struct host *first)
             host_crash(host, true, a_while(host->world));
 }
 
-static void stop(struct host *host)
-{
-    if (!host_is_awake(host))
-        return;
-    world_trace(host->world, "%u is told to stop", host->id);
-    host->stopping = true;
-    replica_stop(host->replica);
-    host_wake(host, host->world->now);
-}
-
 static void pause_host(struct host *host)
 {
     if (!host_is_awake(host))
@@ -137,6 +127,9 @@ static bool may_lose_disk(struct host *victim)
         witness |= host != victim && host->id <= world->plan.voters && !host->disk_lost.ever &&
                    host->shown != 0;
     }
+    if (world->plan.restored &&
+        members_seats(&world->oracle.configuration.members) < world->plan.voters)
+        return false;
     if (world->plan.voters < 3 || victim->starts == 0 || (any_lost && !witness))
         return false;
     if (!world->plan.reckless && (world->shrunk || at_risk > (world->plan.voters - 1) / 2))
@@ -165,28 +158,6 @@ static void corrupt_disk(struct host *host)
     sim_disk_corrupt(host->disk);
 }
 
-static void members_changed(struct member_request *request, enum error error, const char *why)
-{
-    struct host *host = CONTAINER_OF(request, struct host, member_request);
-    world_trace(host->world, "%u has its change of members answered: %s; %s", host->id,
-                error_text(error), why);
-    host->changing_members = false;
-}
-
-static void change_members(struct world *world, struct member_request request)
-{
-    struct host *host = world_any_host(world);
-    if (!host_is_awake(host) || host->changing_members)
-        return;
-    world_trace(world, "%u is asked for change %d: add '%.*s', remove '%.*s'", host->id,
-                request.action, SLICE_FORMAT(request.joining), SLICE_FORMAT(request.leaving));
-    host->changing_members = true;
-    host->member_request = request;
-    host->member_request.done = members_changed;
-    host->service->operations->change_members(host->service, &host->member_request);
-    host_wake(host, world->now);
-}
-
 /* Fewer voters may be too few to make good a disk that is lost. */
 static bool may_shrink(struct world *world)
 {
@@ -213,8 +184,9 @@ static void reconfigure(struct host *host)
         else
             buffer_printf(&leaving, "%u,", other->id);
     }
-    change_members(world, (struct member_request){.joining = buffer_slice(&joining),
-                                                  .leaving = buffer_slice(&leaving)});
+    host_change_members(world_any_host(world),
+                        (struct member_request){.joining = buffer_slice(&joining),
+                                                .leaving = buffer_slice(&leaving)});
     buffer_free(&joining);
     buffer_free(&leaving);
 }
@@ -229,18 +201,20 @@ static void replace_host(struct host *host)
     world_trace(host->world, "%u is replaced at a new address", host->id);
     struct buffer joining = {0};
     host_put_member(&joining, host, false);
-    change_members(host->world, (struct member_request){.joining = buffer_slice(&joining)});
+    host_change_members(world_any_host(host->world),
+                        (struct member_request){.joining = buffer_slice(&joining)});
     buffer_free(&joining);
 }
 
 static void step_down(struct host *host)
 {
-    change_members(host->world, (struct member_request){.action = MEMBER_STEP_DOWN});
+    host_change_members(world_any_host(host->world),
+                        (struct member_request){.action = MEMBER_STEP_DOWN});
 }
 
 /* The likelier ones are listed more than once. */
 static void (*const faults[])(struct host *host) = {
-    crash,        crash,        crash,       crash_many,  stop,          pause_host,
+    crash,        crash,        crash,       crash_many,  host_stop,     pause_host,
     pause_host,   partition,    partition,   partition,   block_one_way, block_one_way,
     cut_link,     slow_disk,    fill_disk,   fail_sync,   jump_clock,    wipe_disk,
     corrupt_disk, replace_host, reconfigure, reconfigure, step_down,

@@ -129,7 +129,6 @@ static void shut_down(struct host *host, bool silently, uint64_t down_for)
 {
     struct world *world = host->world;
     struct replica *replica = host->replica;
-    world->snapshots_installed += replica->measured.snapshots_installed;
     host->replica = NULL;
     for_each_host (other, world)
         network_close(host, other, silently);
@@ -147,6 +146,39 @@ void host_crash(struct host *host, bool power_lost, uint64_t down_for)
     world_trace(host->world, "%u %s", host->id, power_lost ? "loses power" : "is killed");
     sim_disk_crash(host->disk, power_lost);
     shut_down(host, power_lost, down_for);
+}
+
+void host_stop(struct host *host)
+{
+    if (!host_is_awake(host))
+        return;
+    world_trace(host->world, "%u is told to stop", host->id);
+    host->stopping = true;
+    replica_stop(host->replica);
+    host_wake(host, host->world->now);
+}
+
+static void members_changed(struct member_request *request, enum error error, const char *why)
+{
+    struct host *host = CONTAINER_OF(request, struct host, member_request);
+    world_trace(host->world, "%u has its change answered: %s; %s", host->id, error_text(error),
+                why);
+    host->changing_members = false;
+    host->change_error = error;
+    failure_set(&host->change_why, "%s", why);
+}
+
+void host_change_members(struct host *host, struct member_request request)
+{
+    if (!host_is_awake(host) || host->changing_members)
+        return;
+    world_trace(host->world, "%u is asked for change %d: add '%.*s', remove '%.*s'", host->id,
+                request.action, SLICE_FORMAT(request.joining), SLICE_FORMAT(request.leaving));
+    host->changing_members = true;
+    host->member_request = request;
+    host->member_request.done = members_changed;
+    host->service->operations->change_members(host->service, &host->member_request);
+    host_wake(host, host->world->now);
 }
 
 bool host_is_awake(const struct host *host)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cluster/store/found.h"
 #include "cluster/zab/internal.h"
 #include "tests/sim/world.h"
 
@@ -78,14 +79,34 @@ static void oracle_changed(void *context, const struct change *change)
     }
 }
 
+static void note_start(struct oracle *oracle)
+{
+    struct entry *start = allocate(sizeof *start);
+    start->committed = true;
+    start->digest = tree_digest(oracle->tree);
+    table_insert(&oracle->records, &start->link, tree_zxid(oracle->tree));
+}
+
+static void restore(struct world *world)
+{
+    struct tree *tree = world->oracle.tree;
+    struct op op = {.kind = OP_SET_DATA, .target.path = slice_text("/"), .data = slice_text("old")};
+    struct buffer txn = {0};
+    struct failure failure;
+    CHECK(txn_encode(&txn, &(struct txn){0, {.superuser = true}, &op, 1}));
+    CHECK(tree_apply(tree, 1, 0, &(struct envelope){0}, buffer_slice(&txn))->error == ERROR_NONE);
+    CHECK(found_directory(world->hosts[1].disk, tree, 0, 0, &failure));
+    buffer_free(&txn);
+    note_start(&world->oracle);
+}
+
 void oracle_init(struct world *world)
 {
     world->oracle.tree = tree_create(world->seed);
+    note_start(&world->oracle);
+    if (world->plan.restored)
+        restore(world);
     tree_listen(world->oracle.tree, oracle_changed, world);
-    struct entry *start = allocate(sizeof *start);
-    start->committed = true;
-    start->digest = tree_digest(world->oracle.tree);
-    table_insert(&world->oracle.records, &start->link, 0);
 }
 
 static void free_table(struct table *table)
@@ -204,13 +225,21 @@ static void host_reloaded(struct listener *listener, const struct tree *old)
 {
     struct host *host = CONTAINER_OF(listener, struct host, listener);
     check_tree(host, old);
+    host->world->snapshots_installed++;
     host->heard = commit(host, tree_zxid(host->service->tree))->heard;
+}
+
+void oracle_retire(struct world *world)
+{
+    world->unchecked = true;
+    for_each_host (host, world) {
+        host->actions.append = real_append;
+        list_remove(&host->listener.link);
+    }
 }
 
 void oracle_watch(struct host *host)
 {
-    if (host->world->unchecked)
-        return;
     struct zab *zab = &host->replica->zab;
     real_append = zab->actions->append;
     host->actions = *zab->actions;
@@ -307,13 +336,12 @@ void oracle_check_call(struct call *call, const struct result *result)
 {
     struct host *host = call->host;
     struct world *world = host->world;
-    if (call->done)
+    if (call->answered != 0)
         world_fail(world, "call %" PRIu64 " was answered twice", call->number);
-    call->done = true;
-    if (world->unchecked)
-        return;
+    call->answered = world->now;
+    call->error = result->error;
     check_deadline(call);
-    if (result->error >= ERROR_NO_SPACE) {
+    if (result->error >= ERROR_NO_SPACE || result->error == ERROR_TOO_BIG) {
         call->refused = result->error != ERROR_TIMED_OUT;
         if (call->refused && call->applied_at != 0)
             world_fail(world, "call %" PRIu64 " was applied, and then refused", call->number);

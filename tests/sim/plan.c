@@ -44,5 +44,19 @@ struct plan plan_for(uint64_t seed)
     plan.faults |= (uint32_t)(next_random(&state) & ONE_OF(0, UINT32_MAX));
     plan.ambush_percent = (unsigned)ONE_OF(0, 10, 30, 60);
     plan.reckless = ONE_OF(0, 0, 0, 0, 0, 0, 0, 1);
+    plan.restored = ONE_OF(0, 0, 0, 0, 0, 0, 0, 1);
     return plan;
+}
+
+struct plan plan_calm(size_t voters, size_t hosts)
+{
+    return (struct plan){
+        .voters = voters,
+        .hosts = hosts,
+        .session_timeout_ms = 5000,
+        .sizes = {4096, 4096, 1024, 4096},
+        .network_delay = 200,
+        .disk_delay = 500,
+        .backlog_weight = 1,
+    };
 }

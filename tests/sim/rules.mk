@@ -1,6 +1,6 @@
 # The deterministic simulator: docs/replication.md says what it does and checks.
 
-SIM_SOURCES := $(filter-out tests/sim/main.c,$(call sources_in,tests/sim))
+SIM_SOURCES := $(filter-out tests/sim/main.c tests/sim/test_%,$(call sources_in,tests/sim))
 SIMULATOR := $(BUILD)/tests/simulator
 SEEDS := 10000
 FIRST_SEED := 1
@@ -9,12 +9,21 @@ $(SIMULATOR): $(call objects_of,tests/sim/main.c $(SIM_SOURCES)) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@$(LINK)
 
-.PHONY: test-sim sim
+$(BUILD)/tests/test_replica: $(call objects_of,tests/sim/test_replica.c $(SIM_SOURCES)) $(ARCHIVE)
+	@mkdir -p $(@D)
+	@$(LINK) -lcmocka
+
+$(BUILD)/tests/fuzz/peer_messages: $(call objects_of,$(SIM_SOURCES))
+
+.PHONY: test-sim sim run-replica-tests
 TEST_TARGETS += test-sim
 
-test-sim: ## run a few thousand simulator seeds, some under ASan and UBSan
-	@$(MAKE) sim SEEDS=3000
-	@$(MAKE) sim SEEDS=300 FIRST_SEED=3001 VARIANT=asan
+test-sim: test-packages ## run the replica's tests and a few thousand simulator seeds
+	@$(MAKE) sim SEEDS=4000
+	@$(MAKE) run-replica-tests sim SEEDS=400 FIRST_SEED=4001 VARIANT=asan
+
+run-replica-tests: $(BUILD)/tests/test_replica
+	@$<
 
 sim: $(SIMULATOR) ## run SEEDS simulator seeds from FIRST_SEED, or trace the one SEED
 	@ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1 \

@@ -31,7 +31,7 @@ static bool has_recovered(struct world *world)
     size_t count;
     struct call **calls = clients_calls(world, &count);
     for (size_t i = 0; i < count; i++)
-        if (!calls[i]->done && member_of(calls[i]->host) != NULL)
+        if (calls[i]->answered == 0 && member_of(calls[i]->host) != NULL)
             return false;
     return world->oracle.configuration.cluster != 0;
 }

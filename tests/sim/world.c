@@ -29,9 +29,9 @@ struct world *world_create(uint64_t seed, const struct plan *plan, bool tracing)
     world->next_request = NEVER;
     world->next_fault = NEVER;
     report_to(trace_report);
-    oracle_init(world);
     for (uint32_t id = 1; id <= plan->hosts; id++)
         host_init(world, id);
+    oracle_init(world);
     return world;
 }
 
@@ -114,7 +114,9 @@ bool world_run(struct world *world, uint64_t duration, bool (*condition)(struct 
             next = host->wake < next->wake ? host : next;
         uint64_t soonest = earlier(earlier(next->wake, world->next_dial),
                                    earlier(world->next_request, world->next_fault));
-        if (is_due(world, next->wake, soonest)) {
+        if (soonest > end) {
+            world->now = end;
+        } else if (is_due(world, next->wake, soonest)) {
             host_turn(next);
         } else if (is_due(world, world->next_fault, soonest)) {
             faults_strike(world);

@@ -26,6 +26,7 @@ struct plan {
     size_t backlog_weight;   /* how many bytes each queued one counts as */
     uint32_t faults;         /* a bit for each kind */
     unsigned ambush_percent; /* of delicate moments that get a fault of their own */
+    bool restored;           /* the first host starts with a tree from a backup */
     bool reckless;           /* disks are lost beyond what the cluster can outlive */
 };
 
@@ -82,6 +83,8 @@ struct host {
     uint64_t next_touch;
     struct member_request member_request;
     bool changing_members;
+    enum error change_error;
+    struct failure change_why;
 };
 
 /* One request of a client's, and what became of it. */
@@ -93,7 +96,8 @@ struct call {
     uint64_t submitted;
     uint64_t paused_before;
     uint64_t committed_before;
-    bool done;
+    uint64_t answered; /* when; 0 until then */
+    enum error error;
     bool refused;
     uint64_t applied_at; /* a zxid */
     uint64_t outcome;
@@ -117,7 +121,7 @@ struct world {
     uint64_t random;
     uint64_t now;
     bool tracing;
-    bool unchecked; /* for the fuzzer, whose messages are lies */
+    bool unchecked;
     struct plan plan;
     struct host hosts[HOSTS_LIMIT + 1]; /* by id */
     struct host *running;
@@ -154,6 +158,7 @@ bool world_run(struct world *world, uint64_t duration, bool (*condition)(struct 
 
 /* plan.c */
 struct plan plan_for(uint64_t seed);
+struct plan plan_calm(size_t voters, size_t hosts); /* default settings on a fast network */
 uint64_t next_random(uint64_t *state);
 
 /* host.c */
@@ -161,6 +166,8 @@ void host_init(struct world *world, uint32_t id);
 void host_turn(struct host *host);
 void host_wake(struct host *host, uint64_t time);
 void host_crash(struct host *host, bool power_lost, uint64_t down_for);
+void host_stop(struct host *host);
+void host_change_members(struct host *host, struct member_request request);
 bool host_is_awake(const struct host *host);
 unsigned host_address_in(const struct member *member);
 void host_put_member(struct buffer *text, const struct host *host, bool observer);
@@ -181,6 +188,8 @@ bool faults_were_survivable(const struct world *world);
 
 /* clients.c */
 void clients_act(struct world *world);
+struct call *clients_submit(struct host *host, uint64_t session, const struct op *ops,
+                            size_t count);
 void clients_write(struct host *host);
 void clients_touch(struct host *host);
 bool clients_holds_lock(struct host *host);
@@ -189,6 +198,7 @@ struct call **clients_calls(const struct world *world, size_t *count);
 
 /* oracle.c */
 void oracle_init(struct world *world);
+void oracle_retire(struct world *world); /* for the fuzzer, whose messages are lies */
 void oracle_free(struct world *world);
 void oracle_watch(struct host *host); /* one that has just started */
 void oracle_check(struct host *host); /* after each of its turns */

@@ -1,0 +1,341 @@
+/* The replica's promises, one scene each, in simulated time and under the oracle's checks. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "tests/sim/world.h"
+
+#define SESSION_TIMEOUT (5 * SECOND)
+#define FOR_GOOD (1000 * SECOND)
+
+static struct world *world;
+
+static void wait_for(uint64_t duration)
+{
+    world_run(world, duration, NULL);
+}
+
+static void start_world(struct plan plan)
+{
+    world = world_create(1, &plan, false);
+    for_each_host (host, world)
+        host->mount = true;
+    wait_for(SECOND);
+}
+
+static struct host *with_role(enum service_role role)
+{
+    for_each_host (host, world)
+        if (host_is_awake(host) && host->service->role == role)
+            return host;
+    world_fail(world, "no member is %s", service_role_name(role));
+}
+
+static void crash_all_but(const struct host *survivor)
+{
+    for_each_host (host, world)
+        if (host != survivor)
+            host_crash(host, false, FOR_GOOD);
+}
+
+static struct call *finished(struct call *call)
+{
+    while (call->answered == 0)
+        wait_for(MILLISECOND);
+    return call;
+}
+
+static struct call *make_node(struct host *host, const char *path, size_t bytes)
+{
+    static const char data[LIMIT_TXN_BYTES];
+    struct op op = {.kind = OP_CREATE,
+                    .flags = OP_MODE | OP_OVERWRITE,
+                    .type = NODE_FILE,
+                    .target.path = slice_text(path),
+                    .data = slice_of(data, bytes)};
+    return clients_submit(host, 0, &op, 1);
+}
+
+static void assert_write(struct host *host, enum error error, uint64_t least, uint64_t most)
+{
+    const struct call *call = finished(make_node(host, "/node", 1));
+    assert_int_equal(call->error, error);
+    assert_in_range(call->answered - call->submitted, least, most);
+}
+
+static void a_killed_leader_is_a_pause_of_a_few_round_trips(void **state)
+{
+    (void)state;
+    start_world(plan_calm(5, 5));
+    host_crash(with_role(ROLE_LEADER), false, FOR_GOOD);
+    assert_write(with_role(ROLE_FOLLOWER), ERROR_NONE, 0, 10 * MILLISECOND);
+}
+
+static void a_frozen_leader_is_a_pause_of_one_timeout(void **state)
+{
+    (void)state;
+    start_world(plan_calm(3, 3));
+    with_role(ROLE_LEADER)->paused_until = world->now + FOR_GOOD;
+    assert_write(with_role(ROLE_FOLLOWER), ERROR_NONE, 0, 320 * MILLISECOND);
+}
+
+static void a_longer_session_timeout_suits_slow_links(void **state)
+{
+    (void)state;
+    struct plan plan = plan_calm(3, 3);
+    plan.network_delay = 600 * MILLISECOND;
+    plan.session_timeout_ms = 40000;
+    start_world(plan);
+    wait_for(30 * SECOND);
+    size_t leaders = world->oracle.leaders.count;
+    wait_for(120 * SECOND);
+    assert_write(with_role(ROLE_FOLLOWER), ERROR_NONE, 0, 3 * SECOND);
+    assert_int_equal(world->oracle.leaders.count, leaders);
+    assert_int_equal(world->oracle.expiries, 0);
+}
+
+static void without_a_quorum_a_write_fails_after_two_seconds(void **state)
+{
+    (void)state;
+    start_world(plan_calm(3, 3));
+    struct host *survivor = with_role(ROLE_LEADER);
+    crash_all_but(survivor);
+    wait_for(MILLISECOND);
+    assert_write(survivor, ERROR_NO_QUORUM, 2 * SECOND, 2200 * MILLISECOND);
+    assert_true(survivor->service->operations->lease_ms(survivor->service) > 0);
+    wait_for(SESSION_TIMEOUT - 2 * SECOND);
+    assert_int_equal(survivor->service->operations->lease_ms(survivor->service), 0);
+}
+
+static void a_write_that_was_sent_times_out_with_the_session(void **state)
+{
+    (void)state;
+    start_world(plan_calm(3, 3));
+    struct host *follower = with_role(ROLE_FOLLOWER);
+    for_each_host (host, world)
+        follower->wires[host->id].blocked_until = world->now + 2 * SESSION_TIMEOUT;
+    uint64_t session = follower->service->session;
+    assert_write(follower, ERROR_TIMED_OUT, SESSION_TIMEOUT, SESSION_TIMEOUT + 200 * MILLISECOND);
+    wait_for(2 * SESSION_TIMEOUT);
+    assert_true(follower->service->session > session);
+    assert_write(follower, ERROR_NONE, 0, SECOND);
+}
+
+static void a_pause_of_every_member_ends_no_session_or_epoch(void **state)
+{
+    (void)state;
+    start_world(plan_calm(3, 3));
+    for_each_host (host, world)
+        host->paused_until = world->now + 10 * SESSION_TIMEOUT + host->id * 30 * MILLISECOND;
+    wait_for(12 * SESSION_TIMEOUT);
+    assert_int_equal(world->oracle.leaders.count, 1);
+    assert_int_equal(world->oracle.expiries, 0);
+}
+
+static void a_restart_resumes_the_session(void **state)
+{
+    (void)state;
+    start_world(plan_calm(3, 3));
+    struct host *host = with_role(ROLE_LEADER);
+    uint64_t session = host->service->session;
+    host_crash(host, true, SESSION_TIMEOUT / 2);
+    wait_for(2 * SESSION_TIMEOUT);
+    assert_int_equal(host->service->session, session);
+}
+
+static bool is_readable_alone_after(uint64_t idle)
+{
+    start_world(plan_calm(3, 3));
+    struct host *host = with_role(ROLE_FOLLOWER);
+    assert_write(host, ERROR_NONE, 0, SECOND);
+    wait_for(idle);
+    crash_all_but(host);
+    host_crash(host, true, 0);
+    wait_for(SECOND);
+    return host->service->readable;
+}
+
+static void a_lone_survivor_can_be_read_unless_it_might_go_back_in_time(void **state)
+{
+    (void)state;
+    assert_false(is_readable_alone_after(0));
+    world_destroy(world);
+    assert_true(is_readable_alone_after(2 * IDLE_BEFORE_MARK));
+}
+
+static uint64_t time_to_stop(struct host *host)
+{
+    uint64_t began = world->now;
+    host_stop(host);
+    while (host->replica != NULL)
+        wait_for(MILLISECOND);
+    host->start_at = host->wake = FOR_GOOD;
+    return world->now - began;
+}
+
+static void a_clean_stop_ends_the_session_and_hands_over(void **state)
+{
+    (void)state;
+    start_world(plan_calm(3, 3));
+    struct host *leader = with_role(ROLE_LEADER);
+    uint64_t session = leader->service->session;
+    assert_in_range(time_to_stop(leader), 0, 20 * MILLISECOND);
+    assert_null(tree_session(with_role(ROLE_LEADER)->service->tree, session));
+    assert_in_range(time_to_stop(with_role(ROLE_FOLLOWER)), 0, 20 * MILLISECOND);
+    wait_for(MILLISECOND);
+    assert_in_range(time_to_stop(with_role(ROLE_LOOKING)), 0, SECOND);
+}
+
+static void a_full_disk_takes_deletes_and_recovers(void **state)
+{
+    (void)state;
+    start_world(plan_calm(1, 1));
+    struct host *host = with_role(ROLE_LEADER);
+    assert_write(host, ERROR_NONE, 0, SECOND);
+    sim_disk_set_capacity(host->disk, sim_disk_used(host->disk));
+    assert_int_equal(finished(make_node(host, "/big", 100000))->error, ERROR_NO_SPACE);
+    struct op op = {.kind = OP_DELETE, .target.path = slice_text("/node")};
+    assert_int_equal(finished(clients_submit(host, 0, &op, 1))->error, ERROR_NONE);
+    sim_disk_set_capacity(host->disk, UINT64_MAX);
+    assert_int_equal(finished(make_node(host, "/big", 100000))->error, ERROR_NONE);
+}
+
+static void a_flood_of_the_largest_values_waits_its_turn(void **state)
+{
+    (void)state;
+    struct plan plan = plan_calm(3, 3);
+    plan.sizes = (struct store_sizes){0};
+    start_world(plan);
+    struct host *host = with_role(ROLE_FOLLOWER);
+    assert_int_equal(finished(make_node(host, "/big", LIMIT_TXN_BYTES))->error, ERROR_TOO_BIG);
+    struct call *last = NULL;
+    for (int i = 0; i < 3 * WINDOW_BYTES / LIMIT_DATA_BYTES; i++)
+        last = make_node(host, "/big", LIMIT_DATA_BYTES);
+    wait_for(1);
+    assert_in_range(host->replica->requests.sent_bytes, 1, WINDOW_BYTES + 2 * LIMIT_DATA_BYTES);
+    assert_int_equal(finished(last)->error, ERROR_NONE);
+}
+
+static void assert_change(struct host *host, struct member_request request, enum error error,
+                          const char *why)
+{
+    host_change_members(host, request);
+    while (host->changing_members)
+        wait_for(MILLISECOND);
+    assert_int_equal(host->change_error, error);
+    assert_non_null(strstr(host->change_why.message, why));
+}
+
+#define ADD(text) ((struct member_request){.joining = slice_text(text)})
+#define REMOVE(text) ((struct member_request){.leaving = slice_text(text)})
+
+static void one_host_grows_to_five_and_leaves(void **state)
+{
+    (void)state;
+    start_world(plan_calm(1, 5));
+    struct host *first = &world->hosts[1];
+    assert_change(first, ADD("2=h2:1"), ERROR_BAD_ARGUMENTS, "no network address");
+    host_crash(first, false, 0);
+    wait_for(SECOND);
+    assert_change(first, ADD("2=h2:1,3=h3:1"), ERROR_NONE, "");
+    assert_int_equal(members_seats(&world->oracle.configuration.members), 3);
+    assert_change(&world->hosts[2], ADD("4=h4:1,5=h5:1"), ERROR_NONE, "");
+    assert_change(first, REMOVE("1"), ERROR_NONE, "use an odd number");
+    assert_int_equal(members_seats(&world->oracle.configuration.members), 4);
+    assert_write(&world->hosts[5], ERROR_NONE, 0, 100 * MILLISECOND);
+    wait_for(SECOND);
+    assert_int_equal(first->service->role, ROLE_LOOKING);
+}
+
+static void an_unsafe_or_senseless_change_is_refused(void **state)
+{
+    (void)state;
+    start_world(plan_calm(3, 3));
+    host_crash(&world->hosts[3], false, FOR_GOOD);
+    wait_for(MILLISECOND);
+    struct host *host = &world->hosts[2];
+    struct member_request outdated = ADD("9=h9:1:observer");
+    outdated.from_config = 1;
+    assert_change(host, REMOVE("1"), ERROR_NO_QUORUM, "would lose its quorum");
+    assert_change(host, REMOVE("1,2,3"), ERROR_BAD_ARGUMENTS, "no voter");
+    assert_change(host, REMOVE("9"), ERROR_BAD_ARGUMENTS, "there is no member 9");
+    assert_change(host, ADD("9=h1:1"), ERROR_BAD_ARGUMENTS, "both at h1:1");
+    assert_change(host, outdated, ERROR_BAD_VERSION, "version");
+    assert_change(host, ADD("9=h9:1"), ERROR_NONE, "member 9 gets its vote once");
+    assert_write(host, ERROR_NONE, 0, SECOND);
+}
+
+static void a_follower_knows_how_the_others_stand(void **state)
+{
+    (void)state;
+    start_world(plan_calm(5, 5));
+    host_crash(&world->hosts[5], false, FOR_GOOD);
+    wait_for(SECOND);
+    struct service *service = with_role(ROLE_FOLLOWER)->service;
+    json_t *status = service->operations->status(service);
+    json_t *members = json_object_get(status, "members");
+    assert_int_equal(json_integer_value(json_object_get(status, "survives")), 1);
+    assert_string_equal(json_string_value(json_object_get(json_array_get(members, 4), "role")),
+                        "down");
+    json_decref(status);
+
+    struct buffer text = {0};
+    service->operations->metrics(service, &text);
+    assert_non_null(strstr(text.data, "\nquorumfs_member_up{member=\"5\"} 0\n"));
+    assert_non_null(strstr(text.data, "\nquorumfs_request_seconds_bucket{le=\"+Inf\"} 1\n"));
+    buffer_free(&text);
+}
+
+static void assert_cannot_start(uint32_t id, const char *address, const char *why)
+{
+    struct host *host = &world->hosts[1];
+    struct members members = {.count = 1, .list = {{.id = id}}};
+    slice_copy(members.list[0].address, slice_text(address));
+    struct replica_options options = {.id = id, .members = &members, .session_timeout_ms = 5000};
+    struct failure failure;
+    assert_null(replica_create(&options, &host->platform, host->disk, &failure));
+    assert_non_null(strstr(failure.message, why));
+}
+
+static void another_members_data_is_refused(void **state)
+{
+    (void)state;
+    start_world(plan_calm(3, 3));
+    crash_all_but(NULL);
+    assert_cannot_start(2, "h2:1", "belongs to member 1");
+    assert_cannot_start(1, "", "pass its --id, --peers and --key");
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    world_destroy(world);
+    return 0;
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_killed_leader_is_a_pause_of_a_few_round_trips),
+        TEST(a_frozen_leader_is_a_pause_of_one_timeout),
+        TEST(a_longer_session_timeout_suits_slow_links),
+        TEST(without_a_quorum_a_write_fails_after_two_seconds),
+        TEST(a_write_that_was_sent_times_out_with_the_session),
+        TEST(a_pause_of_every_member_ends_no_session_or_epoch),
+        TEST(a_restart_resumes_the_session),
+        TEST(a_lone_survivor_can_be_read_unless_it_might_go_back_in_time),
+        TEST(a_clean_stop_ends_the_session_and_hands_over),
+        TEST(a_full_disk_takes_deletes_and_recovers),
+        TEST(a_flood_of_the_largest_values_waits_its_turn),
+        TEST(one_host_grows_to_five_and_leaves),
+        TEST(an_unsafe_or_senseless_change_is_refused),
+        TEST(a_follower_knows_how_the_others_stand),
+        TEST(another_members_data_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
