@@ -23,7 +23,7 @@ has_lines() { # COUNT FILE, at least
 }
 
 has_entries() { # COUNT DIR
-    prints "$1" wc -l < <(ls -A "$2")
+    [ "$(find "$2" -mindepth 1 | wc -l)" = "$1" ]
 }
 
 # Makes a directory, and returns once all three mounts have it.

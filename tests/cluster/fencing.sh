@@ -18,7 +18,7 @@ lose_lock() { # HOW-TO-TAKE FAULT CURE
         refute echo stale >&8
         assert_fails 'No locks available' bash -c "echo stale >$A/job/work"
         assert_fails 'No locks available' rm -r "$A/job/lock"
-        assert_fails 'No locks available' quorumfs txn "$A/job" <<<'write work stale'
+        assert_fails fenced quorumfs txn "$A/job" <<<'write work stale'
         if { echo stale >"$A/job/work"; } 2>/dev/null; then fail 'its own echo went through'; fi
         assert holds "$A/job/work" second
         echo >"$A/.quorumfs/unfence"

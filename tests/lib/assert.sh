@@ -79,7 +79,7 @@ now_ms() {
 # once, so give it a condition such as `holds`, not "$(cat file)".
 eventually() { # COMMAND...
     local give_up=$((SECONDS + ${WITHIN:-20})) pause_ms=5 last_try=$SCRATCH/tmp/eventually.$BASHPID
-    until "$@" >"$last_try" 2>&1; do
+    until "$@" >|"$last_try" 2>&1; do
         [ $SECONDS -le $give_up ] || fail "not within ${WITHIN:-20} s: $*: $(cat "$last_try")"
         sleep "0.$((pause_ms / 100))$((pause_ms / 10 % 10))$((pause_ms % 10))"
         pause_ms=$((pause_ms < 100 ? pause_ms * 3 / 2 : 150))

@@ -179,7 +179,7 @@ others() { # ID
 digests_agree() {
     local id digests=()
     for id in $(running_members); do digests+=("$(status_of "$id" .digest)") || return; done
-    prints "${digests[0]}" sort -u < <(printf '%s\n' "${digests[@]}")
+    printf '%s\n' "${digests[@]}" | prints "${digests[0]}" sort -u
 }
 
 await_exit() { # ID; then its exit status is in $SCRATCH/members/ID/status

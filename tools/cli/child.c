@@ -123,11 +123,13 @@ int child_wait(pid_t child, pid_t companion)
                 handle_stop(child, WSTOPSIG(status));
             else if (pid == child)
                 result = status;
-            if ((pid == child && WIFSIGNALED(status)) || (pid == companion && !WIFSTOPPED(status)))
+            else if (pid == companion && !WIFSTOPPED(status))
                 signal_child(child, SIGKILL);
         }
         if (result >= 0 && !has_children_in(child))
             break;
+        if (result >= 0 && (WIFSIGNALED(result) || ending_signal != 0))
+            signal_child(child, SIGKILL);
         /* No signal tells of a straggler that leaves the group. */
         pass_on(child, sigtimedwait(&heard, NULL, result >= 0 ? &pause : NULL));
     }

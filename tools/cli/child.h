@@ -12,7 +12,8 @@
 pid_t child_start(char **words, void (*enter_guard)(void *guard), void *guard);
 
 /* Returns the command's wait status once no child of ours is left in its group. The group is killed
- * if the command dies of a signal, or if our child `companion`, which may be 0, ends first. */
+ * once the command has died of a signal or was asked to end, or if our child `companion`, which may
+ * be 0, ends first. */
 int child_wait(pid_t child, pid_t companion);
 
 /* The last signal that was passed on and that asks a process to end, or 0. */
