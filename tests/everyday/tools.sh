@@ -130,7 +130,7 @@ test_rsync() {
     for way in --whole-file --inplace --no-whole-file --delay-updates; do
         echo "by rsync$way" >"$SCRATCH/f"
         chmod 640 "$SCRATCH/f"
-        saves "by rsync$way" rsync -a "$way" "$SCRATCH/f" .
+        saves "by rsync$way" rsync -a --ignore-times "$way" "$SCRATCH/f" .
     done
     cd "$SCRATCH"
     make_sample
