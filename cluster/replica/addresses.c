@@ -1,6 +1,7 @@
 /* Whom to dial, and where. An address from the options wins over the stored one, until the members
  * are changed to give another. */
 #include "cluster/replica/internal.h"
+#include "cluster/report.h"
 
 static void learn(struct replica *replica, const struct member *member)
 {
@@ -22,8 +23,14 @@ void addresses_flush(struct replica *replica)
         replica->dialled_committed == committed)
         return;
 
-    /* One that is not in this configuration has yet to catch up, and needs all that it was told. */
-    if (committed && members_find(members, replica->service.member_id) != NULL)
+    /* One that is not in this configuration has yet to catch up, and needs all that it was told. A
+     * tree from one host dials on too, so that it is noticed if the others are such trees. */
+    bool alone = zab->current.founding && members->count == 1;
+    if (alone && addresses->count > 1 && replica->dialled.members.count == 0)
+        report(REPORT_WARNING,
+               "this data directory is a cluster of one, and --peers adds no members; "
+               "run quorumfs member add");
+    if (committed && !alone && members_find(members, replica->service.member_id) != NULL)
         for (size_t i = addresses->count; i-- > 0;)
             if (members_find(members, addresses->list[i].id) == NULL)
                 members_remove(addresses, addresses->list[i].id);

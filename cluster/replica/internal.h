@@ -83,6 +83,7 @@ struct replica {
         struct request request;
         bool requesting;
         bool ever_had;
+        bool closed; /* by this process, which wants no other */
         uint64_t retry_at;
         uint64_t lease_from;      /* by `boot` */
         uint64_t next_lease_from; /* once the tree has reached `next_lease_zxid` */
@@ -170,6 +171,7 @@ bool requests_fail_one(struct replica *replica); /* false if there are none */
 /* session.c: the mount's session, leases, and signs of life */
 void session_touch(struct service *service, uint64_t session);
 uint64_t session_lease_ms(struct service *service);
+void session_changed(struct replica *replica, const struct change *change);
 bool session_pong(struct replica *replica, const struct message *pong);
 void session_flush(struct replica *replica);
 void session_free(struct replica *replica);

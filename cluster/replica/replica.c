@@ -18,6 +18,7 @@ static void tree_changed(void *context, const struct change *change)
 {
     struct replica *replica = context;
     expiry_changed(replica, change);
+    session_changed(replica, change);
     service_tell_changed(&replica->service, change, replica->requests.applying);
 }
 

@@ -92,7 +92,13 @@ static void closed(struct request *request, const struct result *result)
     (void)result;
     struct replica *replica = CONTAINER_OF(request, struct replica, session.request);
     replica->session.requesting = false;
-    set_session(replica, 0);
+    replica->session.closed = true;
+}
+
+void session_changed(struct replica *replica, const struct change *change)
+{
+    if (change->kind == CHANGE_SESSION_ENDING && change->session->id == replica->session.id)
+        replica->session.closed |= replica->requests.applying != NULL;
 }
 
 static void submit(struct replica *replica, const struct op *op,
@@ -121,7 +127,9 @@ static void open_session(struct replica *replica)
 
 static void keep_session(struct replica *replica)
 {
-    if (replica->session.requesting)
+    if (replica->session.closed && replica->session.id != 0)
+        set_session(replica, 0);
+    if (replica->session.requesting || replica->session.closed)
         return;
     uint64_t id = replica->session.id;
     if (id != 0 && tree_session(replica->tree, id) == NULL) {

@@ -70,6 +70,7 @@ json_t *status_json(struct service *service)
     put_number(status, "epoch", zab->promise.epoch);
     json_object_set_new(status, "zxid", json_sprintf("0x%" PRIx64, tree_zxid(replica->tree)));
     json_object_set_new(status, "digest", json_sprintf("%016" PRIx64, tree_digest(replica->tree)));
+    put_number(status, "voters", members_seats(&zab->current.members));
     put_number(status, "survives", survivable > 0 ? (uint64_t)survivable : 0);
     put_number(status, "nodes", totals.nodes);
     put_number(status, "sessions", totals.sessions);

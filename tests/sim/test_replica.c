@@ -189,6 +189,17 @@ static void a_clean_stop_ends_the_session_and_hands_over(void **state)
     assert_in_range(time_to_stop(with_role(ROLE_LOOKING)), 0, SECOND);
 }
 
+static void a_session_that_the_mount_closes_is_not_replaced(void **state)
+{
+    (void)state;
+    start_world(plan_calm(1, 1));
+    struct host *host = with_role(ROLE_LEADER);
+    clients_submit(host, host->service->session, &(struct op){.kind = OP_SESSION_CLOSE}, 1);
+    wait_for(SECOND);
+    assert_int_equal(host->service->session, 0);
+    assert_int_equal(tree_totals(host->service->tree).sessions, 0);
+}
+
 static void a_full_disk_takes_deletes_and_recovers(void **state)
 {
     (void)state;
@@ -330,6 +341,7 @@ int main(void)
         TEST(a_restart_resumes_the_session),
         TEST(a_lone_survivor_can_be_read_unless_it_might_go_back_in_time),
         TEST(a_clean_stop_ends_the_session_and_hands_over),
+        TEST(a_session_that_the_mount_closes_is_not_replaced),
         TEST(a_full_disk_takes_deletes_and_recovers),
         TEST(a_flood_of_the_largest_values_waits_its_turn),
         TEST(one_host_grows_to_five_and_leaves),
