@@ -8,7 +8,7 @@
 
 static bool starts_with(const struct buffer *text, const char *prefix)
 {
-    return text->length >= strlen(prefix) && memcmp(text->data, prefix, strlen(prefix)) == 0;
+    return slice_starts_with(buffer_slice(text), slice_text(prefix));
 }
 
 int read_all(int fd, size_t limit, struct buffer *bytes)

@@ -13,19 +13,21 @@ peers_of() { # ID...
 }
 
 voters_are() { # ID JSON
-    prints "$2" status_of "$1" '[.members[] | select(.observer | not) | .id] | tojson'
+    prints "$2" status_of "$1" '[.members[] | select(.counts) | .id] | tojson'
 }
 
-# Appends numbered lines through one mount, and keeps count of what was acknowledged.
+# Appends numbered lines through one mount, and keeps a copy of those acknowledged.
 start_writer() { # ID
     local file count
     file=$(mount_of "$1")/app/from-$1
-    count=$(cat "written.$1" 2>/dev/null || echo 0)
+    touch "written.$1"
+    count=$(count_written "$1")
     rm -f "stop.$1"
     (
         while [ ! -e "stop.$1" ]; do
             /bin/echo $((++count)) >>"$file"
-            echo $count >"writing.$1" && mv "writing.$1" "written.$1"
+            echo $count >>"written.$1"
+            sleep 0.01
         done
     ) &
     WRITERS[$1]=$!
@@ -37,13 +39,13 @@ stop_writer() { # ID
     unset "WRITERS[$1]"
 }
 
-has_written_past() { [ "$(cat "written.$1")" -gt "$2" ]; }
+count_written() { wc -l <"written.$1"; }
+has_written_past() { [ "$(count_written "$1")" -gt "$2" ]; }
 
 await_more_writes() {
-    local id
-    for id in "${!WRITERS[@]}"; do
-        eventually has_written_past "$id" $(($(cat "written.$id" 2>/dev/null || echo 0) + $(scaled 3 200)))
-    done
+    local id goals=()
+    for id in "${!WRITERS[@]}"; do goals[id]=$(($(count_written "$id") + $(scaled 3 200))); done
+    for id in "${!goals[@]}"; do eventually has_written_past "$id" "${goals[id]}"; done
 }
 
 join() { # ID THROUGH
@@ -102,9 +104,9 @@ test_one_host_grows_to_five_and_back_to_three_under_steady_writes() {
     eventually digests_agree
     assert holds "$(mount_of 5)/app/first" 'from before'
     for id in 1 2 3 4 5; do
-        assert holds "$(mount_of 5)/app/from-$id" "$(seq "$(cat written.$id)")"
+        assert cmp written.$id "$(mount_of 5)/app/from-$id"
     done
-    echo "acknowledged writes: $(cat written.? | paste -sd ' ')"
+    echo "acknowledged writes: $(cat written.? | wc -l)"
 }
 
 test_an_even_number_of_voters_gets_a_warning() {
@@ -120,9 +122,19 @@ test_a_change_that_would_lose_the_quorum_is_refused() {
     assert_fails quorum quorumfs member remove "$A" 2
     assert_fails 'member 7' quorumfs member remove "$A" 7
     assert_fails "'nowhere'" quorumfs member add "$A" 4=nowhere
-    assert_fails 'member 4' quorumfs member add "$A" "$(peer_of 4)"
     assert voters_are 1 '[1,2,3]'
     echo still >"$B/f"
+}
+
+test_a_new_voter_does_not_count_until_it_has_caught_up() {
+    three_mounts
+    kill_member 3
+    assert_matches 'warning: .*member 4' "$(quorumfs member add "$A" "$(peer_of 4)" 2>&1)"
+    assert voters_are 1 '[1,2,3]'
+    echo still >"$B/f"
+    assert_matches '2 of 3 voters.*4 +down .*no vote until' "$(quorumfs status "$A")"
+    PEERS+=,$(peer_of 4) start_member 4
+    eventually voters_are 1 '[1,2,3,4]'
 }
 
 test_step_down_moves_the_leadership() {
@@ -154,7 +166,8 @@ test_a_dead_host_is_replaced_at_a_new_address() {
     PEERS=$(peers_of 1 2),3=127.0.0.33:$PEER_PORT start_member 3
     quorumfs member add "$A" "3=127.0.0.33:$PEER_PORT"
     eventually holds "$C/f" kept
-    eventually grep -q '3 of 3 voters' <(while quorumfs status "$A"; do :; done)
+    eventually status_matches '3 of 3 voters' "$A"
+    eventually status_matches '3 of 3 voters' "$C"
     kill_member 1
     echo again >"$C/f"
 }

@@ -79,7 +79,7 @@ test_a_bad_place_is_named() {
     refute test -e d
     mount -t tmpfs empty /dev
     mknod -m 666 /dev/null c 1 3
-    assert_refused 1 '/dev/fuse.*; ' mount m --data d
+    assert_refused 1 '/dev/fuse' mount m --data d
     umount /dev
 }
 

@@ -73,19 +73,17 @@ bool status_has_quorum(const json_t *status)
 static bool is_working_voter(const json_t *member)
 {
     const char *role = text_of(member, "role");
-    return !is_set(member, "observer") && is_set(member, "counts") &&
+    return is_set(member, "counts") &&
            (strcmp(role, "leader") == 0 || strcmp(role, "follower") == 0);
 }
 
 static void print_verdict(const json_t *status)
 {
     const json_t *members = json_object_get(status, "members");
-    size_t voters = 0;
+    size_t voters = (size_t)number_of(status, "voters");
     size_t working = 0;
-    for (size_t i = 0; i < json_array_size(members); i++) {
-        voters += !is_set(json_array_get(members, i), "observer");
+    for (size_t i = 0; i < json_array_size(members); i++)
         working += is_working_voter(json_array_get(members, i));
-    }
 
     if (!status_has_quorum(status)) {
         printf("NO QUORUM: changes are refused. It takes %zu of %zu voters.\n", voters / 2 + 1,
