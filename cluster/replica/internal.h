@@ -26,7 +26,7 @@ struct guest {
 
 enum stop_step {
     RUNNING,
-    STOP_SESSION,
+    STOP_REQUESTS,
     STOP_HAND_OVER,
     STOP_SYNC,
     STOPPED

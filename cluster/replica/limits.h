@@ -23,6 +23,6 @@
 #define DIAL_WAIT SECOND        /* for a member that was just added to get in touch */
 
 /* From the start of a clean stop, by when each step is given up. */
-#define STOP_SESSION_BY (1200 * MILLISECOND)
+#define STOP_REQUESTS_BY (1200 * MILLISECOND)
 #define STOP_HAND_OVER_BY (1800 * MILLISECOND)
 #define STOP_SYNC_BY (2500 * MILLISECOND)

@@ -79,7 +79,8 @@ bool replica_receive(struct replica *replica, uint32_t member, struct slice mess
  * service's callbacks. Returns the boot_us by which to call it again, which may be now. */
 uint64_t replica_flush(struct replica *replica);
 
-/* Begins a clean stop: closes the mount's session, hands over the leadership and syncs the store.
- * Keep the loop going until replica_is_stopped, which takes at most about 2 s, quorum or not. */
+/* Begins a clean stop: finishes the requests that were submitted, hands over the leadership and
+ * syncs the store. Keep the loop going until replica_is_stopped, which takes at most about 2 s,
+ * quorum or not. Only the mount knows when its holds may go, so closing its session is up to it. */
 void replica_stop(struct replica *replica);
 bool replica_is_stopped(const struct replica *replica);

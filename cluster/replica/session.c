@@ -87,27 +87,10 @@ static void opened(struct request *request, const struct result *result)
         replica->session.retry_at = replica->zab.now + replica->tick;
 }
 
-static void closed(struct request *request, const struct result *result)
-{
-    (void)result;
-    struct replica *replica = CONTAINER_OF(request, struct replica, session.request);
-    replica->session.requesting = false;
-    replica->session.closed = true;
-}
-
 void session_changed(struct replica *replica, const struct change *change)
 {
     if (change->kind == CHANGE_SESSION_ENDING && change->session->id == replica->session.id)
         replica->session.closed |= replica->requests.applying != NULL;
-}
-
-static void submit(struct replica *replica, const struct op *op,
-                   void (*done)(struct request *request, const struct result *result))
-{
-    replica->session.requesting = true;
-    replica->session.request = (struct request){.done = done, .patient = true};
-    service_submit(&replica->service, &replica->session.request,
-                   &(struct txn){replica->session.id, {.superuser = true}, op, 1});
 }
 
 static void open_session(struct replica *replica)
@@ -122,7 +105,10 @@ static void open_session(struct replica *replica)
         .data = slice_of(password, sizeof password),
         .number = replica->service.session_timeout_ms,
     };
-    submit(replica, &op, opened);
+    replica->session.requesting = true;
+    replica->session.request = (struct request){.done = opened, .patient = true};
+    service_submit(&replica->service, &replica->session.request,
+                   &(struct txn){0, {.superuser = true}, &op, 1});
 }
 
 static void keep_session(struct replica *replica)
@@ -137,12 +123,9 @@ static void keep_session(struct replica *replica)
                "this mount's session 0x%" PRIx64 " expired: its locks and ephemerals are gone", id);
         set_session(replica, 0);
     }
-    if (replica->stop_step != RUNNING) {
-        if (replica->session.id != 0)
-            submit(replica, &(struct op){.kind = OP_SESSION_CLOSE}, closed);
-    } else if (replica->session.id == 0 && replica->zab.now >= replica->session.retry_at) {
+    if (replica->session.id == 0 && replica->stop_step == RUNNING &&
+        replica->zab.now >= replica->session.retry_at)
         open_session(replica);
-    }
 }
 
 static bool lease_is_due(const struct replica *replica)

@@ -5,7 +5,7 @@ void replica_stop(struct replica *replica)
 {
     if (replica->stop_step != RUNNING)
         return;
-    replica->stop_step = STOP_SESSION;
+    replica->stop_step = STOP_REQUESTS;
     replica->stop_began = replica->zab.now;
 }
 
@@ -14,12 +14,20 @@ bool replica_is_stopped(const struct replica *replica)
     return replica->stop_step == STOPPED;
 }
 
-static bool session_is_dealt_with(const struct replica *replica, uint64_t elapsed)
+static bool majority_is_linked(const struct zab *zab)
 {
-    const struct zab *zab = &replica->zab;
-    bool hopeless = zab->now - replica->requests.ready_at > 2 * zab->options.timeout;
-    return (replica->session.id == 0 && !replica->session.requesting) || hopeless ||
-           elapsed >= STOP_SESSION_BY;
+    size_t votes = zab->counts;
+    list_for_each (link, &zab->peers)
+        votes += CONTAINER_OF(link, struct peer, link)->counts;
+    return votes >= zab->quorum;
+}
+
+static bool requests_are_dealt_with(const struct replica *replica, uint64_t elapsed)
+{
+    if (list_is_empty(&replica->requests.waiting) && list_is_empty(&replica->requests.sent))
+        return true;
+    return elapsed >= STOP_REQUESTS_BY ||
+           (replica->zab.leader == 0 && !majority_is_linked(&replica->zab));
 }
 
 /* It stays for the election, which may need its vote. */
@@ -37,7 +45,7 @@ void stop_flush(struct replica *replica)
 {
     enum stop_step step = replica->stop_step;
     uint64_t elapsed = replica->zab.now - replica->stop_began;
-    if (step == STOP_SESSION && session_is_dealt_with(replica, elapsed)) {
+    if (step == STOP_REQUESTS && requests_are_dealt_with(replica, elapsed)) {
         replica->zab.retiring = true;
         replica->stop_step = STOP_HAND_OVER;
         if (replica->zab.state == ZAB_LEADING)

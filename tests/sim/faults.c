@@ -23,6 +23,11 @@ static void crash_many(struct host *first)
             host_crash(host, true, a_while(host->world));
 }
 
+static void stop(struct host *host)
+{
+    host_stop(host, world_chance(host->world, 70));
+}
+
 static void pause_host(struct host *host)
 {
     if (!host_is_awake(host))
@@ -214,7 +219,7 @@ static void step_down(struct host *host)
 
 /* The likelier ones are listed more than once. */
 static void (*const faults[])(struct host *host) = {
-    crash,        crash,        crash,       crash_many,  host_stop,     pause_host,
+    crash,        crash,        crash,       crash_many,  stop,          pause_host,
     pause_host,   partition,    partition,   partition,   block_one_way, block_one_way,
     cut_link,     slow_disk,    fill_disk,   fail_sync,   jump_clock,    wipe_disk,
     corrupt_disk, replace_host, reconfigure, reconfigure, step_down,

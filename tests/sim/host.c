@@ -148,12 +148,14 @@ void host_crash(struct host *host, bool power_lost, uint64_t down_for)
     shut_down(host, power_lost, down_for);
 }
 
-void host_stop(struct host *host)
+void host_stop(struct host *host, bool close_session)
 {
     if (!host_is_awake(host))
         return;
     world_trace(host->world, "%u is told to stop", host->id);
     host->stopping = true;
+    if (close_session && host->service->session != 0)
+        clients_submit(host, host->service->session, &(struct op){.kind = OP_SESSION_CLOSE}, 1);
     replica_stop(host->replica);
     host_wake(host, host->world->now);
 }

@@ -166,27 +166,31 @@ static void a_lone_survivor_can_be_read_unless_it_might_go_back_in_time(void **s
     assert_true(is_readable_alone_after(2 * IDLE_BEFORE_MARK));
 }
 
-static uint64_t time_to_stop(struct host *host)
+static uint64_t time_to_stop(struct host *host, bool close_session)
 {
     uint64_t began = world->now;
-    host_stop(host);
+    host_stop(host, close_session);
     while (host->replica != NULL)
         wait_for(MILLISECOND);
     host->start_at = host->wake = FOR_GOOD;
     return world->now - began;
 }
 
-static void a_clean_stop_ends_the_session_and_hands_over(void **state)
+static void a_clean_stop_hands_over_and_leaves_the_session_to_the_mount(void **state)
 {
     (void)state;
     start_world(plan_calm(3, 3));
     struct host *leader = with_role(ROLE_LEADER);
     uint64_t session = leader->service->session;
-    assert_in_range(time_to_stop(leader), 0, 20 * MILLISECOND);
+    assert_in_range(time_to_stop(leader, true), 0, 20 * MILLISECOND);
     assert_null(tree_session(with_role(ROLE_LEADER)->service->tree, session));
-    assert_in_range(time_to_stop(with_role(ROLE_FOLLOWER)), 0, 20 * MILLISECOND);
+
+    struct host *follower = with_role(ROLE_FOLLOWER);
+    session = follower->service->session;
+    assert_in_range(time_to_stop(follower, false), 0, 20 * MILLISECOND);
+    assert_non_null(tree_session(world->oracle.tree, session));
     wait_for(MILLISECOND);
-    assert_in_range(time_to_stop(with_role(ROLE_LOOKING)), 0, SECOND);
+    assert_in_range(time_to_stop(with_role(ROLE_LOOKING), true), 0, 20 * MILLISECOND);
 }
 
 static void a_session_that_the_mount_closes_is_not_replaced(void **state)
@@ -340,7 +344,7 @@ int main(void)
         TEST(a_pause_of_every_member_ends_no_session_or_epoch),
         TEST(a_restart_resumes_the_session),
         TEST(a_lone_survivor_can_be_read_unless_it_might_go_back_in_time),
-        TEST(a_clean_stop_ends_the_session_and_hands_over),
+        TEST(a_clean_stop_hands_over_and_leaves_the_session_to_the_mount),
         TEST(a_session_that_the_mount_closes_is_not_replaced),
         TEST(a_full_disk_takes_deletes_and_recovers),
         TEST(a_flood_of_the_largest_values_waits_its_turn),

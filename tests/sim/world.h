@@ -166,7 +166,7 @@ void host_init(struct world *world, uint32_t id);
 void host_turn(struct host *host);
 void host_wake(struct host *host, uint64_t time);
 void host_crash(struct host *host, bool power_lost, uint64_t down_for);
-void host_stop(struct host *host);
+void host_stop(struct host *host, bool close_session);
 void host_change_members(struct host *host, struct member_request request);
 bool host_is_awake(const struct host *host);
 unsigned host_address_in(const struct member *member);
