@@ -5,6 +5,7 @@
 #include "engine/state/state.h"
 
 #define SMALLEST_CAPACITY 4
+#define FETCH_AHEAD 16
 
 static uint32_t hash_of(const struct tree *tree, struct slice name)
 {
@@ -94,6 +95,20 @@ size_t children_cursor_after(const struct tree *tree, const struct node *node)
     return (size_t)place_of(tree, node) + 1;
 }
 
+/* Children lie in the order of their hashes, so each costs two cache misses: its node, and then its
+ * name. Asking for both ahead lets the misses of a long listing overlap. It is inlined
+ * because GCC drops a call to a function that only prefetches. */
+__attribute__((always_inline)) static inline void
+fetch_ahead(const struct tree *tree, const struct children *children, size_t place)
+{
+    uint32_t far = children->places[wrap(children, (uint32_t)place + 2 * FETCH_AHEAD)].low_id;
+    uint32_t near = children->places[wrap(children, (uint32_t)place + FETCH_AHEAD)].low_id;
+    if (far != 0)
+        __builtin_prefetch(&state_slot(tree, slot_of_id(far))->bytes);
+    if (near != 0)
+        __builtin_prefetch(state_slot(tree, slot_of_id(near))->bytes);
+}
+
 const struct node *tree_next_child(const struct tree *tree, const struct node *parent,
                                    size_t *cursor)
 {
@@ -101,6 +116,7 @@ const struct node *tree_next_child(const struct tree *tree, const struct node *p
         return NULL;
     const struct children *children = &parent->extra->children;
     while (*cursor < children->capacity) {
+        fetch_ahead(tree, children, *cursor);
         uint32_t low_id = children->places[(*cursor)++].low_id;
         if (low_id != 0)
             return state_slot(tree, slot_of_id(low_id));
