@@ -24,6 +24,15 @@ void family_leave(struct tree *tree, struct node *node)
     note_children(tree, node->parent, 0);
 }
 
+void family_swap(struct tree *tree, struct node *old, struct node *node)
+{
+    edit_unlink(tree, old);
+    edit_link(tree, node);
+    struct counters counters = node_counters(node->parent);
+    counters.children_time = tree->time;
+    edit_set_counters(tree, node->parent, counters);
+}
+
 void family_disown(struct tree *tree, const struct node *node)
 {
     struct hold *hold = holds_ephemeral(tree, node);

@@ -80,6 +80,9 @@ void family_delete(struct tree *tree, struct node *node);
 void family_join(struct tree *tree, struct node *node);
 void family_leave(struct tree *tree, struct node *node);
 
+/* `node` takes the place of `old`: news to a filesystem, but the same children to ZooKeeper. */
+void family_swap(struct tree *tree, struct node *old, struct node *node);
+
 /* Drops the node's ephemeral hold, if it has one. */
 void family_disown(struct tree *tree, const struct node *node);
 

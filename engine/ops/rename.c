@@ -73,8 +73,7 @@ static void move_node(struct run *run, struct node *node, const struct place *to
     edit_close(tree, node);
 
     if (over_file) {
-        edit_unlink(tree, old);
-        edit_link(tree, node);
+        family_swap(tree, old, node);
     } else {
         if (old != NULL)
             family_leave(tree, old);

@@ -164,6 +164,18 @@ static void a_file_renamed_over_another_is_its_next_version(void **state)
     assert_data(world, "/f", "new");
 }
 
+static void replacing_a_file_moves_its_directorys_mtime_but_not_its_stat(void **state)
+{
+    struct world *world = *state;
+    DO(world, CREATE("/d"), CREATE("/d/f", .type = NODE_FILE), CREATE("/new", .type = NODE_FILE));
+    struct node_stat before = world_stat(world, "/d");
+    world->time = 2000;
+    DO(world, RENAME("/new", "/d/f"));
+    struct node_stat after = world_stat(world, "/d");
+    assert_memory_equal(&after, &before, sizeof after);
+    assert_int_equal(node_modified(world_node(world, "/d")), 2000);
+}
+
 static void a_directory_moves_whole_but_not_into_itself(void **state)
 {
     struct world *world = *state;
@@ -221,6 +233,7 @@ int main(void)
         WORLD_TEST(a_transaction_cannot_ask_for_unbounded_work),
         WORLD_TEST(depth_is_limited),
         WORLD_TEST(a_file_renamed_over_another_is_its_next_version),
+        WORLD_TEST(replacing_a_file_moves_its_directorys_mtime_but_not_its_stat),
         WORLD_TEST(a_directory_moves_whole_but_not_into_itself),
         WORLD_TEST(an_id_is_not_used_again),
         WORLD_TEST(ttl_and_container_nodes_go_only_when_due),
