@@ -81,6 +81,7 @@ uint64_t replica_flush(struct replica *replica);
 
 /* Begins a clean stop: finishes the requests that were submitted, hands over the leadership and
  * syncs the store. Keep the loop going until replica_is_stopped, which takes at most about 2 s,
- * quorum or not. Only the mount knows when its holds may go, so closing its session is up to it. */
+ * quorum or not; by then every request has failed that is not done, and so do later ones. Only the
+ * mount knows when its holds may go, so closing its session is up to it. */
 void replica_stop(struct replica *replica);
 bool replica_is_stopped(const struct replica *replica);

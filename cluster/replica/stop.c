@@ -58,4 +58,7 @@ void stop_flush(struct replica *replica)
         replica->stop_step = STOPPED;
     }
     replica->busy |= replica->stop_step != step;
+    while (replica->stop_step >= STOP_SYNC &&
+           (requests_fail_one(replica) || changes_fail_one(replica)))
+        continue;
 }

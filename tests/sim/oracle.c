@@ -345,7 +345,7 @@ void oracle_check_call(struct call *call, const struct result *result)
         call->refused = result->error != ERROR_TIMED_OUT;
         if (call->refused && call->applied_at != 0)
             world_fail(world, "call %" PRIu64 " was applied, and then refused", call->number);
-        if (call->request.patient && host->replica != NULL)
+        if (call->request.patient && host->replica != NULL && !host->stopping)
             world_fail(world, "call %" PRIu64 " was patient, and failed", call->number);
         return;
     }
