@@ -1,0 +1,118 @@
+# shellcheck shell=bash
+# Tools on one host work while another host changes the same names, with no sync in between.
+
+# shellcheck source=tests/cluster/common.bash
+source "$REPO/tests/cluster/common.bash"
+
+TIMEOUT=$(scaled 60 600)
+
+# Values of many lengths, each of which can be told from any part or mix of them.
+value() { printf -v VALUE '<%s %*s %s>' "$1" $(($1 * 7919 % 9000)) '' "$1"; }
+
+read_whole_values() { # COMMAND...
+    local text
+    until [ -e finished ]; do
+        text=$("$@") || fail "status $? from $*"
+        [[ $text =~ ^\<([0-9]+) ]] && value "${BASH_REMATCH[1]}"
+        [ "$text" = "$VALUE" ] || fail "$* read ${#text} bytes: $(tr -s ' ' <<<"$text")"
+        : >"has-read.$BASHPID"
+    done
+}
+
+by_shell() { echo "$(<"$1")"; }
+by_copy() { cp "$1" copy 2>complaint && cat copy || { grep -q replaced complaint && cat "$1"; }; }
+
+readers_survive() { # WRITER PATH
+    local jobs=() round=0
+    three_mounts
+    share_directory d
+    value 0 && "$1" 0
+    sync "$B"
+    for reader in by_shell cat by_copy 'grep .' 'perl -0777 -pe1' 'busybox cat'; do
+        # shellcheck disable=SC2086 # a command and its arguments
+        read_whole_values $reader "$B/d/$2" &
+        jobs+=($!)
+    done
+    while [ $((++round)) -le "$(scaled 150 5000)" ]; do value $round && "$1" $round; done
+    for job in "${jobs[@]}"; do eventually test -e "has-read.$job"; done
+    touch finished
+    await "${jobs[@]}"
+}
+
+test_readers_get_whole_values_while_a_file_is_overwritten() {
+    overwrite() { echo "$VALUE" >"$A/d/f"; }
+    readers_survive overwrite f
+}
+
+test_readers_get_whole_values_while_a_file_is_replaced() {
+    replace() { echo "$VALUE" >"$A/d/new" && mv "$A/d/new" "$A/d/f"; }
+    readers_survive replace f
+}
+
+test_readers_get_whole_values_while_a_link_is_swapped() {
+    release() { mkdir "$A/d/$1" && echo "$VALUE" >"$A/d/$1/f" && ln -sfn "$1" "$A/d/current"; }
+    readers_survive release current/f
+}
+
+test_no_line_is_lost_while_a_log_is_rotated() {
+    three_mounts
+    share_directory d
+    count=$(scaled 150 3000) jobs=()
+    for id in 1 2 3; do
+        for line in $(seq "$count"); do echo "$id $line" >>"$(mount_of $id)/d/log"; done &
+        jobs+=($!)
+    done
+    until has_ended $!; do [ ! -e "$A/d/log" ] || mv "$A/d/log" "$A/d/log-@seq"; done
+    await "${jobs[@]}"
+    sync "$A"
+    diff <(for id in 1 2 3; do seq -f "$id %g" "$count"; done | sort) <(sort "$A"/d/log*)
+}
+
+test_writers_never_fail_while_their_file_is_deleted_or_replaced() {
+    three_mounts
+    share_directory d
+    count=$(scaled 100 3000) jobs=()
+    for mount in "$A" "$B"; do
+        for round in $(seq "$count"); do
+            echo "$round" >"$mount/d/f"
+            mkdir -p "$mount/d/$round/below"
+            /bin/echo "$round" >"$mount/d/f"
+        done &
+        jobs+=($!)
+    done
+    until has_ended $!; do
+        rm -f "$C/d/f"
+        echo other >"$C/d/new"
+        mv "$C/d/new" "$C/d/f"
+    done
+    await "${jobs[@]}"
+    assert_same_trees "$A" "$B" "$C"
+}
+
+test_nothing_hangs_while_all_hosts_shuffle_the_same_names() {
+    three_mounts
+    share_directory d
+    jobs=()
+    shuffle() {
+        local names=(a b c a/a a/b b/a b/c c/a/b) one other
+        for _ in $(seq "$(scaled 60 2500)"); do
+            one=${names[RANDOM % 8]} other=${names[RANDOM % 8]}
+            case $((RANDOM % 8)) in
+            0 | 1) mkdir -p "$one" ;;
+            2) echo "$other" >"$one" ;;
+            3 | 4) mv -T "$one" "$other" ;;
+            5) rm -r "$one" ;;
+            6) cat "$one" ;;
+            7) ls -lR ;;
+            esac || true
+        done
+    }
+    for id in 1 2 3; do record_events "events.$id" "$(mount_of $id)/d"; done
+    for id in 1 2 3 1 2 3; do
+        (cd "$(mount_of $id)/d" && shuffle) >/dev/null 2>>errors &
+        jobs+=($!)
+    done
+    await "${jobs[@]}"
+    assert_same_trees "$A" "$B" "$C"
+    refute grep -E 'Input/output|Stale|timed out|Host is down|Transport' errors
+}
