@@ -1,0 +1,149 @@
+# shellcheck shell=bash
+# quorumfs alone, away from the sizes and interfaces of the targets, so that nothing is slow unseen.
+
+# shellcheck source=tools/bench/measure.sh
+source "$REPO/tools/bench/measure.sh"
+
+NODES=$(scaled 100000 1000000)
+ENTRIES=$(scaled 10000 100000)
+RUN_MS=$(scaled 300 1000)
+
+# Starts a cluster with a thousand nodes, and sets DIRS.
+begin() { # as plan_cluster
+    start_cluster "$@" --zk
+    port_load create "$ZK_HOSTS" count=1000 depth=100 >/dev/null
+    DIRS=$(shared_directory files)
+}
+
+repeat() { # COUNT COMMAND...
+    local turn
+    for ((turn = 0; turn < $1; turn++)); do "${@:2}"; done
+}
+
+time_loop() { # ROW COUNT COMMAND...
+    time_each "$1" "$2" repeat "${@:2}"
+}
+
+members() { # COUNT LABEL
+    begin "$1"
+    measure "$2: one write at a time" mean port_load mix "$ZK_HOSTS"
+    measure "$2: 8 × 128 writes in flight" rate port_load mix "$ZK_HOSTS" clients=8 depth=128
+    measure "$2: write through the mount" mean mount_load write "$DIRS"
+}
+
+test_1_one_host() { members 1 'One host'; }
+test_2_five_members() { members 5 'Five members'; }
+
+test_3_values() {
+    begin 3
+    local size label
+    for size in 0 100 10000 1048576; do
+        label="Values of $(numfmt --to=si "$size" | sed 's/1.1M/1 Mi/; s/0$/0 /; s/K/ K/')B"
+        # A port frame holds the path too, so it cannot carry quite as much as a file.
+        local port=(port_load mix "$ZK_HOSTS" nodes=10 "size=$((size < 1048000 ? size : 1048000))")
+        measure "$label: set" mean "${port[@]}"
+        measure "$label: get" mean "${port[@]}" writes=0
+        measure "$label: write through the mount" mean mount_load write "$DIRS" "size=$size"
+        measure "$label: read through the mount" mean mount_load read "$DIRS" "size=$size"
+    done
+}
+
+has_nodes() { # ID
+    port_load mix "$(zk_address_of "$1")" writes=0 count=1
+}
+
+start_and_read() { # ID
+    launch_member "$1"
+    has_nodes "$1"
+}
+
+test_4_large_tree() {
+    begin 3
+    local busy=(port_load mix "$ZK_HOSTS" clients=8 depth=128) away
+    measure '1,000 nodes: reads in flight' rate "${busy[@]}" writes=0
+    measure '1,000 nodes: writes in flight' rate "${busy[@]}"
+    port_load create "$ZK_HOSTS" clients=8 depth=128 first=1000 "count=$NODES" >/dev/null
+    local label
+    label="$(grouped "$NODES") nodes"
+    measure "$label: reads in flight" rate "${busy[@]}" writes=0 "nodes=$NODES"
+    measure "$label: writes in flight" rate "${busy[@]}" "nodes=$NODES"
+    record_memory "$label: resident memory"
+
+    away=$(others "$(leader)" | head -n 1)
+    port_load mix "$(zk_address_of "$away")" "nodes=$NODES" ms=3000 >during &
+    time_each "$label: backup" 1 quorumfs backup "$(mount_of "$away")" backup
+    wait $!
+    record_line "$label: one write at a time, across a snapshot" mean "$(cat during)"
+    record_line "$label: the longest of those writes" longest "$(cat during)"
+    time_each "$label: restore" 1 quorumfs restore backup --data restored
+    time_each "$label: verify" 1 quorumfs verify restored
+    kill_member "$away"
+    time_each "$label: restart after kill -9" 1 start_and_read "$away"
+    kill_member "$away"
+    rm -r "$(data_of "$away")"
+    time_each "$label: catch-up from an empty disk" 1 start_and_read "$away"
+    time_each "$label: import" 1 quorumfs import --from "$ZK_HOSTS" --data imported
+}
+
+test_5_large_directory() {
+    begin 3
+    port_load create "$ZK_HOSTS" clients=8 depth=128 first=1000 "count=$((ENTRIES - 1000))" >/dev/null
+    cd "$(mount_of 1)" || exit
+    sync .
+    local label
+    label="$(grouped "$ENTRIES") entries"
+    time_each "$label: ls -l" 1 ls -l bench
+    time_each "$label: find" 1 find bench -type f
+    time_each "$label: cp -a" 1 cp -a bench copy
+    time_each "$label: rm -r" 1 rm -r copy
+}
+
+overwrite() { echo "$RANDOM" >file; }
+append() { echo "$RANDOM" >>file; }
+
+test_6_crowds() {
+    begin 3
+    local count
+    for count in 1 10 100; do
+        measure "Writers on one mount: $count" rate mount_load write "${DIRS%%,*}" "clients=$count"
+        measure "Contenders for a flock: $count" rate mount_load flock "$DIRS" "clients=$count"
+    done
+    for count in 100 1000; do
+        measure "One change heard by $(grouped $count) clients" mean \
+            port_load watch "$ZK_HOSTS" "clients=$count"
+    done
+}
+
+test_7_commands() {
+    begin 3
+    cd "$(mount_of "$(others "$(leader)" | head -n 1)")/files" || exit
+    time_loop 'echo x > file' 1000 overwrite
+    time_loop 'echo x >> file' 1000 append
+    time_loop 'cat file' 100 cat file
+    time_loop 'quorumfs status' 100 quorumfs status .
+    time_loop 'quorumfs lock file -- true' 100 quorumfs lock file -- true
+    time_loop 'quorumfs register me x -- true' 100 quorumfs register me x -- true
+    time_loop 'quorumfs wait --exists file' 100 quorumfs wait --exists file
+    time_loop 'quorumfs txn' 100 transact
+    time_loop 'quorumfs member step-down' 5 quorumfs member step-down .
+}
+
+transact() { quorumfs txn . <<<'write file x'; }
+
+test_8_connected_mount() {
+    begin 3 --serve
+    DIRS=''
+}
+
+test_9_idle() {
+    begin 3
+    local id before=() hertz
+    hertz=$(getconf CLK_TCK)
+    for id in 1 2 3; do before[id]=$(ticks_of "$id"); done
+    sleep 10
+    for id in 1 2 3; do
+        record 'An idle member' "$(awk "BEGIN { print ($(ticks_of $id) - ${before[id]}) * 10 / $hertz }")" '% of a core'
+    done
+}
+
+ticks_of() { awk '{ print $14 + $15 }' "/proc/$(pid_of "$1")/stat"; }
