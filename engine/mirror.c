@@ -142,7 +142,7 @@ void mirror_remove(struct tree *tree, const struct node *top, int64_t time)
     buffer_free(&ids);
 }
 
-bool mirror_move(struct tree *tree, const struct node *node, struct slice path, int64_t time)
+void mirror_move(struct tree *tree, const struct node *node, struct slice path, int64_t time)
 {
     tree->time = clamp_time(time);
     struct op_result result;
@@ -152,7 +152,13 @@ bool mirror_move(struct tree *tree, const struct node *node, struct slice path, 
         .result = &result,
         .caller = &(struct caller){.superuser = true},
     };
-    return run_operation(&run) == ERROR_NONE;
+    uint64_t czxid = node->czxid;
+    if (node_is_directory(node) || run_operation(&run) != ERROR_NONE || run.node->czxid != czxid)
+        return;
+    edit_open(tree, run.node);
+    run.node->czxid = tree->zxid;
+    run.node->mzxid = tree->zxid;
+    edit_close(tree, run.node);
 }
 
 const struct node *mirror_next(const struct tree *tree, uint32_t *cursor)

@@ -42,8 +42,9 @@ void mirror_update(struct tree *tree, const struct node *node, const struct like
 /* Removes all below it too, children first. `time` is in ms since 1970. */
 void mirror_remove(struct tree *tree, const struct node *node, int64_t time);
 
-/* Renames a file, as OP_RENAME does. False if that is not possible. */
-bool mirror_move(struct tree *tree, const struct node *node, struct slice path, int64_t time);
+/* Renames a file as OP_RENAME does, if that is possible. It keeps its id, but where it replaces
+ * nothing its zxids are those of a new node. */
+void mirror_move(struct tree *tree, const struct node *node, struct slice path, int64_t time);
 
 /* Any node, for one who would see all of them in turn while the tree changes. Start with 0. */
 const struct node *mirror_next(const struct tree *tree, uint32_t *cursor);

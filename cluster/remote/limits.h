@@ -26,3 +26,6 @@
 
 /* To set an mtime within this of the clock is to touch the file. */
 #define REMOTE_TOUCH_MS 1000
+
+#define COPY_SESSION_TIMEOUT_MS 30000
+#define COPY_CONNECTIONS 10 /* after which a copy gives up */

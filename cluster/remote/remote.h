@@ -23,6 +23,6 @@ struct remote;
 struct remote *remote_start(uv_loop_t *loop, const struct remote_options *options);
 struct service *remote_service(struct remote *remote);
 
-/* Fails the requests that are not done, frees itself, and calls `stopped`. A session that holds
- * something and that nobody closed is left to time out. */
+/* Fails the requests that are not done, frees itself, and calls `stopped`. A session that nobody
+ * closed is left to time out. */
 void remote_stop(struct remote *remote, void (*stopped)(void *context), void *context);

@@ -1,11 +1,14 @@
 /* `mount` and `serve`: one service, and the doors to it. They open in that order and close in the
  * reverse, so that the mount can end its session while the service still runs. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/vfs.h>
 
+#include "cluster/remote/remote.h"
 #include "cluster/report.h"
+#include "cluster/store/directory.h"
 #include "cluster/zk/server.h"
 #include "fs/fs.h"
 #include "tools/cli/mount_table.h"
@@ -19,9 +22,11 @@ struct daemon {
     char mount_point[PATH_MAX];
     uv_loop_t *loop;
     uv_signal_t signals[COUNT_OF(stop_signals)];
-    struct host *host;
+    struct host *host; /* one of these two is the service */
+    struct remote *remote;
     struct zk_server *port; /* NULL unless it is open */
     struct fs *fs;          /* NULL for `serve` */
+    bool opened;            /* the doors are */
     bool stopping;
 };
 
@@ -41,7 +46,10 @@ static void stop_service(void *context)
     process_notify("STOPPING=1");
     if (daemon->port != NULL)
         zk_server_stop(daemon->port);
-    host_stop(daemon->host, on_service_stopped, daemon);
+    if (daemon->remote != NULL)
+        remote_stop(daemon->remote, on_service_stopped, daemon);
+    else
+        host_stop(daemon->host, on_service_stopped, daemon);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -50,7 +58,7 @@ static void on_signal(uv_signal_t *handle, int number)
     struct daemon *daemon = handle->data;
     if (daemon->stopping)
         return;
-    if (daemon->fs != NULL)
+    if (daemon->fs != NULL && daemon->opened)
         fs_stop(daemon->fs);
     else
         stop_service(daemon);
@@ -79,6 +87,7 @@ static void on_ready(void *context)
 static bool open_doors(struct daemon *daemon, struct service *service, struct failure *failure)
 {
     const struct zk_options *zk = &daemon->settings.zk;
+    daemon->opened = true;
     if (zk->plain.port != 0 || zk->secure.port != 0) {
         daemon->port = zk_server_start(daemon->loop, service, zk, failure);
         if (daemon->port == NULL)
@@ -91,14 +100,48 @@ static bool open_doors(struct daemon *daemon, struct service *service, struct fa
     return true;
 }
 
+static void on_connected(void *context, const char *refusal)
+{
+    struct daemon *daemon = context;
+    struct failure failure;
+    if (refusal != NULL)
+        fail("%s", refusal);
+    if (!open_doors(daemon, remote_service(daemon->remote), &failure))
+        fail("%s", failure.message);
+}
+
+/* A client's directory holds no tree, only the mount's record of who must be fenced. */
+static bool start_client(struct daemon *daemon, struct failure *failure)
+{
+    const struct settings *settings = &daemon->settings;
+    const char *path = settings->data_directory;
+    if (!directory_make(path, failure))
+        return false;
+    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
+        return failure_set(failure, "cannot open %s: %s", path, strerror(errno));
+    if (directory_claim(directory, path, failure) < 0)
+        return false;
+    daemon->remote = remote_start(
+        daemon->loop,
+        &(struct remote_options){&settings->ensemble, settings->host.replica.session_timeout_ms,
+                                 settings->host_name, on_connected, daemon});
+    return true;
+}
+
+static bool start_member(struct daemon *daemon, struct failure *failure)
+{
+    daemon->host = host_start(daemon->loop, &daemon->settings.host, failure);
+    return daemon->host != NULL && open_doors(daemon, host_service(daemon->host), failure);
+}
+
 /* A start that fails just exits: nothing has been promised yet, and a store survives any exit. */
 static int run_daemon(struct daemon *daemon)
 {
     struct failure failure;
     daemon->loop = loop_create();
     watch_signals(daemon);
-    daemon->host = host_start(daemon->loop, &daemon->settings.host, &failure);
-    if (daemon->host == NULL || !open_doors(daemon, host_service(daemon->host), &failure))
+    if (!(daemon->settings.ensemble.count > 0 ? start_client : start_member)(daemon, &failure))
         fail("%s", failure.message);
     loop_destroy(daemon->loop);
     if (daemon->fs != NULL)
@@ -128,10 +171,11 @@ static int run_mount(const struct arguments *arguments)
         fail("the mount would hide its own data directory, %s; pass a --data outside %s",
              settings->data_directory, daemon.mount_point);
 
+    const char *ensemble = option_text(arguments, "connect");
     const struct fs_options options = {
         .mount_point = daemon.mount_point,
         .mount_options = option_text(arguments, "options"),
-        .source = settings->data_directory,
+        .source = ensemble != NULL ? ensemble : settings->data_directory,
         .stale_reads = settings->zk.stale_reads,
         .state_directory = settings->data_directory,
         .mounted = on_ready,
@@ -157,12 +201,14 @@ static int run_serve(const struct arguments *arguments)
 const struct command mount_command = {
     .name = "mount",
     .usage = "DIR [OPTIONS]",
-    .summary = "Mount the tree, as one member of its cluster",
+    .summary = "Mount the tree, as a member of its cluster or as a client",
     .details = "With no options the tree lives on this host alone, and no port is opened.\n"
                "It returns once DIR is mounted, quorum or not. 'umount DIR' stops it.",
     .options =
         (const struct command_option[]){
             MEMBER_OPTIONS,
+            {"connect", 0, "HOSTS", "be a client of the ensemble HOST:PORT,...[/CHROOT]"},
+            CREDENTIALS_OPTION,
             {"foreground", 'f', NULL, "stay in the foreground, and log to standard error"},
             {"options", 'o', "OPTION,...", "mount options, such as ro"},
             {0},

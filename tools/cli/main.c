@@ -29,6 +29,8 @@
     ROW(restore) \
     ROW(verify) \
     ROW(recover) \
+    ROW(import) \
+    ROW(import) \
     /* The end. */
 /* clang-format on */
 

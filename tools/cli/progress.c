@@ -34,6 +34,14 @@ void progress_add(size_t bytes)
             progress.shown);
 }
 
+void progress_count_nodes(const char *label, uint64_t nodes)
+{
+    if (nodes == 0 || !isatty(STDERR_FILENO))
+        return;
+    progress.shown = nodes;
+    fprintf(stderr, CLEAR_LINE "%s: %" PRIu64 " nodes\r", label, nodes);
+}
+
 void progress_end(void)
 {
     if (progress.shown > 0)

@@ -8,5 +8,8 @@
 void progress_begin(const char *label, uint64_t total);
 void progress_add(size_t bytes);
 
+/* In place of those two, for a job that is counted in nodes and has no known end. */
+void progress_count_nodes(const char *label, uint64_t nodes);
+
 /* Clears the line. */
 void progress_end(void);

@@ -9,6 +9,7 @@
 #include "tools/cli/mount_table.h"
 
 #define SYSTEM_STATE_DIRECTORY "/var/lib"
+#define SYSTEM_RUNTIME_DIRECTORY "/run"
 
 static void take_path(const struct arguments *arguments, const char *name, char path[PATH_MAX])
 {
@@ -67,8 +68,13 @@ static void put_state_directory(struct buffer *path)
 static void choose_data_directory(struct settings *settings, const char *mount_point)
 {
     struct buffer path = {0};
-    put_state_directory(&path);
-    buffer_printf(&path, "/quorumfs/%s", mount_point != NULL ? "mounts/" : "serve");
+    bool client = settings->ensemble.count > 0;
+    if (client && geteuid() == 0)
+        buffer_printf(&path, SYSTEM_RUNTIME_DIRECTORY);
+    else
+        put_state_directory(&path);
+    const char *kind = client ? "clients/" : "mounts/";
+    buffer_printf(&path, "/quorumfs/%s", mount_point != NULL ? kind : "serve");
     for (const char *at = mount_point != NULL ? mount_point + 1 : ""; *at != '\0'; at++) {
         if (*at == '-' || *at == '%')
             buffer_printf(&path, "%%%02x", *at);
@@ -134,11 +140,37 @@ static void settle_cluster(struct settings *settings, const struct arguments *ar
     choose_peer_port(settings, self);
 }
 
+bool settings_take_ensemble(struct ensemble *ensemble, const struct arguments *arguments,
+                            const char *name)
+{
+    struct failure failure;
+    const char *hosts = option_text(arguments, name);
+    const char *credentials = option_text(arguments, "credentials");
+    if (hosts == NULL && credentials != NULL)
+        fail_usage(arguments, "--credentials needs --%s", name);
+    if (hosts != NULL && !ensemble_parse(ensemble, hosts, &failure))
+        fail_usage(arguments, "--%s: %s", name, failure.message);
+    if (credentials != NULL && !ensemble_read_credentials(ensemble, credentials, &failure))
+        fail("%s", failure.message);
+    return hosts != NULL;
+}
+
+static void refuse_member_options(const struct arguments *arguments)
+{
+    static const char *const names[] = {"id", "peers", "key", "peer-listen", "zk-listen", "config"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (option_text(arguments, names[i]) != NULL)
+            fail_usage(arguments, "--%s is for a member, and with --connect the mount is a client",
+                       names[i]);
+}
+
 void settings_load(struct settings *settings, const struct arguments *arguments,
                    const char *mount_point)
 {
     struct replica_options *replica = &settings->host.replica;
     replica->session_timeout_ms = DEFAULT_SESSION_TIMEOUT_MS;
+    if (mount_point != NULL && settings_take_ensemble(&settings->ensemble, arguments, "connect"))
+        refuse_member_options(arguments);
     const char *config = option_text(arguments, "config");
     struct failure failure;
     if (config != NULL && !config_file_read(config, settings, &failure))
@@ -170,5 +202,6 @@ void settings_load(struct settings *settings, const struct arguments *arguments,
 void settings_free(struct settings *settings)
 {
     zk_options_free(&settings->zk);
+    ensemble_free(&settings->ensemble);
     buffer_free(&settings->ignored_keys);
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "cluster/host/host.h"
+#include "cluster/remote/ensemble.h"
 #include "cluster/zk/options.h"
 #include "tools/cli/command.h"
 
@@ -22,6 +23,8 @@
     {"session-timeout", 0, "MS", "how long a silent host keeps its locks (5000)"}, \
     {"stale-reads", 0, NULL, "keep serving reads when cut off from the quorum"}, \
     {"config", 0, "FILE", "read these settings from a zoo.cfg"}
+#define CREDENTIALS_OPTION \
+    {"credentials", 0, "FILE", "who to be on the ensemble: a line of USER:PASSWORD"}
 /* clang-format on */
 
 /* It points into itself, so it must not be copied. */
@@ -29,6 +32,7 @@ struct settings {
     struct host_options host;
     struct members members;
     struct zk_options zk;
+    struct ensemble ensemble; /* it has no servers unless the mount is its client */
     char data_directory[PATH_MAX];
     char key_file[PATH_MAX];
     char host_name[HOST_NAME_MAX + 1];
@@ -40,3 +44,7 @@ struct settings {
 void settings_load(struct settings *settings, const struct arguments *arguments,
                    const char *mount_point);
 void settings_free(struct settings *settings);
+
+/* Reads the option `name` and --credentials, or exits. False if there is no such option. */
+bool settings_take_ensemble(struct ensemble *ensemble, const struct arguments *arguments,
+                            const char *name);

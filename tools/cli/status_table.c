@@ -151,8 +151,24 @@ static void print_sessions(const json_t *sessions)
     print_table(holds);
 }
 
+static void print_client(const json_t *status)
+{
+    if (status_has_quorum(status))
+        printf("A client of %s.\n", text_of(status, "server"));
+    else
+        printf("NOT CONNECTED: changes are refused until a server of the ensemble answers.\n");
+    print_table(json_pack("[[sssss] [ssIsI]]", "ROOT", "SESSION", "TIMEOUT_MS", "ZXID", "NODES",
+                          text_of(status, "root"), text_of(status, "session"),
+                          number_of(status, "timeout_ms"), text_of(status, "zxid"),
+                          number_of(status, "nodes")));
+}
+
 void status_print(const json_t *status)
 {
+    if (json_object_get(status, "servers") != NULL) {
+        print_client(status);
+        return;
+    }
     print_verdict(status);
     print_members(status);
     static const char *const fields[][2] = {

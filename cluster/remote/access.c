@@ -1,0 +1,112 @@
+/* Modes over ZooKeeper's ACLs, which know no users or groups: the owner is whoever has our
+ * credentials, and "other" is world:anyone. */
+#include "cluster/remote/internal.h"
+
+/* What ZooKeeper shows for a digest to one who may not change the ACL. */
+#define MASK "x"
+
+static bool has_credentials(const struct remote *remote)
+{
+    return remote->options.ensemble->credentials.length > 0;
+}
+
+static bool is_ours(const struct remote *remote, struct acl_entry entry)
+{
+    return slice_is(entry.scheme, "digest") &&
+           ensemble_has_user(remote->options.ensemble, slice_cut(&entry.id, ':'));
+}
+
+static bool is_masked(struct acl_entry entry)
+{
+    slice_cut(&entry.id, ':');
+    return slice_is(entry.scheme, "digest") && slice_is(entry.id, MASK);
+}
+
+static void put_world(struct buffer *entries, uint32_t permissions)
+{
+    acl_put(entries, (struct acl_entry){permissions, slice_text("world"), slice_text("anyone")});
+}
+
+static void put_ours(const struct remote *remote, struct buffer *entries)
+{
+    struct slice credentials = buffer_slice(&remote->options.ensemble->credentials);
+    struct buffer id = {0};
+    struct slice user = slice_cut(&credentials, ':');
+    buffer_printf(&id, "%.*s:" MASK, SLICE_FORMAT(user));
+    acl_put(entries, (struct acl_entry){PERMIT_ALL, slice_text("digest"), buffer_slice(&id)});
+    buffer_free(&id);
+}
+
+/* As with modes, a directory that someone may not read is closed to them altogether. */
+uint32_t access_bits(struct slice entries)
+{
+    uint32_t mode = acl_ownership(&(struct acl){.entries = entries}, true).mode;
+    return ACL_HIDDEN((~mode & 0044) >> 2);
+}
+
+static void put_with_mode(const struct remote *remote, struct buffer *entries,
+                          const struct acl *old, uint32_t mode, bool directory)
+{
+    struct ownership ownership = acl_ownership(old, directory);
+    ownership.mode = mode;
+    put_ours(remote, entries);
+    acl_put_ownership(entries, old, ownership, directory);
+}
+
+/* A node is never more open than its directory. Only the superuser's can be less so, since another
+ * user is not the owner, and would be shut out of its own file. */
+void access_put_new(const struct remote *remote, struct buffer *entries,
+                    const struct node *directory, const struct op *op, const struct caller *caller)
+{
+    if (has_credentials(remote) && caller->superuser) {
+        uint32_t most = acl_ownership(directory->acl, true).mode | 0700;
+        put_with_mode(remote, entries, directory->acl, op->ownership.mode & most,
+                      op->type == NODE_DIRECTORY);
+        return;
+    }
+    if (has_credentials(remote))
+        put_ours(remote, entries);
+    buffer_put(entries, directory->acl->entries);
+}
+
+bool access_put_mode(const struct remote *remote, struct buffer *entries, const struct node *node,
+                     uint32_t mode)
+{
+    if (!has_credentials(remote) || access_is_masked(remote, node->acl->entries))
+        return false;
+    put_with_mode(remote, entries, node->acl, mode, node_is_directory(node));
+    struct acl acl = {.entries = buffer_slice(entries), .bits = access_bits(buffer_slice(entries))};
+    return acl_ownership(&acl, node_is_directory(node)).mode == mode;
+}
+
+/* Everyone may read it, since a server may keep quiet about a node that its watcher may not. */
+void access_put_own(const struct remote *remote, struct buffer *entries)
+{
+    if (has_credentials(remote))
+        put_ours(remote, entries);
+    put_world(entries, has_credentials(remote) ? PERMIT_READ : PERMIT_READ | PERMIT_WRITE);
+}
+
+bool access_is_masked(const struct remote *remote, struct slice entries)
+{
+    for (struct acl_entry entry; acl_next(&entries, &entry);)
+        if (is_masked(entry) && (remote == NULL || !is_ours(remote, entry)))
+            return true;
+    return false;
+}
+
+/* The server works out our digests, since it may have been set to use another hash. */
+void access_put_sendable(const struct remote *remote, struct buffer *to, struct slice entries)
+{
+    uint32_t ours = 0;
+    struct acl_entry entry;
+    for (struct slice rest = entries; acl_next(&rest, &entry);)
+        ours |= is_ours(remote, entry) ? entry.permissions : 0;
+    if (ours != 0)
+        acl_put(to, (struct acl_entry){ours, slice_text("auth"), slice_of("", 0)});
+    while (acl_next(&entries, &entry)) {
+        bool idle = entry.permissions == 0 && slice_is(entry.scheme, "world");
+        if (!is_ours(remote, entry) && !is_masked(entry) && !idle)
+            acl_put(to, entry);
+    }
+}

@@ -1,0 +1,185 @@
+/* Putting what was read into the mirror.
+ *
+ * ZooKeeper's nodes have no type. A node is a directory if it has ever had a child or if its data
+ * is null, and otherwise a file, so an empty file is one whose data is no bytes. */
+#include "cluster/remote/internal.h"
+#include "engine/apply.h"
+#include "engine/path.h"
+
+static enum node_type type_of(const struct likeness *likeness)
+{
+    if (likeness->sequence > 0)
+        return NODE_DIRECTORY;
+    if (!likeness->null_data)
+        return NODE_FILE;
+    return likeness->stat.ephemeral_owner != 0 ? NODE_DIRECTORY : NODE_BLANK;
+}
+
+static struct likeness likeness_of_read(const struct remote *remote, const struct finding *finding,
+                                        const struct node *node)
+{
+    struct likeness likeness = {
+        .stat = finding->stat,
+        .sequence = sequence_of(&finding->stat),
+        .data = finding->has_data ? buffer_slice(&finding->data) : node_data(node),
+        .null_data = finding->has_data ? finding->null_data : node->null_data,
+        .acl = finding->has_acl ? buffer_slice(&finding->acl) : node->acl->entries,
+    };
+    likeness.type = type_of(&likeness);
+    likeness.acl_bits = remote->copy != NULL ? 0 : access_bits(likeness.acl);
+    return likeness;
+}
+
+/* Every way into a directory meets the refusal, so that is what a node is in doubt. */
+static struct likeness likeness_of_unreadable(const struct remote *remote,
+                                              const struct finding *finding,
+                                              const struct node *node)
+{
+    struct likeness likeness = {.acl_bits = ACL_UNREADABLE | ACL_HIDDEN(0111)};
+    if (finding != NULL)
+        likeness.stat = finding->stat;
+    else if (node != NULL)
+        tree_stat(remote->tree, node, &likeness.stat);
+    likeness.sequence = sequence_of(&likeness.stat);
+    bool file = node != NULL ? !node_is_directory(node) : likeness.stat.data_length > 0;
+    likeness.type = file && likeness.sequence == 0 ? NODE_FILE : NODE_DIRECTORY;
+    return likeness;
+}
+
+static void remove_children(struct remote *remote, const struct node *node)
+{
+    struct buffer ids = {0};
+    size_t cursor = 0;
+    for (const struct node *child; (child = tree_next_child(remote->tree, node, &cursor));)
+        if (!child->reserved)
+            buffer_put_u64(&ids, child->id);
+    for (struct reader reader = reader_of(buffer_slice(&ids)); reader.rest.length > 0;)
+        mirror_remove(remote->tree, tree_node(remote->tree, reader_u64(&reader)),
+                      remote_clock_ms());
+    buffer_free(&ids);
+}
+
+/* The root stays, as one that cannot be read. */
+static void remove_node(struct remote *remote, const struct node *node)
+{
+    if (node->parent != NULL) {
+        mirror_remove(remote->tree, node, remote_clock_ms());
+        return;
+    }
+    remove_children(remote, node);
+    mirror_update(remote->tree, node, &(struct likeness){.acl_bits = ACL_UNREADABLE});
+}
+
+static bool is_read_node(const struct reading *reading, const struct node *node)
+{
+    return reading->verdict == VERDICT_SAME ||
+           (reading->finding != NULL && reading->finding->stat.czxid == node->czxid);
+}
+
+static bool has_room(struct spot spot)
+{
+    return spot.parent != NULL && spot.parent->life != LIFE_EPHEMERAL &&
+           !node_is_unreadable(spot.parent);
+}
+
+static void put(struct remote *remote, const struct entry *entry, struct spot spot,
+                struct likeness likeness)
+{
+    if (spot.node != NULL && (spot.node->reserved || node_child_count(spot.node) > 0))
+        likeness.stat.ephemeral_owner = 0;
+    if (spot.node == NULL || entry->step != NULL)
+        jobs_claim_ephemeral(remote, reading_path(entry->reading), &likeness);
+    if (likeness.stat.mzxid != 0 && (spot.node == NULL || spot.node->mzxid != likeness.stat.mzxid))
+        tree_advance(remote->tree, likeness.stat.mzxid);
+    if (spot.node != NULL)
+        mirror_update(remote->tree, spot.node, &likeness);
+    else
+        mirror_add(remote->tree, spot.parent, spot.name, &likeness);
+}
+
+/* A node that went before it could be read still raises its events. Nobody gets to read it. */
+static void show_passing(struct remote *remote, const struct entry *entry, struct spot spot)
+{
+    const struct step *step = entry->step;
+    struct likeness likeness = {.type = step != NULL ? step->type : NODE_FILE,
+                                .acl = spot.parent->acl->entries,
+                                .acl_bits = spot.parent->acl->bits};
+    if (step != NULL && step->key != 0)
+        likeness.stat.ephemeral_owner = remote->service.session;
+    put(remote, entry, spot, likeness);
+}
+
+static void show_reading(struct remote *remote, const struct entry *entry, struct spot spot)
+{
+    const struct reading *reading = entry->reading;
+    const struct finding *finding = reading->finding;
+    if (spot.node != NULL && reading->verdict != VERDICT_SECRET &&
+        !is_read_node(reading, spot.node) && (spot.parent != NULL || finding == NULL)) {
+        remove_node(remote, spot.node);
+        spot.node = NULL;
+    }
+    if (reading->verdict == VERDICT_ABSENT || (spot.node == NULL && !has_room(spot)))
+        return;
+    if (reading->verdict == VERDICT_DENIED || reading->verdict == VERDICT_SECRET) {
+        if (spot.node != NULL)
+            remove_children(remote, spot.node);
+        put(remote, entry, spot, likeness_of_unreadable(remote, finding, spot.node));
+    } else if (finding != NULL && (spot.node != NULL || (finding->has_data && finding->has_acl))) {
+        put(remote, entry, spot, likeness_of_read(remote, finding, spot.node));
+    } else if (spot.node == NULL) {
+        /* The reading left out what the mirror had then, and has since lost. */
+        feed_look(remote, reading_path(reading), DEPTH_MISSING);
+    }
+}
+
+/* To the ensemble a rename is a write and a deletion. Here the file has to keep its id. */
+static void show_move(struct remote *remote, const struct entry *entry, struct spot spot)
+{
+    const struct node *source = place_find(remote, buffer_slice(&entry->step->source)).node;
+    struct finding *finding = entry->reading->finding;
+    if (spot.node != NULL && entry->reading->verdict == VERDICT_READ && !finding->has_acl) {
+        buffer_put(&finding->acl, spot.node->acl->entries);
+        finding->has_acl = true;
+    }
+    if (source != NULL)
+        mirror_move(remote->tree, source, place_in_mirror(remote, reading_path(entry->reading)),
+                    remote_clock_ms());
+}
+
+/* Is it no node for the mirror? */
+static bool is_left_out(struct remote *remote, const struct entry *entry, struct spot spot)
+{
+    const struct reading *reading = entry->reading;
+    struct slice path = reading_path(reading);
+    if (spot.node != NULL && (spot.parent == NULL || !spot.node->reserved))
+        return false;
+    bool persistent = reading->finding != NULL && reading->finding->stat.ephemeral_owner == 0;
+    if (spot.node == NULL && path_check_name(spot.name) == ERROR_NONE)
+        return place_name_starts(path, OWN_PREFIX) && !persistent;
+    if (persistent && remote->copy != NULL)
+        copy_note_unfit(remote->copy, path);
+    return true;
+}
+
+void show_entry(struct remote *remote, const struct entry *entry, uint64_t end)
+{
+    const struct reading *reading = entry->reading;
+    struct spot spot = place_find(remote, reading_path(reading));
+    tree_advance(remote->tree, entry->zxid != 0 ? entry->zxid : reading->zxid);
+    if (is_left_out(remote, entry, spot)) {
+        locks_take_reading(remote, reading, reading->last <= end);
+        return;
+    }
+    if (entry->step != NULL && entry->step->source.length > 0) {
+        show_move(remote, entry, spot);
+        spot = place_find(remote, reading_path(reading));
+    }
+    if (entry->kind == ENTRY_DELETED || reading->deleted > end) {
+        if (spot.node != NULL && !is_read_node(reading, spot.node))
+            remove_node(remote, spot.node);
+    } else if (reading->deleted < entry->number) {
+        show_reading(remote, entry, spot);
+    } else if (entry->kind == ENTRY_CREATED && spot.node == NULL && has_room(spot)) {
+        show_passing(remote, entry, spot);
+    }
+}
