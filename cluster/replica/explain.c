@@ -43,7 +43,8 @@ static void explain_absence(const struct replica *replica)
     else if (members_find(members, zab->options.id) == NULL)
         report(REPORT_WARNING, "this member has been removed from the cluster; stop it");
     else if (absent.length == 0)
-        report(REPORT_WARNING, "no leader, though every voter is in touch; see their logs");
+        report(REPORT_WARNING, "no leader, though every voter is in touch; this member may have "
+                               "been removed while it was away");
     else if (zab->current.cluster == 0)
         report(REPORT_WARNING, "a new cluster needs all its voters; waiting for %s", absent.data);
     else

@@ -21,6 +21,7 @@ struct guest {
     struct store_sender *sender;
     uint64_t snapshot_zxid;
     uint64_t snapshot_offset;
+    unsigned snapshots_sent;
     uint64_t snapshot_retry_at;
 };
 
@@ -166,7 +167,8 @@ void requests_sync(struct service *service, struct request *request);
 void requests_apply(struct replica *replica, const struct record *record);
 void requests_reloaded(struct replica *replica);
 void requests_flush(struct replica *replica);
-bool requests_fail_one(struct replica *replica); /* false if there are none */
+bool requests_are_due(const struct replica *replica); /* submitted since the flush */
+bool requests_fail_one(struct replica *replica);      /* false if there are none */
 
 /* session.c: the mount's session, leases, and signs of life */
 void session_touch(struct service *service, uint64_t session);

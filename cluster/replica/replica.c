@@ -235,7 +235,7 @@ uint64_t replica_flush(struct replica *replica)
 
     /* Longer than a tick, so that a follower is woken by heartbeats alone. */
     uint64_t wait = replica->tick * 3 / 2;
-    if (replica->busy || due <= now)
+    if (replica->busy || due <= now || requests_are_due(replica))
         wait = 0;
     else if (due - now < wait)
         wait = due - now;

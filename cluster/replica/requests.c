@@ -76,7 +76,6 @@ void requests_submit(struct service *service, struct request *request, const str
     } else {
         list_append(&replica->requests.refused, &pending->link);
     }
-    replica->busy = true;
 }
 
 /* An empty transaction: no deposed leader can commit it. */
@@ -309,4 +308,11 @@ void requests_flush(struct replica *replica)
         more = replica->requests.refused.next != last;
         finish_one_refused(replica);
     }
+}
+
+bool requests_are_due(const struct replica *replica)
+{
+    return !list_is_empty(&replica->requests.refused) ||
+           (!list_is_empty(&replica->requests.waiting) && window_is_open(replica) &&
+            zab_is_serving(&replica->zab));
 }

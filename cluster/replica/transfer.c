@@ -4,6 +4,8 @@
 #include "cluster/replica/internal.h"
 #include "cluster/report.h"
 
+#define RETRY_DOUBLINGS 5
+
 static void end_sending(struct guest *guest)
 {
     store_send_end(guest->sender);
@@ -42,7 +44,9 @@ static void send_piece(struct replica *replica, struct guest *guest, struct peer
         end_sending(guest);
         zab_snapshot_sent(&replica->zab, peer);
         /* If it still needs one, it could not store this one. */
-        guest->snapshot_retry_at = replica->zab.now + 4 * replica->zab.options.timeout;
+        guest->snapshots_sent += guest->snapshots_sent < RETRY_DOUBLINGS;
+        guest->snapshot_retry_at =
+            replica->zab.now + (replica->zab.options.timeout << guest->snapshots_sent);
     }
 }
 
