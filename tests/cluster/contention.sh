@@ -20,7 +20,12 @@ read_whole_values() { # COMMAND...
 }
 
 by_shell() { echo "$(<"$1")"; }
-by_copy() { cp "$1" copy 2>complaint && cat copy || { grep -q replaced complaint && cat "$1"; }; }
+
+# As on any filesystem, cp gives up if the name is replaced between its stat and its open.
+by_copy() {
+    until cp "$1" "$B/copy" 2>complaint; do assert grep -q 'was replaced' complaint; done
+    cat "$B/copy"
+}
 
 readers_survive() { # WRITER PATH
     local jobs=() round=0
