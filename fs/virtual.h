@@ -2,7 +2,7 @@
  * mount serves them: uncached, of size 0, owned by the user who mounted, with or without a quorum.
  * The mount itself raises the inotify event on "state" when the role changes.
  *
- * A node's st_ino is its id, and names.h maps between real names and those that the mount shows. */
+ * names.h maps between real names and those that the mount shows. */
 #pragma once
 
 #include <uv.h>

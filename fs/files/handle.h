@@ -30,7 +30,6 @@ struct handle {
     struct inode *inode;
     int flags; /* of open() */
     uint64_t opened_at;
-    ino_t serial_at_open; /* an unborn file has another st_ino, which the kernel may still hold */
     struct fuse_ctx opener;
     struct list on_inode;
     struct list in_mount;
@@ -47,7 +46,7 @@ struct handle {
 
     enum handle_state state;
     struct buffer next;
-    bool has_mtime;
+    bool has_mtime; /* the writer chose `mtime` */
     int64_t mtime;
     int32_t version;       /* that @version expects */
     uint64_t opened_mzxid; /* of the value that O_TRUNC discarded */

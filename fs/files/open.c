@@ -34,7 +34,7 @@ static struct handle *handle_new(fuse_req_t request, struct inode *inode, int fl
     handle->inode = inode_keep(inode);
     handle->flags = flags;
     handle->opened_at = monotonic_ms();
-    handle->serial_at_open = inode_serial(inode);
+    handle->mtime = wall_clock_ms();
     handle->opener = *fuse_req_ctx(request);
     handle->opened_mzxid = value_now(fs, inode)->mzxid;
     handle->version = inode->flags.version;

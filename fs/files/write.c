@@ -2,7 +2,6 @@
 #include <errno.h>
 
 #include "fs/files/value.h"
-#include "fs/kernel/attributes.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/fence.h"
 #include "fs/owners/proc.h"
@@ -14,7 +13,8 @@ static bool takes_over_truncation(struct handle *handle)
     bool found = false;
     list_for_each (link, &handle->inode->handles) {
         struct handle *other = CONTAINER_OF(link, struct handle, on_inode);
-        if (other->state == HANDLE_EMPTIED && other->failure == 0 && !other->busy) {
+        if (other != handle && other->state == HANDLE_EMPTIED && other->failure == 0 &&
+            !other->busy) {
             other->state = HANDLE_BLANK;
             found = true;
         }
@@ -27,7 +27,8 @@ static void begin_value(struct handle *handle)
     if (handle->state == HANDLE_WRITTEN)
         return;
     handle->next.length = 0;
-    if (handle->state == HANDLE_CLEAN && !takes_over_truncation(handle))
+    bool clean = handle->state == HANDLE_CLEAN;
+    if (!takes_over_truncation(handle) && clean)
         buffer_put(&handle->next, value_slice(value_now(handle->fs, handle->inode)));
     handle->state = HANDLE_WRITTEN;
     handle->draft_in_step = false;
@@ -64,6 +65,7 @@ static int prepare(struct handle *handle, pid_t thread, size_t offset, size_t si
     grow(&handle->next, offset + size);
     handle->last_writer = thread;
     handle->has_mtime = false;
+    handle->mtime = wall_clock_ms();
     stale_attributes(handle->fs, handle->inode);
     return 0;
 }
@@ -88,7 +90,7 @@ static void finish_write(struct handle *handle, struct call *call, int error)
 
 static void append(struct handle *handle, struct call *call, struct slice data)
 {
-    bool replaces = handle->state >= HANDLE_EMPTIED || takes_over_truncation(handle);
+    bool replaces = takes_over_truncation(handle) || handle->state >= HANDLE_EMPTIED;
     if (handle->state != HANDLE_WRITTEN)
         handle->next.length = 0;
     int error = check_write(handle, call->from.pid, handle->next.length, data.length);
@@ -163,9 +165,9 @@ static bool is_final_close(const struct handle *handle, pid_t thread)
     bool written = handle->state == HANDLE_WRITTEN;
     if (written != handle->by_shell)
         return written;
-    return !proc_has_open(handle->process, handle->fs->device, inode_serial(handle->inode),
-                          handle->serial_at_open) &&
-           (written || !proc_has_children(thread));
+    struct open_file file = {handle->fs->device, handle->inode->serial, handle->flags & O_ACCMODE,
+                             written ? handle->piece_offset + handle->piece_length : 0};
+    return !proc_has_open(handle->process, file) && (written || !proc_has_children(thread));
 }
 
 static void finish_flush(struct handle *handle, struct call *call, int error)

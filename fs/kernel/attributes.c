@@ -6,17 +6,8 @@
 #include "fs/files/value.h"
 #include "fs/state.h"
 
-#define SERIAL_OF_DATA (UINT64_C(1) << 62)
-#define SERIAL_WITHOUT_NODE (UINT64_C(1) << 61)
 #define PREFERRED_IO_BYTES (128 * 1024)
 #define NS_PER_MS 1000000
-
-ino_t inode_serial(const struct inode *inode)
-{
-    if (inode->node == 0)
-        return SERIAL_WITHOUT_NODE | inode_number(inode);
-    return inode->node | (inode->kind == INODE_DATA ? SERIAL_OF_DATA : 0);
-}
 
 int inode_check(struct fs *fs, const struct inode *inode)
 {
@@ -53,8 +44,7 @@ static bool describe_new_value(fuse_req_t request, struct inode *inode, struct s
         if (!handle_is_used_by(handle, fuse_req_ctx(request)->pid))
             continue;
         shown->st_size = (off_t)handle->next.length;
-        if (handle->has_mtime)
-            shown->st_mtim = timespec_of(handle->mtime);
+        shown->st_mtim = timespec_of(handle->mtime);
     }
     return changing;
 }
@@ -72,7 +62,7 @@ static bool describe(fuse_req_t request, struct inode *inode, struct stat *shown
     bool deleted = node == NULL && (inode->node != 0 || inode->deleted_here) && !replaying;
     mode_t mode = inode->ownership.mode & (inode->kind == INODE_DATA ? 0666 : 07777);
     *shown = (struct stat){
-        .st_ino = inode_serial(inode),
+        .st_ino = inode->serial,
         .st_mode = inode->type | (inode->type == S_IFLNK ? 0777 : mode),
         .st_nlink =
             deleted ? 0 : 1, /* on a directory, 1 says that subdirectories are not counted */

@@ -3,9 +3,6 @@
 
 #include "fs/kernel/inode.h"
 
-/* Its st_ino. */
-ino_t inode_serial(const struct inode *inode);
-
 /* 0 if the inode may be read or used now; else ESTALE or EHOSTDOWN. */
 int inode_check(struct fs *fs, const struct inode *inode);
 

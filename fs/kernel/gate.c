@@ -71,7 +71,8 @@ static bool must_wait(struct fs *fs, const struct fuse_in_header *header, uint64
     case FUSE_SETLKW:
     case FUSE_RELEASE: { /* each of these begins with the file handle */
         const struct handle *handle = pointer_from_kernel(*(const uint64_t *)argument);
-        return handle != NULL && handle->busy;
+        return handle != NULL &&
+               (handle->busy || (header->opcode == FUSE_READ && inode->late_commits > 0));
     }
     default:
         return false;

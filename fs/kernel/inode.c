@@ -4,6 +4,9 @@
 #include "fs/state.h"
 #include "fs/virtual.h"
 
+#define SERIAL_OF_DATA (UINT64_C(1) << 62)
+#define SERIAL_WITHOUT_NODE (UINT64_C(1) << 61)
+
 static char *copy_text(const char *text)
 {
     struct slice whole = slice_of(text, strlen(text) + 1);
@@ -59,6 +62,7 @@ struct inode *inode_new(struct fs *fs, enum inode_kind kind, mode_t type, struct
     inode->parent = inode_keep(parent);
     inode->name = copy_text(name);
     inode->references = 1;
+    inode->serial = SERIAL_WITHOUT_NODE | ++fs->inodes.last_serial;
     inode->ownership = (struct ownership){0777, ACL_NOBODY, ACL_NOBODY};
     list_init(&inode->handles);
     list_init(&inode->locks);
@@ -72,8 +76,21 @@ static bool is_listed(const struct inode *inode)
     return inode->node != 0 && !(inode->flags.set & NAME_VERSION);
 }
 
+ino_t inode_serial_for(const struct fs *fs, uint64_t node, enum inode_kind kind)
+{
+    if (kind == INODE_DATA)
+        return node | SERIAL_OF_DATA;
+    const struct inode *inode = inode_find(fs, node, INODE_NODE);
+    if (inode == NULL)
+        inode = inode_next_of(fs, node, NULL);
+    return inode != NULL && inode->kind == INODE_NODE ? inode->serial : node;
+}
+
 static void attach(struct fs *fs, struct inode *inode, uint64_t node, bool plain)
 {
+    /* Programs compare fstat() with a later stat() to see whether their file was replaced. */
+    if (inode->lookups == 0)
+        inode->serial = inode_serial_for(fs, node, inode->kind);
     inode->node = node;
     inode->plain = plain;
     if (is_listed(inode))

@@ -27,6 +27,7 @@ struct inode {
     mode_t type;   /* S_IFREG, S_IFDIR or S_IFLNK */
     uint64_t node; /* 0 for a new file that is unborn: not yet in the tree */
     struct name_flags flags;
+    ino_t serial; /* st_ino: the node's id, unless the file was open before it had one */
     /* Where the kernel has it, which lags behind the tree until a rename has been replayed. */
     struct inode *parent;
     char *name;
@@ -66,6 +67,7 @@ struct inode {
 struct inodes {
     struct table by_node;
     struct list all;
+    ino_t last_serial;
     struct inode *root;
     struct inode *virtual_directory;
 };
@@ -89,6 +91,9 @@ struct inode *inode_find(const struct fs *fs, uint64_t node, enum inode_kind kin
 
 /* Walks every inode of a node, but for those spelled with @version. Start with NULL. */
 struct inode *inode_next_of(const struct fs *fs, uint64_t node, const struct inode *inode);
+
+/* The st_ino that every inode of that kind shows for the node. */
+ino_t inode_serial_for(const struct fs *fs, uint64_t node, enum inode_kind kind);
 
 /* Both take NULL. */
 struct inode *inode_keep(struct inode *inode);

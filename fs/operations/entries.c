@@ -128,7 +128,8 @@ static void make(fuse_req_t request, fuse_ino_t parent, const char *spelling, mo
 
 void serve_mkdir(fuse_req_t request, fuse_ino_t parent, const char *spelling, mode_t mode)
 {
-    make(request, parent, spelling, S_IFDIR | mode, (struct op){OP_CREATE, .type = NODE_DIRECTORY});
+    make(request, parent, spelling, S_IFDIR | mode,
+         (struct op){OP_CREATE, OP_NULL_DATA, .type = NODE_DIRECTORY});
 }
 
 void serve_mknod(fuse_req_t request, fuse_ino_t parent, const char *spelling, mode_t mode,

@@ -51,7 +51,7 @@ static bool find_entry(struct fs *fs, const struct inode *inode, const char *spe
     bool dots = strcmp(spelling, ".") == 0 || strcmp(spelling, "..") == 0;
     if (dots || inode->kind == INODE_VIRTUAL) {
         const struct inode *above = spelling[1] != '\0' && inode->parent ? inode->parent : inode;
-        shown->st_ino = inode_serial(dots ? above : virtual_find(fs, spelling));
+        shown->st_ino = (dots ? above : virtual_find(fs, spelling))->serial;
         shown->st_mode = dots ? S_IFDIR : S_IFREG;
         return true;
     }
@@ -60,13 +60,13 @@ static bool find_entry(struct fs *fs, const struct inode *inode, const char *spe
     if (directory == NULL || inode_parse_name(fs, inode, spelling, &name) != 0)
         return false;
     if (name.kind == NAME_DATA) {
-        shown->st_ino = inode_serial(&(struct inode){INODE_DATA, .node = inode->node});
+        shown->st_ino = inode_serial_for(fs, inode->node, INODE_DATA);
         shown->st_mode = S_IFREG;
         return true;
     }
     *child = tree_child(fs_tree(fs), directory, name.real);
     if (*child != NULL) {
-        shown->st_ino = (*child)->id;
+        shown->st_ino = inode_serial_for(fs, (*child)->id, INODE_NODE);
         shown->st_mode = node_file_type(*child);
     }
     return *child != NULL;

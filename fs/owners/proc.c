@@ -246,6 +246,7 @@ pid_t proc_translate(pid_t viewer, pid_t pid)
 }
 
 struct descriptor {
+    int number;
     dev_t device;
     ino_t serial;
     bool pipe;
@@ -270,25 +271,27 @@ static bool list_descriptors(pid_t process, struct descriptors *list)
         /* The flag keeps the kernel from asking the file's filesystem, which may be this one. */
         struct statx file;
         struct stat link;
-        if (entry->d_name[0] == '.' ||
+        uint64_t number = 0;
+        if (!slice_to_number(slice_text(entry->d_name), INT_MAX, &number) ||
             statx(dirfd(directory), entry->d_name, AT_STATX_DONT_SYNC, 0, &file) != 0)
             continue;
         bool pipe = S_ISFIFO(file.stx_mode);
         bool reads = pipe &&
                      fstatat(dirfd(directory), entry->d_name, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
                      (link.st_mode & S_IRUSR);
-        list->each[list->count++] = (struct descriptor){
-            makedev(file.stx_dev_major, file.stx_dev_minor), file.stx_ino, pipe, reads};
+        list->each[list->count++] =
+            (struct descriptor){(int)number, makedev(file.stx_dev_major, file.stx_dev_minor),
+                                file.stx_ino, pipe, reads};
     }
     closedir(directory);
     return entry == NULL;
 }
 
-static bool has_descriptor(const struct descriptors *list, dev_t device, ino_t serial, bool reading)
+static bool reads_pipe(const struct descriptors *list, const struct descriptor *pipe)
 {
     for (size_t i = 0; i < list->count; i++) {
         const struct descriptor *each = &list->each[i];
-        if (each->device == device && each->serial == serial && (each->reads || !reading))
+        if (each->reads && each->device == pipe->device && each->serial == pipe->serial)
             return true;
     }
     return false;
@@ -302,17 +305,31 @@ bool proc_pipes_to(pid_t process, pid_t reader)
     list_descriptors(reader, &readers);
     for (size_t i = 0; i < own.count; i++) {
         const struct descriptor *each = &own.each[i];
-        if (each->pipe && !has_descriptor(&own, each->device, each->serial, true) &&
-            has_descriptor(&readers, each->device, each->serial, true))
+        if (each->pipe && !reads_pipe(&own, each) && reads_pipe(&readers, each))
             return true;
     }
     return false;
 }
 
+static bool is_descriptor_of(pid_t process, const struct descriptor *descriptor,
+                             const struct open_file *file)
+{
+    if (descriptor->device != file->device || descriptor->serial != file->serial)
+        return false;
+    char path[PATH_BYTES];
+    char text[TEXT_BYTES];
+    snprintf(path, sizeof path, "/proc/%d/fdinfo/%d", process, descriptor->number);
+    read_text(path, text);
+    const char *position = strstr(text, "pos:");
+    const char *flags = strstr(text, "flags:");
+    return position != NULL && flags != NULL &&
+           strtoull(position + strlen("pos:"), NULL, 10) == file->position &&
+           (strtol(flags + strlen("flags:"), NULL, 8) & O_ACCMODE) == file->access;
+}
+
 struct search {
     pid_t process;
-    dev_t device;
-    ino_t serials[2];
+    struct open_file file;
     bool found;
 };
 
@@ -321,16 +338,15 @@ static void search_descriptors(void *data)
     struct search *search = data;
     struct descriptors list;
     struct proc_facts facts;
-    if (!list_descriptors(search->process, &list))
-        search->found = proc_read(search->process, &facts) && !facts.exiting;
-    else
-        search->found = has_descriptor(&list, search->device, search->serials[0], false) ||
-                        has_descriptor(&list, search->device, search->serials[1], false);
+    search->found = !list_descriptors(search->process, &list) &&
+                    proc_read(search->process, &facts) && !facts.exiting;
+    for (size_t i = 0; i < list.count && !search->found; i++)
+        search->found = is_descriptor_of(search->process, &list.each[i], &search->file);
 }
 
-bool proc_has_open(pid_t process, dev_t device, ino_t serial, ino_t other_serial)
+bool proc_has_open(pid_t process, struct open_file file)
 {
-    struct search search = {process, device, {serial, other_serial}, true};
+    struct search search = {process, file, true};
     proc_guarded(search_descriptors, &search, sizeof search);
     return search.found;
 }

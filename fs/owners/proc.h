@@ -37,8 +37,16 @@ bool proc_descends_from(pid_t thread, pid_t ancestor);
 /* Our pid for the process that `viewer` knows as `pid`, or 0. */
 pid_t proc_translate(pid_t viewer, pid_t pid);
 
-/* Has it a descriptor of a file with either serial number on `device`? In doubt, yes. */
-bool proc_has_open(pid_t process, dev_t device, ino_t serial, ino_t other_serial);
+/* What tells one open() of a file from another, near enough. */
+struct open_file {
+    dev_t device;
+    ino_t serial;
+    int access; /* O_ACCMODE */
+    uint64_t position;
+};
+
+/* Has the process a descriptor of it? In doubt, yes. */
+bool proc_has_open(pid_t process, struct open_file file);
 
 /* Finds the process's stamp. Returns 0, ESRCH, or EAGAIN if it could not be read in time. */
 int proc_identify(pid_t process, struct holder *holder);

@@ -1,0 +1,109 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2016 # the quoted commands are for other shells
+# The kernel's caches serve reads, and never show the past once a change has returned.
+# shellcheck source=tests/mount/common.bash
+source "$REPO/tests/mount/common.bash"
+
+test_stat_is_answered_by_the_kernel() {
+    alone
+    echo x >f
+    await_cacheable f
+    is_answered_while_stopped() {
+        local status=0
+        stat f
+        kill -STOP "$(pid_of 1)"
+        timeout -s KILL 0.5 stat f || status=$?
+        kill -CONT "$(pid_of 1)"
+        return $status
+    }
+    eventually is_answered_while_stopped
+}
+
+# With the replay stopped, nothing drops a stale entry. Each case has a directory to itself, since
+# one lost name makes its neighbours uncacheable.
+test_a_change_that_returns_has_flushed_the_past() {
+    together
+    mkdir deleted replaced to_directory to_file renamed open changed
+    touch {deleted,replaced,to_directory,renamed,open,changed}/n
+    mkdir to_file/n
+    sync "$B"
+    cd "$B"
+    await_cacheable ./*/n
+    kill -STOP "$(replayer_of 2)"
+    after() { # CASE COMMAND
+        stat "$1/n" >/dev/null
+        (cd "$A/$1" && eval "$2")
+        mkdir "$1/barrier"
+    }
+    after deleted 'rm n'
+    assert is_gone deleted/n
+    after replaced 'echo new >m; mv m n'
+    assert holds replaced/n new
+    after to_directory 'rm n; mkdir n; touch n/child'
+    assert test -e to_directory/n/child
+    after to_file 'rmdir n'
+    echo file >to_file/n
+    after renamed 'mv n m'
+    echo separate >renamed/n
+    assert holds renamed/m ''
+    exec 3<open/n
+    after open 'rm n'
+    assert is_gone open/n
+    assert prints 0 stat -L -c %h /dev/fd/3
+    after changed 'echo longer >n; chmod 600 n'
+    assert prints '7 600' stat -c '%s %a' changed/n
+    kill -CONT "$(replayer_of 2)"
+}
+
+test_a_reader_never_fails_while_its_file_is_replaced() {
+    together
+    echo 0 >f
+    sync "$B"
+    await_cacheable "$B/f"
+    for value in {1..150}; do echo "$value" >new && mv new f; done &
+    local writer=$! last=0 now
+    until [ "$last" = 150 ]; do
+        now=$(cat "$B/f")
+        assert test "$now" -ge "$last"
+        last=$now
+    done
+    await $writer
+}
+
+test_a_working_directory_follows_a_rename_on_another_host() {
+    together
+    mkdir -p from/d to
+    sync "$B"
+    cd "$B/from/d"
+    mv "$A/from/d" "$A/to/e"
+    eventually prints "$B/to/e" /bin/pwd -P
+    echo x >f
+    sync "$A"
+    assert holds "$A/to/e/f" x
+}
+
+test_reads_fail_once_the_session_may_have_expired() {
+    together --session-timeout 1000
+    echo x >f
+    exec 3<f
+    await_cacheable f
+    kill_member 2 3
+    eventually not stat f
+    assert_fails 'Host is down' cat f
+    assert_fails 'Host is down' ls "$A"
+    assert_fails 'Host is down' cat <&3
+    assert_fails 'Host is down' sh -c ": >'$A/f'"
+    assert holds "$(mount_of 1)/.quorumfs/state" looking
+    start_member 2
+    eventually holds "$A/f" x
+}
+
+test_stale_reads_go_on_without_a_quorum() {
+    together --session-timeout 1000 --stale-reads
+    echo x >f
+    kill_member 2 3
+    eventually grep -q ' 0 ' ../.quorumfs/lease
+    assert holds f x
+    assert_fails 'Host is down' sh -c ': >f'
+    assert holds f x
+}

@@ -1,0 +1,140 @@
+# shellcheck shell=bash
+# The replay: which inotify events each change raises, and that nothing but events comes of it.
+# shellcheck source=tests/mount/common.bash
+source "$REPO/tests/mount/common.bash"
+
+EVENTS=(-e 'create,modify,close_write,attrib,move,move_self,delete,delete_self')
+
+# The events so far are exactly these. They are then forgotten.
+expect_events() { # FILE EVENT...
+    eventually prints "$(printf '%s\n' "${@:2}")" tail -n "+$((${heard:-0} + 1))" "$SCRATCH/$1"
+    heard=$((${heard:-0} + $# - 1))
+}
+
+test_each_change_raises_its_events_on_another_host() {
+    together
+    record_events "$SCRATCH/events" "${EVENTS[@]}" "$B"
+    echo x >f
+    expect_events events 'CREATE f' 'CLOSE_WRITE,CLOSE f'
+    echo y >f
+    expect_events events 'MODIFY f' 'CLOSE_WRITE,CLOSE f'
+    chmod 600 f
+    mv f g
+    expect_events events 'ATTRIB f' 'MOVED_FROM f' 'MOVED_TO g'
+    ln -s g l
+    mkdir d@ephemeral
+    rmdir d
+    echo own >.data
+    expect_events events 'CREATE l' 'CREATE,ISDIR d' 'DELETE,ISDIR d' 'MODIFY .data' \
+        'CLOSE_WRITE,CLOSE .data'
+    mkdir g@dir
+    rm l
+    expect_events events 'DELETE g' 'CREATE,ISDIR g' 'DELETE l'
+    assert prints $'.data\ng' ls -A "$B"
+    assert holds "$B/g/.data" y
+    assert has_attribute version "$B/g" 1
+}
+
+test_a_watched_file_hears_of_itself() {
+    together
+    mkdir d
+    echo x >d/f
+    sync "$B"
+    record_events "$SCRATCH/events" -e close_write,move_self,delete_self "$B/d/f"
+    mv d e
+    echo y >e/f
+    mv e/f g
+    echo z >g
+    echo new >h
+    mv h g
+    expect_events events 'CLOSE_WRITE,CLOSE ' 'MOVE_SELF ' 'CLOSE_WRITE,CLOSE ' 'DELETE_SELF '
+}
+
+test_a_flagged_name_can_be_watched() {
+    together
+    mkdir lock@ephemeral
+    sync "$B"
+    record_events "$SCRATCH/self" -e delete_self "$B/lock@ephemeral"
+    record_events "$SCRATCH/events" "${EVENTS[@]}" "$B"
+    rmdir lock@ephemeral
+    touch end
+    eventually holds "$SCRATCH/self" 'DELETE_SELF '
+    expect_events events 'DELETE,ISDIR lock' 'CREATE end' 'CLOSE_WRITE,CLOSE end'
+}
+
+test_the_writing_mount_hears_real_names_and_readable_values() {
+    alone
+    record_events "$SCRATCH/events" -e create,modify,delete .
+    mkdir d@ephemeral
+    expect_events events 'CREATE,ISDIR d@ephemeral' 'CREATE,ISDIR d'
+    rmdir d
+    expect_events events 'DELETE,ISDIR d'
+    probe open f wc write x sh "until grep -q 'MODIFY f' '$SCRATCH/events'; do :; done" close
+    expect_events events 'CREATE f' 'MODIFY f' 'MODIFY f'
+}
+
+test_a_replay_that_lags_harms_no_name_that_was_made_again() {
+    together
+    mkdir d
+    sync "$B"
+    record_events "$SCRATCH/events" -e create,delete "$B"
+    kill -STOP "$(replayer_of 2)"
+    rmdir d
+    sync "$B"
+    mkdir "$B/d"
+    cd "$B/d"
+    kill -CONT "$(replayer_of 2)"
+    expect_events events 'CREATE,ISDIR d' 'DELETE,ISDIR d' 'CREATE,ISDIR d'
+    echo alive >f
+    assert holds "$B/d/f" alive
+}
+
+test_a_backlog_merges_but_keeps_the_last_event() {
+    together
+    touch busy
+    sync "$B"
+    record_events "$SCRATCH/events" -e close_write "$B"
+    kill -STOP "$(replayer_of 2)"
+    touch other
+    for _ in {1..1000}; do echo 'write busy x'; done | quorumfs txn .
+    sync "$B"
+    kill -CONT "$(replayer_of 2)"
+    touch end
+    eventually prints 'CLOSE_WRITE,CLOSE end' tail -n 1 "$SCRATCH/events"
+    assert prints 'CLOSE_WRITE,CLOSE busy' sed -n 'x;$p' "$SCRATCH/events"
+}
+
+test_events_go_on_after_the_replay_process_is_killed() {
+    together
+    record_events "$SCRATCH/events" -e create "$B"
+    kill -KILL "$(replayer_of 2)"
+    mkdir d
+    expect_events events 'CREATE,ISDIR d'
+}
+
+test_the_state_file_tells_of_a_new_role() {
+    together
+    local old watcher
+    old=$(leader)
+    watcher=$(others "$old" | head -n 1)
+    record_events "$SCRATCH/events" -e close_write "$(mount_of "$watcher")/.quorumfs/state"
+    cd "$SCRATCH"
+    kill_member "$old"
+    eventually test -s events
+}
+
+test_a_read_only_mount_hears_events_and_changes_nothing() {
+    together
+    echo x >f
+    stop_member 2
+    start_member 2 -o ro
+    eventually holds "$B/f" x
+    record_events "$SCRATCH/events" -e close_write "$B"
+    echo y >f
+    expect_events events 'CLOSE_WRITE,CLOSE f'
+    local change
+    for change in 'echo z >f' ': >g' 'mkdir d' 'rm f' 'mv f g' 'chmod 0 f' 'touch f'; do
+        assert_fails 'Read-only file system' sh -c "cd '$B' && $change"
+    done
+    assert holds "$B/f" y
+}

@@ -1,0 +1,167 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2016 # the quoted commands are for other shells
+# Which process an ephemeral ends with.
+# shellcheck source=tests/mount/common.bash
+source "$REPO/tests/mount/common.bash"
+
+owner_of() { # PATH
+    local holder
+    holder=$(attribute holder "$1")
+    echo "${holder##* }"
+}
+
+# Runs the commands as a script, which then stays. Its pid is in $script.
+start_script() { # SHELL COMMANDS
+    rm -f "$SCRATCH/ready"
+    printf 'set -e\n%s\n: >"$SCRATCH/ready"\nsleep 600\nexit\n' "$2" >"$SCRATCH/script"
+    $1 "$SCRATCH/script" &
+    script=$!
+    eventually test -e "$SCRATCH/ready"
+}
+
+test_what_tools_and_redirections_make_ends_with_the_script() {
+    alone
+    local shell node
+    for shell in "${SHELLS[@]}"; do
+        start_script "$shell" '
+            mkdir by-mkdir@ephemeral
+            touch by-touch@ephemeral
+            echo x | tee by-tee@ephemeral >/dev/null
+            cp /etc/passwd by-cp@ephemeral
+            ln -s x by-ln@ephemeral
+            echo x >draft; mv draft by-mv@ephemeral
+            busybox mkdir by-busybox@ephemeral
+            env timeout 20 nice mkdir by-wrappers@ephemeral
+            echo x >by-echo@ephemeral
+            : >by-nothing@ephemeral
+            hostname >by-hostname@ephemeral
+            /bin/true >by-true@ephemeral
+            /bin/echo x >>by-append@ephemeral
+            x=$(mkdir by-substitution@ephemeral; echo)
+            x=$(echo x >by-substituted-echo@ephemeral; echo)
+            x=$(y=$(/bin/echo x >by-nested@ephemeral; echo); echo)'
+        assert_equal 16 "$(find . -name 'by-*' | wc -l)" "$shell"
+        for node in by-*; do
+            [ -L "$node" ] || assert_equal "$script" "$(owner_of "$node")" "$shell $node"
+        done
+        kill_job "$script"
+        eventually prints '' ls
+    done
+}
+
+test_what_a_subshell_makes_ends_with_the_subshell() {
+    alone
+    local shell
+    for shell in "${SHELLS[@]}"; do
+        start_script "$shell" '
+            (mkdir gone@ephemeral; echo x >gone-too@ephemeral; :)
+            (mkdir a@ephemeral; echo x >b@ephemeral; hostname >c@ephemeral; sleep 600; :) &
+            echo $! >"$SCRATCH/subshell"'
+        eventually prints $'a\nb\nc' ls
+        kill_job "$script"
+        assert_equal "$(cat "$SCRATCH/subshell")" "$(for n in a b c; do owner_of $n; done | uniq)"
+        kill -KILL "$(cat "$SCRATCH/subshell")"
+        eventually prints '' ls
+    done
+}
+
+test_what_a_program_makes_ends_with_the_program() {
+    alone
+    probe mkdir d@ephemeral open f@ephemeral wc write x close stay "$SCRATCH/ready" &
+    eventually test -e "$SCRATCH/ready"
+    assert has_attribute holder d "$(hostname) $!"
+    assert_equal $! "$(owner_of f)"
+    assert_fails 'not permitted' touch d/child
+    kill_job $!
+    eventually prints '' ls
+}
+
+test_the_name_may_choose_the_owner() {
+    alone
+    sleep 600 &
+    local chosen=$!
+    sh -c "mkdir a@ephemeral=$chosen b@ephemeral=mount; exit"
+    assert_fails 'No such process' mkdir c@ephemeral=99999
+    # There the sleep is pid 2.
+    unshare --pid --fork sh -c 'sleep 600 & mkdir c@ephemeral=$!; wait' &
+    eventually test -d c
+    assert prints sleep cat "/proc/$(owner_of c)/comm"
+    kill -KILL $chosen "$(owner_of c)"
+    eventually prints b ls
+    cd "$SCRATCH"
+    stop_member 1
+    start_member 1
+    eventually prints '' ls "$A"
+}
+
+test_a_caller_that_the_mount_cannot_see_must_name_the_mount() {
+    mkdir mnt/1
+    launch 1 unshare --pid --fork --kill-child sh -c \
+        'exec "$QUORUMFS" mount "$SCRATCH/mnt/1" --foreground --data "$SCRATCH/data"'
+    eventually test -e mnt/1/.quorumfs
+    mkdir mnt/1/app
+    assert_fails 'not permitted' mkdir mnt/1/app/a@ephemeral
+    mkdir mnt/1/app/b@ephemeral=mount
+    { echo a; /bin/echo b; echo c; } >mnt/1/app/f
+    assert holds mnt/1/app/f $'a\nb\nc'
+    assert has_attribute version mnt/1/app/f 0
+    umount mnt/1
+    await_clean_exit 1
+}
+
+test_only_its_owner_writes_an_ephemeral_through_the_flag() {
+    together
+    echo mine >master@ephemeral
+    hostname >master@ephemeral
+    echo again >master@ephemeral
+    touch master@ephemeral
+    local shell mount attempt
+    sync "$B"
+    for shell in "${SHELLS[@]}"; do
+        for mount in "$A" "$B"; do
+            for attempt in 'echo x >' 'hostname >' 'touch ' 'mkdir ' 'echo x >>'; do
+                assert_fails 'File exists' $shell -c "$attempt'$mount/master@ephemeral'; exit \$?"
+            done
+        done
+    done
+    assert holds master again
+    echo plain >persistent
+    assert_fails 'File exists' sh -c 'echo x >persistent@ephemeral'
+}
+
+test_a_restarted_mount_keeps_the_holds_of_the_living() {
+    together
+    touch locked freed
+    probe mkdir lives@ephemeral open locked r flock x stay "$SCRATCH/1" &
+    local lives=$!
+    probe mkdir dies@ephemeral open freed r flock x stay "$SCRATCH/2" &
+    eventually test -e "$SCRATCH/1" -a -e "$SCRATCH/2"
+    mkdir mounts@ephemeral=mount
+    cd "$SCRATCH"
+    kill_member 1
+    kill_job $!
+    start_member 1
+    eventually prints $'freed\nlives\nlocked\nmounts' ls "$B"
+    assert flock -w 10 "$B/freed" true
+    refute flock -n "$B/locked" true
+    kill_job $lives
+    eventually prints $'freed\nlocked\nmounts' ls "$B"
+    assert flock -w 10 "$B/locked" true
+}
+
+test_a_shells_draft_survives_its_mount() {
+    together
+    echo old >f
+    echo old >overwritten
+    echo old >bare
+    exec 3>f 4>overwritten 5>bare
+    echo drafted >&3
+    echo drafted >&4
+    cd "$SCRATCH"
+    kill_member 1
+    echo newer >"$B/overwritten"
+    assert holds "$B/f" old
+    start_member 1
+    eventually holds "$B/f" drafted
+    assert prints $'newer\nold' cat "$B/overwritten" "$B/bare"
+}
