@@ -4,6 +4,7 @@
 
 #include "fs/files/value.h"
 #include "fs/operations/operations.h"
+#include "fs/owners/proc.h"
 #include "fs/state.h"
 
 /* Some programs read just as many bytes as fstat() told them of, and would cut a longer value. */
@@ -58,7 +59,10 @@ void serve_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset
         virtual_read(call_begin(fs, request), file, size, (size_t)offset);
         return;
     }
-    int error = fs_check_readable(fs);
+    /* A read without an owner fills the page cache. A mapping has no other way, but a program that
+     * copies by sendfile() falls back to read() at this error, and then gets one whole version. */
+    bool splices = file->lock_owner == 0 && proc_is_splicing(fuse_req_ctx(request)->pid);
+    int error = splices ? EINVAL : fs_check_readable(fs);
     if (error != 0) {
         fuse_reply_err(request, error);
         return;

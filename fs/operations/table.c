@@ -45,6 +45,16 @@ static void serve_link(fuse_req_t request, fuse_ino_t number, fuse_ino_t parent,
     fuse_reply_err(request, EPERM);
 }
 
+/* Any other refusal makes the kernel copy through the page cache, which can mix two versions. */
+static void serve_copy_file_range(fuse_req_t request, fuse_ino_t from, off_t from_offset,
+                                  struct fuse_file_info *from_file, fuse_ino_t to, off_t to_offset,
+                                  struct fuse_file_info *to_file, size_t size, int flags)
+{
+    (void)from, (void)from_offset, (void)from_file, (void)to, (void)to_offset, (void)to_file;
+    (void)size, (void)flags;
+    fuse_reply_err(request, EINVAL);
+}
+
 const struct fuse_lowlevel_ops operations = {
     .init = serve_init,
     .statfs = serve_statfs,
@@ -65,6 +75,7 @@ const struct fuse_lowlevel_ops operations = {
     .open = serve_open,
     .read = serve_read,
     .write = serve_write,
+    .copy_file_range = serve_copy_file_range,
     .flush = serve_flush,
     .fsync = serve_fsync,
     .release = serve_release,

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -188,6 +189,31 @@ int proc_identify(pid_t process, struct holder *holder)
     if (!proc_guarded(identify, holder, sizeof *holder))
         return EAGAIN;
     return holder->pid != 0 ? 0 : ESRCH;
+}
+
+/* Clears the thread id unless it is splicing. */
+static void read_system_call(void *data)
+{
+    pid_t *thread = data;
+    char path[PATH_BYTES];
+    char text[TEXT_BYTES];
+    /* It may not have gone to sleep yet. */
+    while (slice_is(read_text(path_of(path, *thread, "syscall"), text), "running\n"))
+        sched_yield();
+    char *arguments = NULL;
+    long number = strtol(text, &arguments, 10);
+    snprintf(path, sizeof path, "/proc/%d/fd/%ld", *thread, strtol(arguments, NULL, 16));
+    struct statx output;
+    bool sends = number == SYS_sendfile &&
+                 statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, 0, &output) == 0 &&
+                 !S_ISSOCK(output.stx_mode);
+    if (!sends && number != SYS_splice)
+        *thread = 0;
+}
+
+bool proc_is_splicing(pid_t thread)
+{
+    return proc_guarded(read_system_call, &thread, sizeof thread) && thread != 0;
 }
 
 static void copy_base_name(char name[PROC_NAME_BYTES], const char *path)

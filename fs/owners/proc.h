@@ -48,6 +48,9 @@ struct open_file {
 /* Has the process a descriptor of it? In doubt, yes. */
 bool proc_has_open(pid_t process, struct open_file file);
 
+/* Is the thread, which waits for this mount, in splice() or in sendfile() to what is no socket? */
+bool proc_is_splicing(pid_t thread);
+
 /* Finds the process's stamp. Returns 0, ESRCH, or EAGAIN if it could not be read in time. */
 int proc_identify(pid_t process, struct holder *holder);
 

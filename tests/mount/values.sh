@@ -71,7 +71,7 @@ test_a_new_file_keeps_its_inode_number() {
     local before
     before=$(stat -L -c %i /dev/fd/3)
     echo x >&3
-    sync /dev/fd/3
+    exec 4</dev/fd/3 3>&-
     assert holds f x
     assert prints "$before" stat -c %i f
     assert prints "$before" find . -name f -printf %i
