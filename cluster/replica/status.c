@@ -1,6 +1,7 @@
 /* The replica's account of itself and its cluster, as JSON and as Prometheus text. */
 #include <inttypes.h>
 
+#include "cluster/metrics.h"
 #include "cluster/replica/internal.h"
 
 static bool has_vote(const struct zab *zab, const struct member *member)
@@ -83,21 +84,15 @@ json_t *status_json(struct service *service)
     return status;
 }
 
-/* A name that ends in _total is a counter's. */
-static void put_heading(struct buffer *text, const char *name, const char *help)
-{
-    buffer_printf(text, "# HELP quorumfs_%s %s\n# TYPE quorumfs_%s %s\n", name, help, name,
-                  strstr(name, "_total") != NULL ? "counter" : "gauge");
-}
-
 static void put_member_metrics(struct buffer *text, const struct zab *zab)
 {
     const struct members *members = &zab->current.members;
-    put_heading(text, "member_up", "Whether the member is in touch.");
+    metrics_put_heading(text, "member_up", "Whether the member is in touch.");
     for (size_t i = 0; i < members->count; i++)
         buffer_printf(text, "quorumfs_member_up{member=\"%u\"} %d\n", members->list[i].id,
                       zab_standing(zab, members->list[i].id).live);
-    put_heading(text, "member_lag_records", "Committed records that are not on the member's disk.");
+    metrics_put_heading(text, "member_lag_records",
+                        "Committed records that are not on the member's disk.");
     for (size_t i = 0; i < members->count; i++) {
         struct standing standing = zab_standing(zab, members->list[i].id);
         if (standing.live && zab->leader != 0)
@@ -112,11 +107,7 @@ void status_metrics(struct service *service, struct buffer *text)
     struct tree_totals tree = tree_totals(replica->tree);
     struct store_totals store = store_totals(replica->store);
     int survivable = failures_survivable(replica);
-    const struct {
-        const char *name;
-        uint64_t value;
-        const char *help;
-    } metrics[] = {
+    const struct metric metrics[] = {
         {"quorum", survivable >= 0, "Whether this member is serving with a quorum."},
         {"leader", service->role == ROLE_LEADER, "Whether this member leads."},
         {"failures_survivable", survivable > 0 ? (uint64_t)survivable : 0,
@@ -140,10 +131,7 @@ void status_metrics(struct service *service, struct buffer *text)
         {"sessions_expired_total", replica->measured.expired_sessions,
          "Sessions that this member ended as leader."},
     };
-    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
-        put_heading(text, metrics[i].name, metrics[i].help);
-        buffer_printf(text, "quorumfs_%s %" PRIu64 "\n", metrics[i].name, metrics[i].value);
-    }
+    metrics_put(text, metrics, COUNT_OF(metrics));
     put_member_metrics(text, &replica->zab);
     histogram_format(text, &replica->measured.requests, "quorumfs_request_seconds",
                      "From the submission of a change to its result.");

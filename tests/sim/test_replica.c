@@ -204,6 +204,19 @@ static void a_session_that_the_mount_closes_is_not_replaced(void **state)
     assert_int_equal(tree_totals(host->service->tree).sessions, 0);
 }
 
+static void a_member_attaches_again_if_another_process_used_its_id(void **state)
+{
+    (void)state;
+    start_world(plan_calm(3, 3));
+    struct host *host = with_role(ROLE_LEADER);
+    struct buffer attach = {0};
+    envelope_encode(&attach, &(struct envelope){.origin = host->id, .incarnation = 1});
+    zab_propose(&host->replica->zab, buffer_slice(&attach));
+    buffer_free(&attach);
+    assert_write(host, ERROR_TIMED_OUT, 0, SECOND);
+    assert_write(host, ERROR_NONE, 0, SECOND);
+}
+
 static void a_full_disk_takes_deletes_and_recovers(void **state)
 {
     (void)state;
@@ -346,6 +359,7 @@ int main(void)
         TEST(a_lone_survivor_can_be_read_unless_it_might_go_back_in_time),
         TEST(a_clean_stop_hands_over_and_leaves_the_session_to_the_mount),
         TEST(a_session_that_the_mount_closes_is_not_replaced),
+        TEST(a_member_attaches_again_if_another_process_used_its_id),
         TEST(a_full_disk_takes_deletes_and_recovers),
         TEST(a_flood_of_the_largest_values_waits_its_turn),
         TEST(one_host_grows_to_five_and_leaves),
