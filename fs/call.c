@@ -18,6 +18,14 @@ struct call *call_begin(struct fs *fs, fuse_req_t kernel)
     return call;
 }
 
+struct call *call_for(struct fs *fs, struct fuse_ctx from)
+{
+    struct call *call = call_begin(fs, NULL);
+    call->from = from;
+    call->session = fs->session;
+    return call;
+}
+
 static void put_groups(struct call *call)
 {
     int room = 0;

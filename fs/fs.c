@@ -89,6 +89,8 @@ void fs_stop(struct fs *fs)
         uv_close((uv_handle_t *)timers[i], NULL);
     if (fs->calls.in_flight == 0)
         loop_defer(fs->loop, &fs->finish);
+    if (fs->channel.was_open && fs->options.stopping != NULL)
+        fs->options.stopping(fs->options.context);
 }
 
 struct fs *fs_create(const struct fs_options *options, struct failure *failure)

@@ -25,6 +25,9 @@ struct fs_options {
     const char *state_directory;
     /* The kernel has finished its handshake, so the mount may be used. May be NULL. */
     void (*mounted)(void *context);
+    /* It is unmounted, by fs_stop or from outside, and has submitted its last request. It now waits
+     * for those that are unanswered. May be NULL. */
+    void (*stopping)(void *context);
     /* It is unmounted, and its session has ended or could not be ended for want of a quorum. */
     void (*stopped)(void *context);
     void *context;

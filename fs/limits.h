@@ -25,6 +25,7 @@
 #define REPLAY_MERGE_AFTER 256 /* jobs waiting, beyond which changes to one value merge */
 #define REPLAY_BACKLOG 65536   /* beyond it, a node that came and went unseen raises no event */
 #define REPLAY_RESTART_MS 100
+#define VERSIONED_NAMES 64 /* spellings with @version that the kernel may keep */
 
 #define PROC_PATIENCE_SECONDS 1
 #define PROC_DESCRIPTORS 256 /* of one process, looked at; with more, the answer is "perhaps" */

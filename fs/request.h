@@ -87,6 +87,10 @@ void calls_interrupt_all(struct fs *fs);
 
 struct call *call_begin(struct fs *fs, fuse_req_t kernel);
 
+/* For work on behalf of a process that is not waiting for it. That one may be gone before the fence
+ * could be checked, so the call is never tried in another session. */
+struct call *call_for(struct fs *fs, struct fuse_ctx from);
+
 void call_reply_entry(struct call *call, struct inode *inode);
 void call_reply_created(struct call *call, struct handle *handle);
 void call_reply_attributes(struct call *call, struct inode *inode);

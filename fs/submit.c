@@ -102,16 +102,30 @@ static void tick(uv_timer_t *timer)
     calls_resume(timer->data);
 }
 
-/* The caller is told that it failed, so it must not be left holding anything. */
-static void release_uncertain_ephemerals(struct call *call)
+/* Returns whether the call asked for any hold. Its ephemerals are released. */
+static bool give_up_holds(struct call *call)
 {
     struct buffer storage = {0};
     struct txn txn = kept_txn(call, &storage);
-    for (size_t i = 0; i < txn.count; i++) {
-        if (txn.ops[i].life == LIFE_EPHEMERAL && txn.ops[i].draft == 0)
-            release_hold(call->fs, call->sent_in, txn.ops[i].key, 0);
+    bool any = false;
+    for (const struct op *op = txn.ops; op < txn.ops + txn.count; op++) {
+        any |= op->life == LIFE_EPHEMERAL || op->kind == OP_LOCK;
+        if (op->life == LIFE_EPHEMERAL && op->draft == 0)
+            release_hold(call->fs, call->sent_in, op->key, 0);
     }
     buffer_free(&storage);
+    return any;
+}
+
+/* One who is told of a failure must hold nothing. Nor may one be told of success whose session has
+ * ended since, within the gap of a snapshot: no claim was made, so no fence would stop it. */
+static int judge(struct call *call, enum error error)
+{
+    if (error == ERROR_TIMED_OUT)
+        give_up_holds(call);
+    bool lost = error == ERROR_NONE && tree_session(fs_tree(call->fs), call->sent_in) == NULL &&
+                give_up_holds(call);
+    return lost ? ENOLCK : errno_of(error);
 }
 
 static void finish_request(struct request *request, const struct result *result)
@@ -126,9 +140,8 @@ static void finish_request(struct request *request, const struct result *result)
         await_session(call);
         return;
     }
-    if (submitted && result->error == ERROR_TIMED_OUT)
-        release_uncertain_ephemerals(call);
-    call->done(call, errno_of(result->error), result, call->context);
+    int error = submitted ? judge(call, result->error) : errno_of(result->error);
+    call->done(call, error, error == errno_of(result->error) ? result : NULL, call->context);
 }
 
 void call_submit(struct call *call, const struct op *ops, size_t count, call_done *done,

@@ -310,11 +310,10 @@ void serve_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info 
         handle_free(handle);
     } else {
         /* Its locks go only afterwards, so that the next holder finds the value. */
-        struct call *call = call_begin(fs, NULL);
-        call->from = handle->opener;
+
         handle->closed_in = inode_keep(handle->inode->parent);
         handle->inode->late_commits++;
         handle->closed_in->late_commits++;
-        handle_settle(handle, call, finish_release);
+        handle_settle(handle, call_for(fs, handle->opener), finish_release);
     }
 }

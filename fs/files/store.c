@@ -247,7 +247,8 @@ static void attempt(struct handle *handle, struct call *call)
     }
     call->identities.length = 0;
     buffer_put(&call->identities, buffer_slice(&handle->identities));
-    call->session = handle->draft_session;
+    if (handle->draft_session != 0)
+        call->session = handle->draft_session;
     call->through = handle->inode;
     bool whole = handle->storing == STORE_VALUE || handle->storing == STORE_DRAFT;
     call->raised = whole ? RAISED_EARLY : RAISED_ALL;
@@ -284,8 +285,6 @@ void handles_publish_for(struct inode *inode, struct fuse_ctx caller)
         struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
         if (handle->busy || !handle_is_used_by(handle, caller.pid))
             continue;
-        struct call *call = call_begin(handle->fs, NULL);
-        call->from = caller;
-        handle_publish(handle, call, handle_finish);
+        handle_publish(handle, call_for(handle->fs, caller), handle_finish);
     }
 }

@@ -18,9 +18,8 @@ static void tick(uv_timer_t *timer)
         bool task = (handle->inode->flags.set & (NAME_SEQ | NAME_EPHEMERAL)) == NAME_SEQ;
         if (task || handle->busy || handle->state == HANDLE_WRITTEN || !handle_is_unborn(handle))
             continue;
-        struct call *call = call_begin(fs, NULL);
-        call->from = handle->opener;
-        handle_store(handle, call, STORE_BIRTH, handle_finish);
+        owner_decide_early(&handle->owner);
+        handle_store(handle, call_for(fs, handle->opener), STORE_BIRTH, handle_finish);
     }
     gate_retry(fs);
 }

@@ -30,6 +30,8 @@ static struct inode *find(fuse_req_t request, struct inode *parent, const struct
 {
     struct fs *fs = fs_of(request);
     uint32_t set = name->flags.set;
+    if ((set & NAME_VERSION) && !replay_is_caller(request))
+        replay_forget_later(fs, parent, spelling);
     if (set & NAME_LAST)
         return find_last(request, parent, spelling, name->real);
     if (name->kind == NAME_DATA) {

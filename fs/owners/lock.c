@@ -263,6 +263,10 @@ static void ask(struct lock_request *request)
 /* Serves the requests in turn, and frees the lock when nothing is left of it. */
 static void advance(struct lock *lock)
 {
+    if (!lock->serving && lock->session != lock->fs->session) {
+        forget_hold(lock);
+        lock->ranges.length = 0;
+    }
     struct lock_request *request = NULL;
     while (!lock->serving && (request = first_request(lock)) != NULL) {
         lock->handle = request->handle;
@@ -345,13 +349,11 @@ static void review(struct lock *lock)
 {
     const struct hold *hold = tree_hold(fs_tree(lock->fs), lock->session, lock->key);
     bool lost = lock->session != lock->fs->session;
-    bool had = lock->held != LOCK_MODE_NONE;
+
     struct lock_request *waiter = list_is_linked(&lock->waiting) ? first_request(lock) : NULL;
-    if (lost && (waiter != NULL || !lock->serving)) {
-        forget_hold(lock);
-        lock->ranges.length = 0;
+    if (lost && waiter != NULL) {
         list_remove(&lock->waiting);
-        if (waiter != NULL && had)
+        if (lock->held != LOCK_MODE_NONE)
             call_reply(take_call(waiter), ENOLCK);
         lock->serving = false; /* one that only waited joins the line again */
     } else if (waiter != NULL && hold != NULL && hold->held == hold->wanted) {

@@ -124,15 +124,25 @@ static void look_for_exec(void *data)
                        holder_equal(facts.self, owner->script) && facts.forked;
 }
 
-void owner_review(struct owner *owner)
+static void pass_to_parent(struct owner *owner)
 {
-    if (!owner->undecided ||
-        (proc_guarded(look_for_exec, owner, sizeof *owner) && owner->undecided))
-        return;
     owner->undecided = false;
     owner->script = owner->after_exec;
     if (!owner->named)
         owner->holder = owner->after_exec;
+}
+
+void owner_review(struct owner *owner)
+{
+    if (owner->undecided &&
+        !(proc_guarded(look_for_exec, owner, sizeof *owner) && owner->undecided))
+        pass_to_parent(owner);
+}
+
+void owner_decide_early(struct owner *owner)
+{
+    if (owner->undecided && !proc_has_children((pid_t)owner->script.pid))
+        pass_to_parent(owner);
 }
 
 void owner_decide(struct owner *owner)

@@ -6,11 +6,6 @@
 #include "fs/replay/job.h"
 #include "fs/state.h"
 
-static bool is_at(const struct place *place, const struct inode *parent, const char *name)
-{
-    return place->directory == parent && strcmp(place->name.data, name) == 0;
-}
-
 /* The directory on the way to `inode`, or itself, that is called `name` in `parent`. */
 static struct inode *find_on_way(struct inode *inode, const struct inode *parent, const char *name)
 {
@@ -30,7 +25,7 @@ static struct inode *find_for_job(struct fs *fs, const struct job *job, const st
         return NULL;
     struct place place = place_of_inode(fs, job->inode);
     struct inode *found =
-        is_at(&place, parent, name) ? job->inode : find_on_way(place.directory, parent, name);
+        place_is(&place, parent, name) ? job->inode : find_on_way(place.directory, parent, name);
     place_free(fs, &place);
     return found;
 }
@@ -42,8 +37,8 @@ bool replay_answers_lookup(fuse_req_t request, fuse_ino_t parent_number, const c
     if (job == NULL)
         return false;
     const struct inode *parent = inode_from(fs, parent_number);
-    struct job_name *named = is_at(&job->at.place, parent, name) ? &job->at : &job->to;
-    if (!is_at(&named->place, parent, name)) {
+    struct job_name *named = place_is(&job->at.place, parent, name) ? &job->at : &job->to;
+    if (!place_is(&named->place, parent, name)) {
         struct inode *found = find_for_job(fs, job, parent, name);
         if (found != NULL)
             reply_entry(request, found, parent, NULL);
@@ -63,7 +58,7 @@ static struct job *job_at(fuse_req_t request, fuse_ino_t parent, const char *nam
     struct fs *fs = fs_of(request);
     struct job *job = replay_running_job(fs);
     bool expected =
-        job != NULL && job->at.looked_up && is_at(&job->at.place, inode_from(fs, parent), name);
+        job != NULL && job->at.looked_up && place_is(&job->at.place, inode_from(fs, parent), name);
     return expected ? job : NULL;
 }
 

@@ -83,13 +83,18 @@ static int create(const struct target *at, mode_t type)
     return write_nothing(at, O_CREAT | O_EXCL);
 }
 
+static void look_up(const struct target *at)
+{
+    struct statx ignored;
+    statx(at->directory, at->name, AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC, 0, &ignored);
+}
+
 static int move(const struct target *from, const struct target *to, mode_t type)
 {
     /* A directory that someone has looked up under its new name has moved there in the kernel. A
      * lookup brings it back, but not one that runs under the rename's own lock. */
-    struct statx ignored;
     if (type == S_IFDIR)
-        statx(from->directory, from->name, AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC, 0, &ignored);
+        look_up(from);
     return renameat(from->directory, from->name, to->directory, to->name);
 }
 
@@ -102,6 +107,9 @@ static int act(enum replay_kind kind, mode_t type, const struct target *at, cons
         return unlinkat(at->directory, at->name, type == S_IFDIR ? AT_REMOVEDIR : 0);
     case REPLAY_RENAME:
         return move(at, to, type);
+    case REPLAY_FORGET:
+        look_up(at);
+        return 0;
     case REPLAY_WRITE:
         return type == S_IFREG ? write_nothing(at, 0) : modify(at);
     case REPLAY_MODIFY:

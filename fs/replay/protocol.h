@@ -9,6 +9,7 @@ enum replay_kind {
     REPLAY_CREATE,
     REPLAY_DELETE,
     REPLAY_RENAME,
+    REPLAY_FORGET, /* no event: the kernel only drops the name */
     REPLAY_WRITE,  /* MODIFY and CLOSE_WRITE */
     REPLAY_MODIFY, /* MODIFY alone */
     REPLAY_ATTRIBUTES,

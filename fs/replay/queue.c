@@ -45,7 +45,7 @@ static struct job_name *next_pending(const struct fs *fs, const struct inode *di
                       : table_find(&fs->replay.names, inode_name_key(directory, slice_text(name)));
     for (; link != NULL; link = table_find_next(link)) {
         struct job_name *pending = CONTAINER_OF(link, struct job_name, link);
-        if (pending->place.directory == directory && strcmp(pending->place.name.data, name) == 0)
+        if (place_is(&pending->place, directory, name))
             return pending;
     }
     return NULL;
@@ -205,6 +205,22 @@ void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind)
     inode->content_job = add_job(fs, kind, inode);
 }
 
+void replay_forget_later(struct fs *fs, struct inode *directory, const char *name)
+{
+    struct replay *replay = &fs->replay;
+    struct place *place = &replay->versioned[replay->last_versioned];
+    if (!directory->plain || place_is(place, directory, name) || replay->count > REPLAY_BACKLOG)
+        return;
+    replay->last_versioned = (replay->last_versioned + 1) % VERSIONED_NAMES;
+    place = &replay->versioned[replay->last_versioned];
+    if (place->directory != NULL && !place->directory->gone)
+        set_name(fs, &add_job(fs, REPLAY_FORGET, place->directory)->at, *place, NULL);
+    else
+        place_free(fs, place);
+    *place = (struct place){.directory = inode_keep(directory)};
+    buffer_printf(&place->name, "%s", name);
+}
+
 void replay_start(struct fs *fs)
 {
     list_init(&fs->replay.jobs);
@@ -220,4 +236,6 @@ void replay_stop(struct fs *fs)
     list_for_each (link, &fs->replay.jobs)
         free_job(fs, CONTAINER_OF(link, struct job, link));
     table_free(&fs->replay.names);
+    for (size_t i = 0; i < VERSIONED_NAMES; i++)
+        place_free(fs, &fs->replay.versioned[i]);
 }

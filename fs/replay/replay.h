@@ -21,12 +21,20 @@ struct place {
 struct place place_of_inode(struct fs *fs, struct inode *inode);
 void place_free(struct fs *fs, struct place *place);
 
+static inline bool place_is(const struct place *place, const struct inode *directory,
+                            const char *name)
+{
+    return place->directory == directory && strcmp(place->name.data, name) == 0;
+}
+
 struct replay {
     struct list jobs; /* the first may be running */
     size_t count;
     struct table names; /* that a queued job makes, removes or moves */
     bool running;
     struct deferred next;
+    struct place versioned[VERSIONED_NAMES]; /* a ring */
+    size_t last_versioned;
 
     struct replayer *replayer; /* NULL while there is no process */
     pid_t pid;
@@ -43,6 +51,10 @@ void replay_delete(struct fs *fs, struct inode *inode, struct place at);
 void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct place to,
                    struct inode *replaced);
 void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind);
+
+/* The kernel would keep each "f@version=N", and its inode, until memory ran short. This has it drop
+ * the name once it is no longer among the latest. */
+void replay_forget_later(struct fs *fs, struct inode *directory, const char *name);
 
 /* While it is, the name must not be cached: the replay has to look it up for itself. */
 bool replay_is_pending(const struct fs *fs, const struct inode *directory, const char *name);

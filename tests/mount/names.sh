@@ -180,3 +180,12 @@ test_a_listing_survives_changes_to_its_directory() {
     assert_equal "$count" "$(find . -type f -print -delete | wc -l)"
     assert prints '' ls
 }
+
+test_spellings_with_a_version_do_not_pile_up() {
+    alone
+    echo 0 >f
+    exec 3<f@version=0
+    local version
+    for version in {0..80}; do echo x >"f@version=$version"; done
+    eventually prints "$A/f@version=0 (deleted)" readlink /proc/$$/fd/3
+}
