@@ -193,9 +193,13 @@ struct service *host_service(struct host *host)
     return replica_service(host->replica);
 }
 
+void host_wind_down(struct host *host)
+{
+    replica_stop(host->replica);
+}
+
 void host_stop(struct host *host, void (*stopped)(void *context), void *context)
 {
     host->stopped = stopped;
     host->context = context;
-    replica_stop(host->replica);
 }

@@ -22,6 +22,8 @@ struct host *host_start(uv_loop_t *loop, const struct host_options *options,
 
 struct service *host_service(struct host *host);
 
-/* Hands over and syncs, which takes at most a few seconds. It then closes the service, frees
- * itself, and calls `stopped`. */
+/* Finishes or fails the requests, hands over and syncs, within a few seconds, quorum or not. */
+void host_wind_down(struct host *host);
+
+/* Once it has wound down, closes the service, calls `stopped` and frees itself. */
 void host_stop(struct host *host, void (*stopped)(void *context), void *context);

@@ -131,6 +131,23 @@ test_a_mount_without_a_quorum_returns_and_stops() {
     refute findmnt --mountpoint "$SCRATCH/m"
 }
 
+test_a_member_that_is_left_alone_stops_without_waiting_out_its_session() {
+    three_mounts --session-timeout 60000
+    echo written >"$A/f"
+    freeze_member 2
+    freeze_member 3
+    umount "$A"
+    await_clean_exit 1
+}
+
+test_another_user_keeps_the_tree_under_their_home() {
+    install -d -o nobody home
+    cp "$QUORUMFS" public-quorumfs
+    launch 1 setpriv --reuid nobody --regid nogroup --clear-groups \
+        env -u XDG_STATE_HOME HOME="$SCRATCH/home" "$SCRATCH/public-quorumfs" serve
+    assert quorumfs status home/.local/state/quorumfs/serve --wait 20
+}
+
 test_a_failed_restart_leaves_the_dead_mount_in_place() {
     one_mount
     echo kept >"$A/f"

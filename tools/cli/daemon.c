@@ -39,13 +39,20 @@ static void on_service_stopped(void *context)
     }
 }
 
-static void stop_service(void *context)
+static void begin_stopping(void *context)
 {
     struct daemon *daemon = context;
     daemon->stopping = true;
     process_notify("STOPPING=1");
     if (daemon->port != NULL)
         zk_server_stop(daemon->port);
+    if (daemon->host != NULL)
+        host_wind_down(daemon->host);
+}
+
+static void stop_service(void *context)
+{
+    struct daemon *daemon = context;
     if (daemon->remote != NULL)
         remote_stop(daemon->remote, on_service_stopped, daemon);
     else
@@ -58,10 +65,12 @@ static void on_signal(uv_signal_t *handle, int number)
     struct daemon *daemon = handle->data;
     if (daemon->stopping)
         return;
-    if (daemon->fs != NULL && daemon->opened)
+    if (daemon->fs != NULL && daemon->opened) {
         fs_stop(daemon->fs);
-    else
+    } else {
+        begin_stopping(daemon);
         stop_service(daemon);
+    }
 }
 
 static void watch_signals(struct daemon *daemon)
@@ -179,6 +188,7 @@ static int run_mount(const struct arguments *arguments)
         .stale_reads = settings->zk.stale_reads,
         .state_directory = settings->data_directory,
         .mounted = on_ready,
+        .stopping = begin_stopping,
         .stopped = stop_service,
         .context = &daemon,
     };
