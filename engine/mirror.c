@@ -14,9 +14,8 @@ static struct session *need_session(struct tree *tree, uint64_t id, struct slice
     struct session *session = sessions_find(tree, id);
     if (session == NULL)
         session = sessions_add(tree, &(struct session){.id = id});
-    /* The digest counts the host, but a mirror's is compared with no other. */
-    if (host.length > 0 && host.length <= LIMIT_HOST_BYTES)
-        *slice_copy(session->host, host) = '\0';
+    if (host.length > 0)
+        sessions_describe(tree, session, session->mount, host);
     return session;
 }
 
@@ -173,9 +172,9 @@ const struct node *mirror_next(const struct tree *tree, uint32_t *cursor)
 
 void mirror_open_session(struct tree *tree, uint64_t id, uint32_t timeout_ms, struct slice host)
 {
-    struct session *session = need_session(tree, id, host);
-    session->mount = true;
-    session->timeout_ms = timeout_ms;
+    struct session *session = need_session(tree, id, slice_of("", 0));
+    sessions_describe(tree, session, true, host);
+    sessions_move(tree, session, 0, timeout_ms);
 }
 
 void mirror_end_session(struct tree *tree, uint64_t id, int64_t time)

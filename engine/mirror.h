@@ -1,6 +1,6 @@
 /* A tree that copies another one, which applies the transactions. Its nodes are set to what was
  * read of theirs, and listeners hear the usual changes, at the zxid that tree_advance last gave.
- * Names must be legal, and data and ACLs within their limits. */
+ * Names must be legal, and data, ACLs and hosts within their limits. */
 #pragma once
 
 #include "engine/tree.h"

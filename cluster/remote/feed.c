@@ -217,7 +217,8 @@ void feed_take_reply(struct remote *remote, const struct step *steps, size_t cou
 {
     struct feed *feed = &remote->feed;
     struct list *from = feed->entries.previous;
-    for (const struct step *step = steps + count; step-- != steps;) {
+    for (size_t i = count; i-- > 0;) {
+        const struct step *step = &steps[i];
         if (step->event == 0)
             continue;
         struct list *found = find_event(feed, from, step);

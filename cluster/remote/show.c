@@ -6,13 +6,14 @@
 #include "engine/apply.h"
 #include "engine/path.h"
 
-static enum node_type type_of(const struct likeness *likeness)
+/* In a copy, a client may yet turn an empty directory into a file by writing it, as it could here. */
+static enum node_type type_of(const struct remote *remote, const struct likeness *likeness)
 {
     if (likeness->sequence > 0)
         return NODE_DIRECTORY;
     if (!likeness->null_data)
         return NODE_FILE;
-    return likeness->stat.ephemeral_owner != 0 ? NODE_DIRECTORY : NODE_BLANK;
+    return remote->copy != NULL ? NODE_BLANK : NODE_DIRECTORY;
 }
 
 static struct likeness likeness_of_read(const struct remote *remote, const struct finding *finding,
@@ -25,7 +26,7 @@ static struct likeness likeness_of_read(const struct remote *remote, const struc
         .null_data = finding->has_data ? finding->null_data : node->null_data,
         .acl = finding->has_acl ? buffer_slice(&finding->acl) : node->acl->entries,
     };
-    likeness.type = type_of(&likeness);
+    likeness.type = type_of(remote, &likeness);
     likeness.acl_bits = remote->copy != NULL ? 0 : access_bits(likeness.acl);
     return likeness;
 }

@@ -36,6 +36,14 @@ void sessions_move(struct tree *tree, struct session *session, uint32_t origin, 
     toggle_session(tree, session);
 }
 
+void sessions_describe(struct tree *tree, struct session *session, bool mount, struct slice host)
+{
+    toggle_session(tree, session);
+    session->mount = mount;
+    *slice_copy(session->host, host) = '\0';
+    toggle_session(tree, session);
+}
+
 struct session *sessions_find(const struct tree *tree, uint64_t id)
 {
     struct table_link *link = table_find(&tree->sessions, id);

@@ -20,6 +20,9 @@ void sessions_remove(struct tree *tree, struct session *session);
 void sessions_move(struct tree *tree, struct session *session, uint32_t origin,
                    uint32_t timeout_ms);
 
+/* `host` is at most LIMIT_HOST_BYTES. */
+void sessions_describe(struct tree *tree, struct session *session, bool mount, struct slice host);
+
 /* Tells of its end, and frees it. */
 void holds_remove(struct tree *tree, struct hold *hold);
 

@@ -155,7 +155,8 @@ static void hear_outcome(struct call *call, int error, const struct result *resu
         end_draft(handle, 0);
         error = ETIMEDOUT;
     }
-    if (error == 0 && !drafting && handle->by_name)
+    /* Over an outside ensemble a draft is written through, and so may make the node. */
+    if (error == 0 && handle->by_name && (!drafting || result->ops[0].created))
         error = adopt(handle, &result->ops[0]);
     if (error != 0) {
         finish(handle, call, error);
