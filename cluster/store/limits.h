@@ -32,6 +32,8 @@
 /* A snapshot is synced as it grows, so that the log's syncs never wait behind much of it. */
 #define STORE_SNAPSHOT_SYNC_BYTES (4 * 1024 * 1024)
 
+#define STORE_LARGE_FILE_BYTES (1024 * 1024) /* too slow to free in the log's way */
+
 #define STORE_RETRY_US 100000           /* between tries of a write that found no room */
 #define STORE_SNAPSHOT_RETRY_US 1000000 /* after a snapshot that failed */
 

@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "cluster/report.h"
 #include "cluster/store/directory.h"
+#include "cluster/store/limits.h"
 #include "cluster/store/real_jobs.h"
 #include "engine/base/check.h"
 
@@ -41,10 +43,25 @@ static int open_file(struct disk *disk, const char *name, enum disk_access acces
     return checked(openat(real(disk)->directory, name, flags | O_CLOEXEC, 0600));
 }
 
+static uint64_t free_bytes(struct disk *disk)
+{
+    struct statvfs space;
+    /* A filesystem that gives no size, such as ramfs, has no limit to tell of. */
+    if (fstatvfs(real(disk)->directory, &space) < 0 || space.f_blocks == 0)
+        return UINT64_MAX / 2;
+    return (uint64_t)space.f_bavail * space.f_frsize;
+}
+
+/* The last close of a removed file frees its pages and blocks, which for a large one takes longer
+ * than a request should wait. So it is left for later, unless the room may be needed now. */
 static void close_file(struct disk *disk, int file)
 {
-    (void)disk;
-    close(file);
+    struct stat status;
+    if (real(disk)->jobs != NULL && fstat(file, &status) == 0 && status.st_nlink == 0 &&
+        status.st_size >= STORE_LARGE_FILE_BYTES && free_bytes(disk) / 4 > (uint64_t)status.st_size)
+        real_jobs_close(real(disk)->jobs, file);
+    else
+        close(file);
 }
 
 static int64_t size_of(struct disk *disk, int file)
@@ -102,14 +119,21 @@ static int sync_file(struct disk *disk, int file)
     return checked(fdatasync(file));
 }
 
-static int rename_file(struct disk *disk, const char *from, const char *to)
+/* Gives the name `from`'s file, or none. Its old file is held open meanwhile: see close_file. */
+static int replace_name(struct disk *disk, const char *from, const char *name)
 {
-    return checked(renameat(real(disk)->directory, from, real(disk)->directory, to));
+    int directory = real(disk)->directory;
+    int old = open_file(disk, name, DISK_READ);
+    int result = checked(from != NULL ? renameat(directory, from, directory, name)
+                                      : unlinkat(directory, name, 0));
+    if (old >= 0)
+        close_file(disk, old);
+    return result;
 }
 
 static int remove_file(struct disk *disk, const char *name)
 {
-    return checked(unlinkat(real(disk)->directory, name, 0));
+    return replace_name(disk, NULL, name);
 }
 
 static int sync_names(struct disk *disk)
@@ -120,15 +144,6 @@ static int sync_names(struct disk *disk)
 static int list_names(struct disk *disk, struct buffer *names)
 {
     return directory_list(real(disk)->directory, ".", names);
-}
-
-static uint64_t free_bytes(struct disk *disk)
-{
-    struct statvfs space;
-    /* A filesystem that gives no size, such as ramfs, has no limit to tell of. */
-    if (fstatvfs(real(disk)->directory, &space) < 0 || space.f_blocks == 0)
-        return UINT64_MAX / 2;
-    return (uint64_t)space.f_bavail * space.f_frsize;
 }
 
 static void run(struct disk *disk, struct disk_job *job)
@@ -162,7 +177,7 @@ static const struct disk_operations operations = {
     .write = write_file,
     .resize = resize_file,
     .sync = sync_file,
-    .rename = rename_file,
+    .rename = replace_name,
     .remove = remove_file,
     .sync_names = sync_names,
     .list = list_names,

@@ -31,6 +31,9 @@ struct real_jobs {
     struct disk_job *job; /* NULL at a start ends the thread */
     int result;
 
+    uv_thread_t closer;
+    int to_close[2]; /* a pipe of descriptors; -1 ends the thread */
+
     struct disk_job *forked_job;
     struct child *child; /* NULL with a job, if the fork failed */
     int fork_error;
@@ -45,6 +48,21 @@ static void work(void *context)
         uv_sem_post(&jobs->finish);
         uv_async_send(&jobs->wake);
     }
+}
+
+static void close_files(void *context)
+{
+    const struct real_jobs *jobs = context;
+    int file;
+    prctl(PR_SET_NAME, "quorumfs-close");
+    while (read(jobs->to_close[0], &file, sizeof file) == sizeof file && file >= 0)
+        close(file);
+}
+
+void real_jobs_close(struct real_jobs *jobs, int file)
+{
+    if (write(jobs->to_close[1], &file, sizeof file) != sizeof file)
+        close(file);
 }
 
 static void finish(struct disk_job **slot, int result)
@@ -65,7 +83,7 @@ static void woken(uv_async_t *wake)
         uv_unref((uv_handle_t *)wake);
 }
 
-/* Signals are for the loop's thread: neither the disk's thread nor a child may take one. */
+/* Signals are for the loop's thread: neither our threads nor a child may take one. */
 static sigset_t block_signals(void)
 {
     sigset_t all;
@@ -83,8 +101,10 @@ struct real_jobs *real_jobs_create(uv_loop_t *loop)
     jobs->wake.data = jobs;
     uv_unref((uv_handle_t *)&jobs->wake);
     CHECK(uv_sem_init(&jobs->start, 0) == 0 && uv_sem_init(&jobs->finish, 0) == 0);
+    CHECK(pipe2(jobs->to_close, O_CLOEXEC) == 0);
     sigset_t before = block_signals();
     CHECK(uv_thread_create(&jobs->thread, work, jobs) == 0);
+    CHECK(uv_thread_create(&jobs->closer, close_files, jobs) == 0);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return jobs;
 }
@@ -99,6 +119,10 @@ void real_jobs_destroy(struct real_jobs *jobs)
     real_jobs_abandon(jobs);
     uv_sem_post(&jobs->start);
     uv_thread_join(&jobs->thread);
+    real_jobs_close(jobs, -1);
+    uv_thread_join(&jobs->closer);
+    close(jobs->to_close[0]);
+    close(jobs->to_close[1]);
     uv_sem_destroy(&jobs->start);
     uv_sem_destroy(&jobs->finish);
     uv_close((uv_handle_t *)&jobs->wake, free_data);
@@ -123,15 +147,16 @@ static void close_all_but(int one, int other)
     closefrom((high > STDERR_FILENO ? high : STDERR_FILENO) + 1);
 }
 
-static _Noreturn void be_child(struct disk_job *job, pid_t parent, int kept_file, int pipe)
+static _Noreturn void be_child(struct real_jobs *jobs, pid_t parent, int kept_file, int pipe)
 {
     close_all_but(kept_file, pipe);
+    jobs->to_close[1] = -1;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(EXIT_FAILURE);
     prctl(PR_SET_NAME, "quorumfs-save");
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + CHILD_NICENESS);
-    int result = job->work(job);
+    int result = jobs->forked_job->work(jobs->forked_job);
     _exit(write(pipe, &result, sizeof result) == sizeof result ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
@@ -167,7 +192,7 @@ static int start_child(struct real_jobs *jobs, int kept_file)
     pid_t pid = fork();
     int error = -errno;
     if (pid == 0)
-        be_child(jobs->forked_job, parent, kept_file, ends[1]);
+        be_child(jobs, parent, kept_file, ends[1]);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
     if (pid < 0) {

@@ -1,4 +1,4 @@
-/* The real disk's two ways to work off the loop: a thread, and a forked child. */
+/* The real disk's ways to work off the loop: on threads, and in a forked child. */
 #pragma once
 
 #include <uv.h>
@@ -17,3 +17,6 @@ void real_jobs_run(struct real_jobs *jobs, struct disk_job *job);
 /* The child keeps standard error and `kept_file`, and dies with this process. */
 void real_jobs_fork(struct real_jobs *jobs, struct disk_job *job, int kept_file);
 void real_jobs_abandon(struct real_jobs *jobs);
+
+/* Closes the descriptor soon, on a thread that nothing waits for. Any thread may call it. */
+void real_jobs_close(struct real_jobs *jobs, int file);

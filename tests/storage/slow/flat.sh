@@ -10,11 +10,12 @@ WRITES=1000000 # in each round
 # Prints a line of each member's resident memory and disk use, in kB, ten times a second.
 sample() {
     local id
-    while sleep 0.1; do
+    until [ -e enough ]; do
         for id in "${MEMBERS[@]}"; do
             echo "$(awk '/^VmRSS/ { print $2 }' "/proc/$(pid_of "$id")/status")" \
-                "$(du -sk "$(data_of "$id")" 2>/dev/null | cut -f 1)"
+                "$(du -sk "$(data_of "$id")" 2>/dev/null | cut -f 1 || true)"
         done
+        sleep 0.1
     done
 }
 
@@ -26,7 +27,9 @@ test_memory_and_disk_use_stay_flat_over_ten_million_writes() {
         sample >samples &
         sampler=$!
         bulk $((round % 3 + 1)) set $NODES $WRITES
-        kill $sampler
+        touch enough
+        await $sampler
+        rm enough
         read -r memory disk < <(awk '$1 > m { m = $1 } $2 > d { d = $2 } END { print m, d }' samples)
         echo "after $((round * WRITES)) writes: at most $memory kB resident and $disk kB on disk"
         # The first three rounds, one through each member, set the level.
