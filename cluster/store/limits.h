@@ -15,6 +15,9 @@
 /* Each start and truncation begins a segment, so this many make a snapshot due, however short. */
 #define STORE_SEGMENTS_PER_SNAPSHOT 64
 
+/* A member that is slow to take a snapshot holds back at most this many snapshots' worth of log. */
+#define STORE_PINNED_INTERVALS 4
+
 #define STORE_BATCH_BYTES (1024 * 1024) /* a batch this long takes no more records */
 #define STORE_BATCH_LIMIT (STORE_BATCH_BYTES + STORE_RECORD_LIMIT + 32)
 

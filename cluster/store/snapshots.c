@@ -30,6 +30,14 @@ void snapshots_adopt(struct store *store, const char *name, uint64_t zxid, uint6
     snapshots->ticket = queue_add(&store->queue, TASK_SNAPSHOT, name)->ticket;
 }
 
+/* The log between two snapshots. It is at least as long as one, so that a large tree is not
+ * written more than its log is. */
+static uint64_t interval_bytes(const struct store *store)
+{
+    uint64_t least = store->sizes.snapshot_bytes;
+    return store->snapshots.bytes > least ? store->snapshots.bytes : least;
+}
+
 static void adopt_and_compact(struct store *store)
 {
     struct snapshots *snapshots = &store->snapshots;
@@ -37,9 +45,10 @@ static void adopt_and_compact(struct store *store)
     bool tight = room_is_tight(store);
     bool scattered = snapshots->log_segments >= STORE_SEGMENTS_PER_SNAPSHOT;
     uint64_t retained = tight || scattered || snapshots->forced ? 0 : store->sizes.retained_bytes;
+    bool may_pin = !tight && store->log_bytes <= STORE_PINNED_INTERVALS * interval_bytes(store);
     snapshots_adopt(store, FILE_SNAPSHOT_NEW, zxid, snapshots->next_estimate);
     snapshots->log_segments = 0;
-    log_compact(store, tight ? zxid : senders_oldest(store, zxid), retained);
+    log_compact(store, may_pin ? senders_oldest(store, zxid) : zxid, retained);
     store_queue_each(store, TASK_REMOVE, &store->found.set_aside);
 }
 
@@ -101,13 +110,9 @@ bool store_snapshot_is_due(struct store *store, const struct tree *tree)
         return true;
     if (tree_zxid(tree) <= last->zxid)
         return false;
-    /* As much log as the snapshot is long, so that a large tree is not written more than its log.
-     */
-    bool enough_log =
-        last->log_bytes >= store->sizes.snapshot_bytes && last->log_bytes >= last->bytes;
     bool shrunk_when_full = store->room.refusing &&
                             image_estimate(tree) + store->sizes.reserve_bytes / 16 < last->estimate;
-    return enough_log || shrunk_when_full || room_is_tight(store) ||
+    return last->log_bytes >= interval_bytes(store) || shrunk_when_full || room_is_tight(store) ||
            last->log_segments >= STORE_SEGMENTS_PER_SNAPSHOT ||
            (last->wanted > last->zxid && tree_zxid(tree) >= last->wanted);
 }

@@ -96,8 +96,8 @@ void store_want_snapshot(struct store *store, uint64_t zxid);
 /* Sending the snapshot to a member that the log cannot bring up to date. */
 struct store_sender;
 
-/* Pins the newest snapshot, and the log after it, and gives its zxid. NULL if there is no sound
- * one just now: one is then due, so try again in a later turn. */
+/* Pins the newest snapshot, and for a while the log after it, and gives its zxid. NULL if there is
+ * no sound one just now: one is then due, so try again in a later turn. */
 struct store_sender *store_send_begin(struct store *store, uint64_t *zxid);
 
 /* Gives the next bytes, at most `most` and good until the next call, or none at the end. False if

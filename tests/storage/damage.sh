@@ -154,3 +154,20 @@ test_a_leader_that_finds_its_log_damaged_still_brings_a_member_up_to_date() {
     stop_member "$leading"
     assert quorumfs verify "$DATA"
 }
+
+is_traced() { # PID
+    not grep -q '^TracerPid:.0$' "/proc/$1"/task/*/status
+}
+
+test_a_failed_sync_stops_the_member_and_acknowledges_nothing() {
+    one_mount
+    write_around_a_snapshot
+    strace -f -qq -o /dev/null -e trace=fdatasync -e inject=fdatasync:error=EIO -p "$(pid_of 1)" &
+    eventually is_traced "$(pid_of 1)"
+    refute mkdir "$A/unacknowledged"
+    await_exit 1
+    assert holds "$SCRATCH/members/1/status" 1
+    assert grep -q 'cannot be written: Input/output error; stopping' "$(log_of 1)"
+    start_member 1
+    eventually holds_both_values "$A"
+}

@@ -1,6 +1,6 @@
 # Data directories on real disks: damage, full filesystems, backups and recovery.
 
-TEST_PACKAGES += bsdutils
+TEST_PACKAGES += bsdutils strace
 
 # The store's unit tests run on the simulated disk.
 $(BUILD)/tests/unit/helpers.a: $(call objects_of,tests/sim/disk.c)

@@ -112,7 +112,7 @@ static void disk_use_stays_flat_over_writes_and_restarts(void **state)
                     2 * STORE_SEGMENTS_PER_SNAPSHOT);
 }
 
-static void a_snapshot_that_is_being_sent_keeps_the_log_after_it(void **state)
+static void a_snapshot_that_is_being_sent_keeps_the_log_but_not_for_ever(void **state)
 {
     struct rig *rig = *state;
     uint64_t zxid;
@@ -120,13 +120,13 @@ static void a_snapshot_that_is_being_sent_keeps_the_log_after_it(void **state)
     write_and_apply(rig);
     struct store_sender *sender = store_send_begin(rig->store, &zxid);
     assert_non_null(sender);
-    for (int i = 0; i < 200; i++)
+    while (store_totals(rig->store).snapshots < STORE_PINNED_INTERVALS)
         write_and_apply(rig);
     assert_true(store_log_start(rig->store) <= zxid);
-    store_send_end(sender);
-    write_and_apply(rig);
-    rig_snapshot(rig);
+    while (store_totals(rig->store).snapshots < STORE_PINNED_INTERVALS + 2)
+        write_and_apply(rig);
     assert_true(store_log_start(rig->store) > zxid);
+    store_send_end(sender);
 }
 
 static void a_full_disk_keeps_room_for_essentials_and_recovers(void **state)
@@ -194,7 +194,7 @@ int main(void)
         RIG_TEST(reading_can_start_after_any_record_of_a_long_segment),
         RIG_TEST(nothing_is_durable_after_a_failed_sync),
         RIG_TEST(disk_use_stays_flat_over_writes_and_restarts),
-        RIG_TEST(a_snapshot_that_is_being_sent_keeps_the_log_after_it),
+        RIG_TEST(a_snapshot_that_is_being_sent_keeps_the_log_but_not_for_ever),
         RIG_TEST(a_full_disk_keeps_room_for_essentials_and_recovers),
         RIG_TEST(a_write_with_no_room_at_all_waits_without_spinning),
         RIG_TEST(founding_moves_past_every_epoch_that_was_used),
