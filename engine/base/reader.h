@@ -63,12 +63,15 @@ static inline uint64_t reader_u64(struct reader *reader)
 
 static inline uint64_t reader_varint(struct reader *reader)
 {
+    struct slice rest = reader->rest;
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = reader_u8(reader);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return reader->failed ? 0 : value;
+    for (size_t i = 0; i < rest.length && i < 10; i++) {
+        uint8_t byte = (uint8_t)rest.data[i];
+        value |= (uint64_t)(byte & 0x7f) << (7 * i);
+        if (byte < 0x80) {
+            reader->rest = slice_of(rest.data + i + 1, rest.length - i - 1);
+            return value;
+        }
     }
     reader_fail(reader);
     return 0;
