@@ -8,6 +8,12 @@ make_hosts() { # ID...
         NETWORK=10.77.0
         ip link add switch up type bridge
         ip address add $NETWORK.254/24 dev switch
+        nft -f - <<END
+table bridge faults {
+    set cut { type ipv4_addr . ipv4_addr; }
+    chain forward { type filter hook forward priority 0; ip saddr . ip daddr @cut drop; }
+}
+END
     fi
     for id in "$@"; do
         ip netns add "host$id"
@@ -17,12 +23,6 @@ link set lo up
 link set eth0 up
 address add $NETWORK.$id/24 dev eth0
 END
-        on_host "$id" nft -f - <<END
-table ip faults {
-    set unheard { type ipv4_addr; }
-    chain input { type filter hook input priority 0; ip saddr @unheard drop; }
-}
-END
     done
 }
 
@@ -30,22 +30,21 @@ on_host() { # ID COMMAND...
     nsenter "--net=/run/netns/host$1" "${@:2}"
 }
 
-# Packets are dropped without a word to the sender.
-cut_one_way() { # FROM TO
-    on_host "$2" nft add element ip faults unheard "{ $NETWORK.$1 }"
+# Drops packets without a word to the sender. All the pairs are cut at one instant.
+cut_one_way() { # FROM TO [FROM TO]...
+    nft add element bridge faults cut "{ $(printf "$NETWORK.%s . $NETWORK.%s, " "$@") }"
 }
 
 cut_link() { # ID ID
-    cut_one_way "$1" "$2"
-    cut_one_way "$2" "$1"
+    cut_one_way "$1" "$2" "$2" "$1"
 }
 
 isolate() { # ID
-    local other
-    for other in $(others "$1"); do cut_link "$1" "$other"; done
+    local other pairs=()
+    for other in $(others "$1"); do pairs+=("$1" "$other" "$other" "$1"); done
+    cut_one_way "${pairs[@]}"
 }
 
 heal() {
-    local host
-    for host in /run/netns/host*; do on_host "${host##*host}" nft flush set ip faults unheard; done
+    nft flush set bridge faults cut
 }
