@@ -1,0 +1,91 @@
+/* Sequential names, as unique ids and as a queue.
+ *
+ *   next                   -> NUMBER
+ *
+ *   put VALUE              echo VALUE: the same by a shell
+ *   take NUMBER VALUE      deletes the task, which it has just read; refused if it is gone
+ *   left NUMBER VALUE      a task that is still there at the end */
+#include <stdlib.h>
+
+#include "tests/chaos/checker/index.h"
+#include "tests/chaos/checker/promises.h"
+
+struct task {
+    const struct operation *put;
+    const struct operation *found; /* the first to see it */
+    const struct operation *taken;
+    const struct operation *left;
+    const struct operation *maybe_taken; /* the first take that may have been applied */
+};
+
+void judge_ids(struct operations operations)
+{
+    struct buffer places = {0};
+    for_each_operation (next, operations)
+        if (verb_is(next, "next") && next->outcome == OUTCOME_OK)
+            place_at(&places, strtoull(next->result, NULL, 10), next);
+    judge_places(&places);
+}
+
+static bool names_a_task(const struct operation *operation)
+{
+    return verb_is(operation, "take") || verb_is(operation, "left");
+}
+
+static void take_sighting(struct task *task, const struct operation *operation)
+{
+    if (task->found == NULL)
+        task->found = operation;
+    else if (strcmp(task->found->arguments[0], operation->arguments[0]) != 0)
+        violation("one put made two tasks", operation, task->found);
+    if (verb_is(operation, "left")) {
+        task->left = operation;
+        return;
+    }
+    if (task->maybe_taken == NULL && may_be_applied(operation))
+        task->maybe_taken = operation;
+    if (operation->outcome != OUTCOME_OK)
+        return;
+    if (task->taken != NULL)
+        violation("a task was taken twice", operation, task->taken);
+    task->taken = operation;
+}
+
+static void judge_task(const struct task *task)
+{
+    bool existed = task->found != NULL || task->put->outcome == OUTCOME_OK;
+    if (task->taken != NULL && task->left != NULL)
+        violation("a task that was taken is still there", task->left, task->taken);
+    else if (existed && task->maybe_taken == NULL && task->left == NULL)
+        violation("a task was lost", task->put, task->found);
+}
+
+void judge_queue(struct operations operations)
+{
+    struct index tasks = {.record_size = sizeof(struct task)};
+    for_each_operation (put, operations)
+        if (verb_is(put, "put") || verb_is(put, "echo"))
+            ((struct task *)index_get(&tasks, slice_text(put->arguments[0])))->put = put;
+    for_each_operation (operation, operations) {
+        if (!names_a_task(operation))
+            continue;
+        struct task *task = index_find(&tasks, slice_text(operation->arguments[1]));
+        if (explains(task == NULL ? NULL : task->put, operation) && task != NULL)
+            take_sighting(task, operation);
+    }
+    for_each_operation (take, operations) {
+        const struct task *task = index_find(&tasks, slice_text(take->arguments[1]));
+        if (task != NULL && take->outcome == OUTCOME_REFUSED &&
+            (task->maybe_taken == NULL || task->maybe_taken->called > take->returned))
+            violation("a task was gone that nobody had taken", take, task->maybe_taken);
+    }
+    struct buffer places = {0};
+    for (size_t i = 0; i < tasks.count; i++) {
+        const struct task *task = tasks.records[i];
+        judge_task(task);
+        if (task->found != NULL)
+            place_at(&places, strtoull(task->found->arguments[0], NULL, 10), task->put);
+    }
+    judge_places(&places);
+    index_free(&tasks);
+}

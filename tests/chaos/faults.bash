@@ -1,0 +1,130 @@
+# shellcheck shell=bash
+# The faults of a chaos run. A fault_* function strikes and returns; `mend` undoes them all. Each
+# names the members whose clients may see errors, and the checker allows errors nowhere else.
+
+FAULTS=(kill kill_all stop freeze isolate deafen mute cut_link storm two wipe fill flood)
+DISK_SIZE=160m
+
+hits() { # KIND 'MEMBER...' COMMAND...
+    local id
+    for id in $2; do : >"hit/$id"; done
+    call "fault/$1 hits $2"
+    "${@:3}"
+    answer ok
+}
+
+# Sets VICTIM, to the leader half of the time.
+choose_victim() {
+    VICTIM=${MEMBERS[RANDOM % ${#MEMBERS[@]}]}
+    if ((RANDOM % 2)) && find_leader 2>/dev/null; then VICTIM=$FOUND_LEADER; fi
+}
+
+# Short enough for a session to survive, or long enough for it to expire.
+linger() {
+    sleep "$((RANDOM % 2 ? RANDOM % (SESSION_MS / 2) : SESSION_MS + RANDOM % SESSION_MS))e-3"
+}
+
+# Clients are at their busiest when a fault strikes.
+stir() {
+    : >hurry
+    sleep 0.3
+}
+
+is_frozen() { [ -e "$SCRATCH/members/$1/frozen" ]; }
+
+fault_kill() { hits kill "$VICTIM" kill_member "$VICTIM"; }
+fault_kill_all() { hits kill "${MEMBERS[*]}" kill_member "${MEMBERS[@]}"; }
+fault_stop() { hits stop "$VICTIM" stop_member "$VICTIM"; }
+fault_freeze() { hits freeze "$VICTIM" freeze_member "$VICTIM"; }
+fault_isolate() { hits cut-off "$VICTIM" isolate "$VICTIM"; }
+
+# Cuts one direction between the victim and each of the others.
+cut_all() { # SED-REPLACEMENT, in which & is the other
+    local pairs
+    read -r -d '' -a pairs < <(others "$VICTIM" | sed "s/.*/$1/") || true
+    hits cut-off "$VICTIM" cut_one_way "${pairs[@]}"
+}
+
+fault_deafen() { cut_all "& $VICTIM"; }
+fault_mute() { cut_all "$VICTIM &"; }
+
+# Both ends still reach the rest.
+fault_cut_link() {
+    local other=$(((VICTIM + RANDOM % (${#MEMBERS[@]} - 1)) % ${#MEMBERS[@]} + 1))
+    hits partition "$VICTIM $other" cut_link "$VICTIM" $other
+}
+
+any_simple_fault() {
+    local kinds=(kill kill freeze isolate deafen mute cut_link)
+    if is_running "$VICTIM" && ! is_frozen "$VICTIM"; then
+        "fault_${kinds[RANDOM % ${#kinds[@]}]}"
+    fi
+}
+
+fault_two() {
+    hits overlap "${MEMBERS[*]}" true
+    any_simple_fault
+    linger
+    choose_victim
+    any_simple_fault
+}
+
+# Faults that land in the elections and recoveries of the ones before.
+fault_storm() {
+    hits overlap "${MEMBERS[*]}" true
+    for _ in $(seq $((3 + RANDOM % 5))); do
+        any_simple_fault
+        sleep "$((RANDOM % 500))e-3"
+        ((RANDOM % 3 == 0)) || mend
+        VICTIM=${MEMBERS[RANDOM % ${#MEMBERS[@]}]}
+    done
+}
+
+fault_wipe() {
+    fault_kill
+    hits flood "$VICTIM" rm -rf "$(data_of "$VICTIM")"/*
+}
+
+# Writes so many megabytes through another member, whatever comes of it.
+write_ballast() { # MEGABYTES
+    local writer=$((VICTIM % ${#MEMBERS[@]} + 1))
+    for _ in $(seq "$1"); do
+        cp ballast "$(mount_of $writer)/chaos/ballast" 2>/dev/null || break
+    done
+}
+
+resize_disk() { # ID SIZE
+    mount -o "remount,size=$2" "$(disk_of "$1")"
+}
+
+# Shrinking it to what is in use is quicker than writing to it, but fails if that has just grown.
+fill_disk() { # ID
+    resize_disk "$1" $(($(stat -f -c '(%b - %f) * %S' "$(disk_of "$1")")))
+}
+
+# One disk, or all of them. A leader that has no room refuses everyone's writes.
+fault_fill() {
+    local id ids=("$VICTIM")
+    ((RANDOM % 3)) || ids=("${MEMBERS[@]}")
+    for id in "${ids[@]}"; do hits fill "${MEMBERS[*]}" eventually fill_disk "$id"; done
+    write_ballast $((RANDOM % 8))
+}
+
+# The others compact their logs while the victim is away.
+fault_flood() {
+    hits flood "$VICTIM" true
+    if ((RANDOM % 2)); then fault_kill; else fault_isolate; fi
+    write_ballast 48
+}
+
+mend() {
+    local id down=()
+    attempt "healing/all mend $SESSION_MS" heal
+    for id in "${MEMBERS[@]}"; do
+        resize_disk "$id" $DISK_SIZE
+        if is_frozen "$id"; then thaw_member "$id"; fi
+        is_running "$id" || down+=("$id")
+    done
+    for id in "${down[@]}"; do stop_watcher "$id"; done
+    start_members "${down[@]}"
+}
