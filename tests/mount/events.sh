@@ -138,3 +138,34 @@ test_a_read_only_mount_hears_events_and_changes_nothing() {
     done
     assert holds "$B/f" y
 }
+
+test_catching_up_from_a_snapshot_raises_the_missed_events() {
+    together --hosts --session-timeout 30000
+    mkdir removed
+    touch changed removed/child moved retyped same lock
+    exec 9<lock
+    flock 9
+    sync "$C"
+    flock "$C/lock" touch "$SCRATCH/granted" 9<&- &
+    eventually has_locks 2
+    record_events "$SCRATCH/events" -e create,close_write,delete "$C"
+    isolate 3
+    eventually grep "lost the link to member 3" "$(log_of 1)" # or TCP would deliver the changes later
+    eventually grep "lost the link to member 3" "$(log_of 2)"
+    echo new >changed
+    rm -r removed
+    mv moved arrived
+    mkdir retyped@dir
+    flock -u 9
+    local needed=("$SCRATCH"/members/[12]/data/log-*)
+    head -c 1048576 /dev/zero >"$SCRATCH/filler"
+    while [ -n "$(ls "${needed[@]}" 2>/dev/null)" ]; do
+        for _ in {1..8}; do cp "$SCRATCH/filler" ../filler; done
+    done
+    heal
+    eventually prints "$(printf '%s\n' 'CLOSE_WRITE,CLOSE '{arrived,changed} 'CREATE arrived' \
+        'CREATE,ISDIR retyped' 'DELETE '{moved,retyped} 'DELETE,ISDIR removed')" \
+        sh -c "LC_ALL=C sort '$SCRATCH/events'"
+    assert holds "$C/changed" new
+    eventually test -e "$SCRATCH/granted"
+}
