@@ -210,11 +210,6 @@ static void finish_create(struct handle *handle, struct call *call, int error)
     }
 }
 
-static void fix_directory(struct call *call, int error, const struct result *result, void *handle)
-{
-    finish_create(handle, call, result != NULL && result->error == ERROR_UNSUPPORTED ? 0 : error);
-}
-
 /* An empty .data is not there, so that cp and tar can make it with O_EXCL. */
 static void create_data(struct call *call, struct inode *parent, const char *spelling,
                         const struct name *name, int flags)
@@ -225,17 +220,10 @@ static void create_data(struct call *call, struct inode *parent, const char *spe
                                                                parent->node, S_IFREG);
     struct handle *handle = handle_new(call->kernel, inode, flags);
     inode_drop(fs, inode);
-    const struct node *node = inode_node(fs, parent);
-    int error = check_access(call, node, flags);
+    int error = check_access(call, inode_node(fs, parent), flags);
     if (error == 0)
         error = prepare_to_write(handle, call);
-    if (error != 0 || node->type != NODE_BLANK) {
-        finish_create(handle, call, error);
-        return;
-    }
-    /* Data would turn a protocol client's empty node into a file. */
-    call_submit(call, &(struct op){OP_MAKE_DIRECTORY, .target.base = node->id}, 1, fix_directory,
-                handle);
+    finish_create(handle, call, error);
 }
 
 static void create_file(struct call *call, struct inode *parent, const char *spelling,

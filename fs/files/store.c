@@ -165,7 +165,8 @@ static void hear_outcome(struct call *call, int error, const struct result *resu
     handle->confirmed |= !drafting || !handle->by_name;
     handle->draft_in_step = drafting;
     if (!drafting) {
-        handle->version = result->ops[0].stat.version;
+        if (handle->inode->flags.set & NAME_VERSION)
+            handle->version = result->ops[0].stat.version;
         handle->draft_session = 0;
         end_draft(handle, 0);
     }
@@ -196,10 +197,8 @@ static void aim_at_node(const struct handle *handle, struct call *call, struct o
 {
     op->kind = OP_SET_DATA;
     op->target.base = target_node(handle);
-    if (handle->inode->flags.set & NAME_VERSION) {
-        op->flags |= OP_VERSIONED;
-        op->version = handle->version;
-    }
+    op->flags |= inode_write_flags(handle->inode);
+    op->version = handle->version;
     /* Rights count at the open: a file made with mode 0444 is still written by its maker. */
     call->trusted = true;
 }

@@ -42,6 +42,13 @@ const struct node *inode_node(const struct fs *fs, const struct inode *inode)
     return inode->node != 0 ? tree_node(fs_tree(fs), inode->node) : NULL;
 }
 
+uint32_t inode_write_flags(const struct inode *inode)
+{
+    /* Data would otherwise turn a protocol client's empty node into a file. */
+    return (inode->kind == INODE_DATA ? OP_ONLY_DIRECTORY : 0) |
+           (inode->flags.set & NAME_VERSION ? OP_VERSIONED : 0);
+}
+
 int inode_parse_name(const struct fs *fs, const struct inode *parent, const char *spelling,
                      struct name *name)
 {

@@ -111,6 +111,9 @@ void inode_remember(struct inode *inode, const struct node *node);
 /* NULL if it has none, or no longer. */
 const struct node *inode_node(const struct fs *fs, const struct inode *inode);
 
+/* The flags of an OP_SET_DATA through it. */
+uint32_t inode_write_flags(const struct inode *inode);
+
 /* Reads a name that the kernel gave in `parent`. */
 int inode_parse_name(const struct fs *fs, const struct inode *parent, const char *spelling,
                      struct name *name);

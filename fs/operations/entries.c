@@ -12,6 +12,15 @@ bool entry_is_plain(const struct inode *parent, const struct name *name)
     return parent->plain && name->flags.set == 0 && name->kind == NAME_NODE;
 }
 
+struct op entry_guard(struct op op, const struct name *name)
+{
+    if (name->flags.set & NAME_VERSION) {
+        op.flags |= OP_VERSIONED;
+        op.version = name->flags.version;
+    }
+    return op;
+}
+
 static int read_name(struct fs *fs, const struct inode *parent, const char *spelling,
                      struct name *name)
 {
@@ -182,10 +191,7 @@ static void submit_removal(struct call *call, struct inode *parent, const char *
     } else if (name->flags.set != 0) {
         call->through = inode_keep(find_flagged(call->fs, parent, spelling, name));
     }
-    if (name->flags.set & NAME_VERSION) {
-        op.flags |= OP_VERSIONED;
-        op.version = name->flags.version;
-    }
+    op = entry_guard(op, name);
     call_submit(call, &op, 1, finish_removal, NULL);
 }
 

@@ -41,6 +41,9 @@ int entry_read_old_name(struct call *call, const struct inode *parent, const cha
 /* Will the kernel's own events and entries be right for a change of that name? */
 bool entry_is_plain(const struct inode *parent, const struct name *name);
 
+/* Returns `op` with the name's @version, if it has one. */
+struct op entry_guard(struct op op, const struct name *name);
+
 /* rename.c */
 void serve_rename(fuse_req_t request, fuse_ino_t parent, const char *spelling,
                   fuse_ino_t new_parent, const char *new_spelling, unsigned flags);
@@ -54,6 +57,8 @@ void serve_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, siz
 void serve_listxattr(fuse_req_t request, fuse_ino_t number, size_t size);
 void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
                     size_t size, int flags);
+
+void serve_removexattr(fuse_req_t request, fuse_ino_t number, const char *name);
 
 /* locking.c */
 void serve_flock(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file, int operation);

@@ -30,28 +30,20 @@ static void finish_rename(struct call *call, int error, const struct result *res
     call_reply(call, result != NULL && result->error == ERROR_UNSUPPORTED ? EXDEV : error);
 }
 
-static struct op guarded(struct op op, const struct name *name)
-{
-    if (name->flags.set & NAME_VERSION) {
-        op.flags |= OP_VERSIONED;
-        op.version = name->flags.version;
-    }
-    return op;
-}
-
 /* sed -i and rsync replace .data as they would a file. The version ties the copy to the delete. */
 static int describe_move_to_data(const struct node *source, const struct side *from,
                                  const struct side *to, struct op ops[2])
 {
     if (source == NULL || node_file_type(source) != S_IFREG)
         return source == NULL ? ENOENT : EINVAL;
-    ops[0] = guarded((struct op){OP_DELETE, OP_VERSIONED | OP_ONLY_FILE,
-                                 .target = {from->parent->node, from->name.real},
-                                 .version = source->version},
-                     &from->name);
-    ops[1] = guarded((struct op){OP_SET_DATA, OP_MTIME, .target.base = to->parent->node,
-                                 .data = node_data(source), .mtime = source->mtime},
-                     &to->name);
+    ops[0] = entry_guard((struct op){OP_DELETE, OP_VERSIONED | OP_ONLY_FILE,
+                                     .target = {from->parent->node, from->name.real},
+                                     .version = source->version},
+                         &from->name);
+    ops[1] = entry_guard((struct op){OP_SET_DATA, OP_MTIME | OP_ONLY_DIRECTORY,
+                                     .target.base = to->parent->node, .data = node_data(source),
+                                     .mtime = source->mtime},
+                         &to->name);
     return 0;
 }
 
@@ -59,8 +51,8 @@ static int describe_move(struct call *call, const struct side *from, const struc
                          struct renaming *renaming, struct op ops[2])
 {
     struct address source = {from->parent->node, from->name.real};
-    ops[0] = guarded((struct op){OP_CHECK, .target = source}, &from->name);
-    ops[1] = guarded(
+    ops[0] = entry_guard((struct op){OP_CHECK, .target = source}, &from->name);
+    ops[1] = entry_guard(
         (struct op){OP_RENAME, OP_PLAIN_PATH, source, .to = {to->parent->node, to->name.real}},
         &to->name);
     int error = last_begin(call, to->parent, to->spelling, &renaming->owner);

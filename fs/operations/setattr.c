@@ -115,10 +115,10 @@ static int describe_size(struct call *call, struct inode *inode, struct handle *
     if (size > LIMIT_DATA_BYTES)
         return EFBIG;
     handles_publish_for(inode, call->from);
-    bool versioned = inode->flags.set & NAME_VERSION;
+
     ops[(*count)++] =
-        (struct op){OP_SET_DATA, OP_RESIZE | (versioned ? OP_VERSIONED : 0),
-                    .target.base = inode->node, .version = inode->flags.version, .number = size};
+        (struct op){OP_SET_DATA, OP_RESIZE | inode_write_flags(inode), .target.base = inode->node,
+                    .version = inode->flags.version, .number = size};
     return 0;
 }
 

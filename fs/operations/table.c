@@ -87,6 +87,7 @@ const struct fuse_lowlevel_ops operations = {
     .getxattr = serve_getxattr,
     .listxattr = serve_listxattr,
     .setxattr = serve_setxattr,
+    .removexattr = serve_removexattr,
     .getlk = serve_getlk,
     .setlk = serve_setlk,
     .flock = serve_flock,

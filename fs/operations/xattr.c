@@ -263,3 +263,10 @@ void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, con
             1, call_finish, NULL);
     buffer_free(&entries);
 }
+
+/* rsync -X removes what its source lacks, and fails if it cannot. They are back at once. */
+void serve_removexattr(fuse_req_t request, fuse_ino_t number, const char *name)
+{
+    (void)number;
+    fuse_reply_err(request, has_prefix(name, PREFIX) ? 0 : ENODATA);
+}

@@ -149,19 +149,17 @@ test_catching_up_from_a_snapshot_raises_the_missed_events() {
     flock "$C/lock" touch "$SCRATCH/granted" 9<&- &
     eventually has_locks 2
     record_events "$SCRATCH/events" -e create,close_write,delete "$C"
+    head -c 1048576 /dev/zero >"$SCRATCH/filler"
+    fill() { for _ in {1..8}; do cp "$SCRATCH/filler" ../filler; done; }
     isolate 3
-    eventually grep "lost the link to member 3" "$(log_of 1)" # or TCP would deliver the changes later
-    eventually grep "lost the link to member 3" "$(log_of 2)"
+    fill # or TCP would deliver the next changes after all
     echo new >changed
     rm -r removed
     mv moved arrived
     mkdir retyped@dir
     flock -u 9
     local needed=("$SCRATCH"/members/[12]/data/log-*)
-    head -c 1048576 /dev/zero >"$SCRATCH/filler"
-    while [ -n "$(ls "${needed[@]}" 2>/dev/null)" ]; do
-        for _ in {1..8}; do cp "$SCRATCH/filler" ../filler; done
-    done
+    while [ -n "$(ls "${needed[@]}" 2>/dev/null)" ]; do fill; done
     heal
     eventually prints "$(printf '%s\n' 'CLOSE_WRITE,CLOSE '{arrived,changed} 'CREATE arrived' \
         'CREATE,ISDIR retyped' 'DELETE '{moved,retyped} 'DELETE,ISDIR removed')" \
