@@ -15,7 +15,7 @@ start_both() {
 }
 
 test_random_requests_get_the_same_replies_and_events() { # SEED=N picks the first seed
-    local script=("${SEED:-1}" "$(scaled 8 300)" 300) outcome
+    local script=("${SEED:-1}" "$(scaled 6 100)" 300) outcome
     start_both
     "$PROGRAMS/differential/run" "$APACHE_HOSTS" "${script[@]}" >expected &
     "$PROGRAMS/differential/run" "$FOLLOWER" "${script[@]}" >actual

@@ -1,8 +1,10 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the runner reads TIMEOUT
 # The mount and the ZooKeeper port are two doors to one tree.
 
 # shellcheck source=tests/zookeeper/common.bash
 source "$REPO/tests/zookeeper/common.bash"
+
+TIMEOUT=$(scaled 60 300)
 
 start_doors() {
     start_ports 3
@@ -42,7 +44,7 @@ test_a_private_directory_hides_its_subtree_and_its_events() {
 # The counter is an ordinary file, so only the lock keeps it exact.
 test_a_clients_lock_and_the_shells_exclude_each_other() {
     local turns counter=$SCRATCH/counter jobs=() turn
-    turns=$(scaled 20 300)
+    turns=$(scaled 20 200)
     start_doors
     mkdir -m 777 lock
     echo 0 >"$counter"

@@ -25,7 +25,7 @@ static size_t awaited;
 
 struct call {
     struct zk_call call;
-    struct actor *actor;
+    struct actor *actor; /* NULL if the reply is not for the transcript */
 };
 
 static void await_all(void)
@@ -55,7 +55,8 @@ static void on_reply(struct zk_call *zk_call, const struct zk_message *reply)
     if (takes_zxid(reply->type) && reply->code == ZK_OK &&
         (reply->type != ZK_MULTI || reply->list.count > 0))
         labels_note(&transcript.zxids, reply->zxid);
-    transcript_reply(&transcript, &call->actor->heard, reply);
+    if (call->actor != NULL)
+        transcript_reply(&transcript, &call->actor->heard, reply);
     free(call);
     arrived();
 }
@@ -98,18 +99,19 @@ static void await_closed(struct actor *actor)
         uv_run(loop, UV_RUN_ONCE);
 }
 
-static void send_quietly(struct actor *actor, struct zk_message request)
+static struct call *send_quietly(struct actor *actor, struct zk_message request)
 {
     struct call *call = allocate(sizeof *call);
-    *call = (struct call){.call.done = on_reply, .actor = actor};
+    call->call.done = on_reply;
     awaited++;
     zk_client_call(&actor->client, &call->call, &request);
+    return call;
 }
 
 static void send_request(struct actor *actor, struct zk_message request)
 {
     transcript_request(&actor->heard, &request);
-    send_quietly(actor, request);
+    send_quietly(actor, request)->actor = actor;
 }
 
 static void end_session(struct actor *actor)
@@ -120,22 +122,32 @@ static void end_session(struct actor *actor)
     actor->client.session = 0;
 }
 
-/* Whatever events a step raised are ahead of the reply to a sync. */
+/* Whatever events a step raised are ahead of the reply to a later read. */
 static void print_step(bool sorted)
 {
     await_all();
     for (struct actor *actor = actors; actor < actors + CLIENTS; actor++)
-        send_quietly(actor, (struct zk_message){.type = ZK_SYNC, .path = slice_text("/")});
+        send_quietly(actor, (struct zk_message){.type = ZK_WHO_AM_I});
     await_all();
     for (struct actor *actor = actors; actor < actors + CLIENTS; actor++) {
         if (sorted)
             transcript_sort(&actor->heard);
         for (struct slice rest = buffer_slice(&actor->heard); rest.length > 0;) {
             struct slice line = slice_cut(&rest, '\n');
-            if (!slice_is(line, "reply 9 code 0 '/' ''"))
-                printf("%td: %.*s\n", actor - actors, SLICE_FORMAT(line));
+            printf("%td: %.*s\n", actor - actors, SLICE_FORMAT(line));
         }
         actor->heard.length = 0;
+    }
+}
+
+/* ZooKeeper checks a write against the old ACL while a new one is still on its way to the log. */
+static void send_some(struct actor *actor, unsigned client)
+{
+    for (unsigned count = 1 + script_pick(&script, MOST_PIPELINED); count > 0; count--) {
+        struct zk_message request = script_request(&script, client);
+        send_request(actor, request);
+        if (request.type == ZK_SET_ACL)
+            return;
     }
 }
 
@@ -158,8 +170,7 @@ static void take_step(void)
     } else if (choice < 5) {
         send_request(actor, script_auth(&script));
     } else {
-        for (unsigned count = 1 + script_pick(&script, MOST_PIPELINED); count > 0; count--)
-            send_request(actor, script_request(&script, client));
+        send_some(actor, client);
     }
     /* ZooKeeper deletes a session's ephemerals in no particular order. */
     print_step(choice == 0);
