@@ -228,7 +228,7 @@ void election_tick(struct zab *zab)
             return;
         }
         if (in_campaign || zab->state == ZAB_FOLLOWING)
-            election_begin(zab, "fell silent");
+            election_begin(zab, "timed out");
         begin_trial(zab);
     }
     if (zab->state == ZAB_ASKING && has_majority(zab))
