@@ -10,11 +10,15 @@ static struct entry *entry_of(struct list *link)
     return CONTAINER_OF(link, struct entry, link);
 }
 
+/* Readings go in rounds, so that the server does each round's with next to nothing in between. */
 static void start_readings(struct deferred *deferred)
 {
     struct remote *remote = CONTAINER_OF(deferred, struct remote, feed.start);
     struct feed *feed = &remote->feed;
-    while (feed->in_flight < REMOTE_READS_IN_FLIGHT && !list_is_empty(&feed->line) &&
+    if (feed->in_flight > 0)
+        return;
+    feed->rounds++;
+    while (feed->in_flight < REMOTE_ROUND_NODES && !list_is_empty(&feed->line) &&
            uplink_is_open(&remote->uplink)) {
         feed->in_flight++;
         reading_start(remote, CONTAINER_OF(list_pop(&feed->line), struct reading, in_line));
@@ -116,7 +120,7 @@ static void show_run(struct remote *remote, uint64_t end)
         feed->zxid = MAX(feed->zxid, entry->reading != NULL ? entry->reading->zxid : entry->zxid);
         free_entry(entry);
     }
-    feed->held_ms = 0;
+    feed->rounds = 0;
     tree_advance(remote->tree, feed->zxid);
     if (end < feed->scan_end)
         return;
@@ -128,14 +132,10 @@ static void show_run(struct remote *remote, uint64_t end)
 }
 
 /* May a run that is no cut be shown? Never half of a scan, unless nobody reads the mirror yet. */
-static bool is_overdue(struct remote *remote, uint64_t end)
+static bool is_overdue(const struct remote *remote, uint64_t end)
 {
-    struct feed *feed = &remote->feed;
-    if (end < feed->scan_end)
-        return !remote->service.readable;
-    if (feed->held_ms == 0)
-        feed->held_ms = uv_now(remote->loop);
-    return uv_now(remote->loop) - feed->held_ms >= REMOTE_CUT_MS;
+    const struct feed *feed = &remote->feed;
+    return end < feed->scan_end ? !remote->service.readable : feed->rounds > REMOTE_CUT_ROUNDS;
 }
 
 static void show_what_is_ready(struct remote *remote)
@@ -198,6 +198,9 @@ void feed_take_reading(struct remote *remote, struct reading *reading, struct sl
     entry_of(feed->entries.previous)->whole = true;
     if (reading->verdict == VERDICT_SAME || reading->verdict == VERDICT_READ)
         look_at_children(remote, reading, names);
+    /* Two nodes that are always being written come to a cut only in a round that reads both. */
+    if (reading->references > 1 && reading->written && !list_is_empty(&feed->line))
+        look(remote, reading_path(reading), DEPTH_NODE)->written = true;
     show_what_is_ready(remote);
 }
 
@@ -242,7 +245,7 @@ static void audit(uv_timer_t *timer)
 {
     struct remote *remote = timer->data;
     struct feed *feed = &remote->feed;
-    if (!feed->current || feed->in_flight == REMOTE_READS_IN_FLIGHT)
+    if (!feed->current || feed->paths.count > REMOTE_ROUND_NODES)
         return;
     struct buffer path = {0};
     for (uint64_t left = MIN(tree_totals(remote->tree).nodes, REMOTE_AUDIT_NODES); left > 0;
@@ -276,6 +279,6 @@ void feed_reset(struct remote *remote)
     list_remove(&feed->start.link);
     feed->checked = &feed->entries;
     feed->in_flight = 0;
-    feed->held_ms = 0;
+    feed->rounds = 0;
     feed->current = false;
 }

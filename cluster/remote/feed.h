@@ -3,7 +3,7 @@
  * An event names a node, but its reading may find a later value, and to show that at once would put
  * it before other changes that came first. So events are shown in cuts: runs whose readings account
  * for no event beyond the run. After each, the mirror is the ensemble's tree at one instant. Only
- * when nodes are rewritten faster than they are read, for REMOTE_CUT_MS, is a run shown anyway. */
+ * when so many nodes are being rewritten that no cut comes up is a run shown anyway. */
 #pragma once
 
 #include "cluster/net/loop.h"
@@ -42,7 +42,7 @@ struct feed {
     uint64_t count;
     uint64_t horizon;   /* the last entry that those readings account for */
     uint64_t scan_end;  /* the last entry of the scan after a connection was made */
-    uint64_t held_ms;   /* since when some have been held back, or 0 */
+    uint64_t rounds; /* of readings, since anything was shown */
     struct table paths; /* of readings that are not complete */
     struct list line;   /* of those that are not started */
     size_t in_flight;

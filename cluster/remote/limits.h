@@ -8,10 +8,10 @@
 #define REMOTE_RETRY_MS 20      /* after each server has failed once; it doubles each time */
 #define REMOTE_MOST_RETRY_MS 250
 
-#define REMOTE_READS_IN_FLIGHT 256 /* nodes */
+#define REMOTE_ROUND_NODES 512 /* that are read at a time */
 
-/* How long changes are held back in the hope of showing them all as of one instant. */
-#define REMOTE_CUT_MS 100
+/* For how many rounds changes are held back in the hope of showing them all as of one instant. */
+#define REMOTE_CUT_ROUNDS 24
 
 /* ZooKeeper tells nobody of a new ACL, so this many nodes are looked at in each period. */
 #define REMOTE_AUDIT_NODES 32

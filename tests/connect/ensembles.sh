@@ -1,0 +1,132 @@
+# shellcheck shell=bash
+# Starts each kind of ensemble once, and runs other files' tests, as they are, on mounts of it.
+#   SUITES=GLOBS   the files (this folder's, and with FULL=1 all that use mounts)
+#   TESTS=REGEX    only those of their tests, or "counters" or "whole_import" below
+
+# shellcheck source=tests/lib/apache.sh
+source "$REPO/tests/lib/apache.sh"
+# shellcheck source=tests/cluster/common.bash
+source "$REPO/tests/cluster/common.bash"
+
+TIMEOUT=$(scaled 300 3600)
+QUICK_SUITES='tests/connect/suites/*.sh tests/cluster/races.sh'
+ALL_SUITES='tests/connect/suites/*.sh tests/mount/*.sh tests/cluster/*.sh tests/everyday/*.sh'
+
+mount_client() { # ID HOSTS
+    mkdir -p "$(mount_of "$1")"
+    launch "$1" "$QUORUMFS" mount "$(mount_of "$1")" --foreground --connect "$2" --session-timeout 20000
+    COMMAND=mount await_quorum "$1"
+}
+
+run_suites() {
+    local file files=()
+    export ENSEMBLE_NETWORK=$SCRATCH/network
+    ENSEMBLE_MOUNT=$(mount_of 10) && export ENSEMBLE_MOUNT
+    touch network && mount --bind /proc/self/ns/net network
+    for file in $(cd "$REPO" && eval "echo ${SUITES:-$(scaled "$QUICK_SUITES" "$ALL_SUITES")}"); do
+        files+=("${file#tests/}")
+        mkdir -p "$(dirname "${files[-1]}")"
+        {
+            printf 'source %q\n' "$REPO/$file" "$REPO/tests/connect/mounts.bash"
+            awk -v file="$file" '$1 == file { print "unset -f", $2 }' "$REPO/tests/connect/inapplicable"
+        } >"${files[-1]}"
+    done
+    FULL='' VERBOSE='' JOBS=${SUITE_JOBS:-4} ONLY=${TESTS:-} "$REPO/tests/lib/run" "${files[@]}"
+}
+
+is_chosen() { [[ $1 =~ ${TESTS:-} ]]; }
+
+# All write the same numbers, so a write that is lost or doubled shows in the total. The only errors
+# that a worker may see say that nothing was done: a lost race, or an election of over 2 s.
+try() { # COMMAND...
+    "$@" 2>"error.$ID" && return
+    grep -qE 'File exists|resource busy|Host is down' "error.$ID" || fail "$*: $(<"error.$ID")"
+    return 1
+}
+persist() { until try "$@"; do sleep 0.002; done; }
+add_one() { echo $(($(<"$DIR/counter") + 1)) >"$DIR/counter${1:-}"; }
+add_one_at_version() { add_one "@version=$(attribute version "$DIR/counter")"; }
+
+under_mkdir() (persist mkdir "$DIR/lock@ephemeral" && persist add_one)
+under_flock() (exec 9<"$DIR/counter" && persist flock 9 && persist add_one)
+with_version() { persist add_one_at_version; }
+
+count_while_servers_die() { # HOSTS COMMAND-THAT-RESTARTS-THE-SERVER-OF-AN-ADDRESS
+    local count kills method round jobs
+    count=$(scaled 40 1000) kills=$(scaled 1 6)
+    mkdir "$(mount_of 10)/counters"
+    for ID in 11 12 13; do mount_client $ID "$1/counters"; done
+    for method in under_mkdir under_flock with_version; do
+        echo 0 >"$(mount_of 11)/counter"
+        : >progress
+        jobs=()
+        for ID in 11 12 13; do
+            DIR=$(mount_of $ID)
+            sync "$DIR"
+            for _ in $(seq "$count"); do $method && echo >>progress || exit; done &
+            jobs+=($!)
+        done
+        for round in $(seq "$kills"); do
+            WITHIN=120 eventually has_lines $((3 * count * round / (kills + 2))) progress
+            COMMAND=mount eventually server_of $((11 + round % 3))
+            "$2" "$(<server)"
+        done
+        await "${jobs[@]}"
+        sync "$DIR"
+        assert holds "$DIR/counter" $((3 * count))
+        echo "$method: $((3 * count)), with servers killed: $kills"
+    done
+    grep -h '^quorumfs_replies_lost' "$SCRATCH"/mnt/1[123]/.quorumfs/metrics
+}
+
+server_of() { status_of "$1" .server >server; }
+
+import_whole() { # HOSTS
+    local trees=(/usr/bin/python3 "$REPO/tests/connect/trees.py") started
+    "${trees[@]}" fill "$1" "$(scaled 1000 100000)"
+    (umask 077 && echo super:test >super)
+    started=$(now_ms)
+    quorumfs import --from "$1" --credentials super --data imported
+    echo "the import took $(($(now_ms) - started)) ms"
+    launch 20 "$QUORUMFS" serve --data "$SCRATCH/imported" --zk-listen 127.0.2.1:2181 \
+        --config "$SCRATCH/zoo.cfg"
+    quorumfs status imported --wait 60 >/dev/null
+    "${trees[@]}" compare "$1" 127.0.2.1:2181
+    stop_member 20
+}
+
+check_ensemble() { # KIND HOSTS RESTART-COMMAND
+    export ENSEMBLE_KIND=$1 ENSEMBLE=$2
+    mount_client 10 "$2"
+    if is_chosen counters; then count_while_servers_die "$2" "$3"; fi
+    [[ ${TESTS:-} =~ ^(counters|whole_import)$ ]] || run_suites
+    if is_chosen whole_import; then import_whole "$2"; fi
+}
+
+allow_superuser() { echo "DigestAuthenticationProvider.superDigest=$SUPER_DIGEST" >zoo.cfg; }
+
+restart_apache() { # ADDRESS
+    local id=${1//127.0.1./}
+    kill_apache "${id%:*}"
+    launch_apache "${id%:*}"
+    await_apache "${APACHE_SERVERS[@]}"
+}
+
+test_three_apache_servers() {
+    allow_superuser
+    start_apache 3 tickTime=500 initLimit=60 syncLimit=20 maxSessionTimeout=60000
+    check_ensemble apache "$APACHE_HOSTS" restart_apache
+}
+
+restart_server() { # ADDRESS
+    local id=${1//127.0.0./}
+    restart_member "${id%:*}"
+    await_quorum 1 2 3
+}
+
+test_a_quorumfs_cluster() {
+    allow_superuser
+    printf '%s\n' tickTime=500 maxSessionTimeout=60000 maxClientCnxns=0 >>zoo.cfg
+    start_cluster 3 --serve --zk --config "$SCRATCH/zoo.cfg"
+    check_ensemble quorumfs "$ZK_HOSTS" restart_server
+}

@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# Lost replies, gaps and expiries. Each mount here has a relay of its own.
+
+# shellcheck source=tests/cluster/common.bash
+source "$REPO/tests/cluster/common.bash"
+
+lost_so_far() { sed -n 's/^quorumfs_replies_lost_total //p' "$A/.quorumfs/metrics"; }
+reconnect() { rm "$(relay_of 1)/down"; }
+
+# Runs the command on A, and loses what it sends about NAME or the reply. RIVAL runs in the gap.
+with_loss() { # request|reply NAME COMMAND [RIVAL]
+    local before status=0
+    before=$(lost_so_far)
+    echo "$2" >"$(relay_of 1)/lose-$1"
+    (cd "$A" && eval "$3") &
+    eventually test -e "$(relay_of 1)/down"
+    (cd "$B" && eval "${4:-}")
+    reconnect
+    wait $! || status=$?
+    assert_equal $((before + 1)) "$(lost_so_far)" 'replies lost'
+    return $status
+}
+
+each_is_applied_once() { # request|reply
+    three_mounts --hosts --session-timeout 20000
+    mkdir "$A/q"
+    with_loss "$1" made 'mkdir made'
+    with_loss "$1" task- "echo mine >q/task-@seq; readlink q/task-@last >$SCRATCH/name" 'echo other >q/task-@seq'
+    with_loss "$1" held- 'mkdir q/held-@seq@ephemeral'
+    echo 1 >"$A/log"
+    with_loss "$1" log 'echo 2 >>log' 'echo 2 >>log'
+    with_loss "$1" log 'mv log kept'
+    with_loss "$1" made 'rmdir made'
+    with_loss "$1" multi "quorumfs txn . <<<$'append kept 3\ncreate multi'"
+    with_loss "$1" quorumfs-lock 'flock kept true'
+    flock -w 10 "$B/kept" true
+    assert holds "$B/q/$(<name)" mine
+    eventually prints 'kept multi q q/task-0000000000 q/task-0000000001' sh -c "cd $B && echo * q/*"
+    assert_equal '1 2 2 3' "$(xargs <"$B/kept")"
+}
+
+test_a_request_that_was_lost_is_applied_once() { each_is_applied_once request; }
+test_a_request_whose_reply_was_lost_is_applied_once() { each_is_applied_once reply; }
+
+test_the_same_change_by_a_rival_is_not_taken_for_its_own() {
+    three_mounts --hosts --session-timeout 20000
+    echo 0 >"$A/counter"
+    sync "$B"
+    assert_fails 'File exists' with_loss request mutex 'mkdir mutex' 'mkdir mutex'
+    assert_fails busy with_loss request counter 'echo 1 >counter@version=0' 'echo 1 >counter@version=0'
+    with_loss reply mutex 'rmdir mutex' 'eventually mkdir mutex'
+    assert test -d "$A/mutex"
+}
+
+test_what_changed_in_a_gap_raises_events() {
+    three_mounts --hosts --session-timeout 20000
+    mkdir -p "$A"/{gone/below,retyped}
+    echo old | tee "$A"/{written,remade} >"$A/same"
+    record_events events -e create,close_write,delete "$A"
+    touch "$(relay_of 1)/down"
+    eventually holds "$A/.quorumfs/state" looking
+    assert_fails 'Host is down' mkdir "$A/never"
+    (cd "$B" && sync . && rm -r gone retyped remade && mkdir -p new/below &&
+        echo new | tee written remade retyped new/below/f)
+    reconnect
+    eventually prints "$(
+        printf '%s\n' 'CLOSE_WRITE,CLOSE '{remade,retyped,written} 'CREATE '{remade,retyped} \
+            'CREATE,ISDIR new' 'DELETE remade' 'DELETE,ISDIR '{gone,retyped}
+    )" sort events
+    assert_same_trees "$A" "$B"
+}
+
+test_after_an_expiry_it_catches_up_and_the_holder_is_fenced() {
+    three_mounts --hosts --session-timeout 3000
+    echo old >"$A/f"
+    record_events events -e close_write,delete "$A"
+    (
+        mkdir "$A/lock@ephemeral"
+        touch "$(relay_of 1)/down"
+        eventually grep -q 'CLOSE_WRITE,CLOSE f' events
+        assert_fails 'No locks available' sh -c "echo stale | tee $A/f"
+    ) &
+    eventually test -e "$(relay_of 1)/down"
+    eventually mkdir "$B/lock"
+    assert_fails 'Host is down' cat "$A/f"
+    echo new >"$B/f"
+    reconnect
+    await $!
+    assert holds "$A/f" new
+    assert grep -qx 'DELETE,ISDIR lock' events
+    mkdir "$A/again"
+}
