@@ -154,6 +154,8 @@ static void show_what_is_ready(struct remote *remote)
         if (entry->whole && entry->number >= MAX(feed->horizon, feed->scan_end))
             cut = entry->number;
     }
+    if (whole != 0 && whole < feed->scan_end)
+        feed->rounds = 0;
     if (cut != 0)
         show_run(remote, cut);
     else if (whole != 0 && is_overdue(remote, whole))

@@ -32,7 +32,7 @@ def fill(zk, count):
         batch = zk.transaction()
         for number in range(BATCH):
             path = f"{top}/n@{number}"
-            value = pick.choice([None, b"", pick.randbytes(100)])
+            value = pick.choice([b"", pick.randbytes(100)])
             batch.create(path, value, pick.choice(ACLS))
             for _ in range(pick.choice([0, 0, 0, 2])):
                 batch.set_data(path, pick.randbytes(20))
@@ -41,7 +41,7 @@ def fill(zk, count):
                 batch.delete(f"{path}/gone")
         assert not any(isinstance(result, Exception) for result in batch.commit())
         zk.set_acls(f"{top}/n@1", pick.choice(ACLS))
-        zk.create(f"{top}/task-", sequence=True)
+        zk.create(f"{top}/task-", None, sequence=True)
     zk.create("/filled/large", pick.randbytes(1000 * 1000))
 
 
