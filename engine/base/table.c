@@ -9,32 +9,59 @@ static size_t bucket_count(const struct table *table)
     return table->buckets == NULL ? 0 : (size_t)1 << table->bits;
 }
 
-/* Fibonacci hashing, since keys are often counters. */
-static size_t bucket_of(const struct table *table, uint64_t key)
+/* Fibonacci hashing, since keys are often counters. It takes the top bits, so old bucket N splits
+ * into 2N and 2N + 1. Until it has, 2N stands for both. */
+static size_t index_of(const struct table *table, uint64_t key)
 {
-    return (size_t)((key * 0x9e3779b97f4a7c15U) >> (64 - table->bits));
+    size_t index = (size_t)((key * 0x9e3779b97f4a7c15U) >> (64 - table->bits));
+    return index / 2 < table->unmoved ? index & ~(size_t)1 : index;
+}
+
+static struct table_link **bucket_at(const struct table *table, size_t index)
+{
+    return index / 2 < table->unmoved && index % 2 == 0 ? &table->old[index / 2]
+                                                        : &table->buckets[index];
+}
+
+static struct table_link **bucket_of(const struct table *table, uint64_t key)
+{
+    return bucket_at(table, index_of(table, key));
 }
 
 static void push(struct table *table, struct table_link *link)
 {
-    struct table_link **bucket = &table->buckets[bucket_of(table, link->key)];
+    struct table_link **bucket = bucket_of(table, link->key);
     link->next = *bucket;
     *bucket = link;
 }
 
+static void move_bucket(struct table *table)
+{
+    if (table->unmoved == 0)
+        return;
+    for (struct table_link *link = table->old[--table->unmoved], *next; link != NULL; link = next) {
+        next = link->next;
+        push(table, link);
+    }
+    if (table->unmoved == 0) {
+        free(table->old);
+        table->old = NULL;
+    }
+}
+
 static void grow(struct table *table)
 {
-    struct table grown = {.bits = table->bits < 3 ? 3 : table->bits + 1, .count = table->count};
-    grown.buckets = allocate(sizeof(struct table_link *) << grown.bits);
-    table_for_each (link, table)
-        push(&grown, link);
-    free(table->buckets);
-    *table = grown;
+    CHECK(table->unmoved == 0);
+    table->unmoved = bucket_count(table);
+    table->old = table->buckets;
+    table->bits = table->bits == 0 ? 3 : table->bits + 1;
+    table->buckets = allocate(sizeof(struct table_link *) << table->bits);
 }
 
 void table_free(struct table *table)
 {
     free(table->buckets);
+    free(table->old);
     *table = (struct table){0};
 }
 
@@ -42,6 +69,8 @@ void table_insert(struct table *table, struct table_link *link, uint64_t key)
 {
     if (table->count >= bucket_count(table))
         grow(table);
+    move_bucket(table);
+    move_bucket(table);
     link->key = key;
     push(table, link);
     table->count++;
@@ -49,7 +78,7 @@ void table_insert(struct table *table, struct table_link *link, uint64_t key)
 
 void table_remove(struct table *table, struct table_link *link)
 {
-    struct table_link **place = &table->buckets[bucket_of(table, link->key)];
+    struct table_link **place = bucket_of(table, link->key);
     for (; *place != link; place = &(*place)->next)
         CHECK(*place != NULL);
     *place = link->next;
@@ -65,7 +94,7 @@ static struct table_link *first_with(struct table_link *link, uint64_t key)
 
 struct table_link *table_find(const struct table *table, uint64_t key)
 {
-    return table->count == 0 ? NULL : first_with(table->buckets[bucket_of(table, key)], key);
+    return table->count == 0 ? NULL : first_with(*bucket_of(table, key), key);
 }
 
 struct table_link *table_find_next(const struct table_link *link)
@@ -77,9 +106,8 @@ struct table_link *table_after(const struct table *table, const struct table_lin
 {
     if (link != NULL && link->next != NULL)
         return link->next;
-    for (size_t i = link == NULL ? 0 : bucket_of(table, link->key) + 1; i < bucket_count(table);
-         i++)
-        if (table->buckets[i] != NULL)
-            return table->buckets[i];
+    for (size_t i = link == NULL ? 0 : index_of(table, link->key) + 1; i < bucket_count(table); i++)
+        if (*bucket_at(table, i) != NULL)
+            return *bucket_at(table, i);
     return NULL;
 }

@@ -1,6 +1,7 @@
 /* A hash table of embedded links, keyed by a 64-bit number. The key is either the item's whole
  * identity (use table_find) or a hash of it (use table_for_hash and compare). The table owns no
- * item. A zeroed table is empty and ready. The order of a walk means nothing. */
+ * item. A zeroed table is empty and ready. The order of a walk means nothing. It grows a little
+ * with each insert, so that none takes long. */
 #pragma once
 
 #include <stddef.h>
@@ -13,6 +14,8 @@ struct table_link {
 
 struct table {
     struct table_link **buckets;
+    struct table_link **old; /* half as many; the first `unmoved` are still in use */
+    size_t unmoved;
     unsigned bits;
     size_t count;
 };
