@@ -11,6 +11,7 @@ struct log {
 
 static inline struct segment *segment_of(struct list *link)
 {
+    CHECK(link != NULL);
     return CONTAINER_OF(link, struct segment, link);
 }
 

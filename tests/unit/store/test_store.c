@@ -85,6 +85,42 @@ static void nothing_is_durable_after_a_failed_sync(void **state)
     assert_int_equal(store_log_end(rig->store), 1);
 }
 
+static void a_rename_that_the_last_process_did_not_sync_is_durable_once_seen(void **state)
+{
+    struct rig *rig = *state;
+    for (char promise = 0; promise < 20; promise++) {
+        struct buffer bytes = {0};
+        rig_close(rig);
+        frame_put_file(&bytes, KIND_STATE, slice_of(&promise, 1));
+        rig_save_file(rig, "unsynced", buffer_slice(&bytes));
+        buffer_free(&bytes);
+        rig->disk->operations->rename(rig->disk, "unsynced", FILE_STATE);
+        assert_true(rig_open(rig));
+        rig_crash(rig, true);
+        assert_true(rig_open(rig));
+        assert_true(slice_equal(store_state(rig->store), slice_of(&promise, 1)));
+    }
+}
+
+static void a_snapshot_that_ends_late_does_not_replace_a_newer_one_from_a_peer(void **state)
+{
+    struct rig *rig = *state;
+    struct rig peer;
+    rig_init(&peer, 2);
+    assert_true(rig_open(&peer));
+    rig_write(&peer, 9);
+    rig_snapshot(&peer);
+    rig_write(rig, 3);
+    rig_apply(rig, 3);
+    store_snapshot(rig->store, rig->tree, slice_text("old"));
+    assert_int_not_equal(rig_transfer(&peer, rig), 0);
+    rig_settle(rig);
+    rig_crash(rig, true);
+    assert_true(rig_open(rig));
+    assert_int_equal(tree_zxid(rig->tree), 9);
+    rig_free(&peer);
+}
+
 static void write_and_apply(struct rig *rig)
 {
     rig_write(rig, 1);
@@ -193,6 +229,8 @@ int main(void)
         RIG_TEST(the_largest_record_behind_a_full_batch_is_kept),
         RIG_TEST(reading_can_start_after_any_record_of_a_long_segment),
         RIG_TEST(nothing_is_durable_after_a_failed_sync),
+        RIG_TEST(a_rename_that_the_last_process_did_not_sync_is_durable_once_seen),
+        RIG_TEST(a_snapshot_that_ends_late_does_not_replace_a_newer_one_from_a_peer),
         RIG_TEST(disk_use_stays_flat_over_writes_and_restarts),
         RIG_TEST(a_snapshot_that_is_being_sent_keeps_the_log_but_not_for_ever),
         RIG_TEST(a_full_disk_keeps_room_for_essentials_and_recovers),
