@@ -104,8 +104,10 @@ static void seal_output(struct connection *connection)
 
 void connection_flush(struct connection *connection)
 {
-    if (connection->state == CONNECTION_OPEN || connection->state == CONNECTION_FINISHING)
+    if (connection->state == CONNECTION_OPEN)
         seal_output(connection);
+    else if (connection->state == CONNECTION_FINISHING)
+        give_back(&connection->output);
     /* While the socket is known to be full, the loop will say when it is worth trying. */
     if (connection->state != CONNECTION_CLOSING && (connection->events & UV_WRITABLE) == 0)
         transmit(connection);
@@ -320,10 +322,15 @@ void connection_resume(struct connection *connection)
 void connection_finish(struct connection *connection)
 {
     if (connection->state == CONNECTION_OPEN)
+        seal_output(connection);
+    if (connection->state == CONNECTION_OPEN) {
         connection->state = CONNECTION_FINISHING;
-    else if (connection->state != CONNECTION_FINISHING)
+        if (connection->tls != NULL)
+            SSL_shutdown(connection->tls);
+        schedule(connection);
+    } else if (connection->state != CONNECTION_FINISHING) {
         end(connection, NULL);
-    schedule(connection);
+    }
 }
 
 void connection_close(struct connection *connection)

@@ -85,8 +85,8 @@ static inline size_t connection_backlog(const struct connection *connection)
 void connection_pause(struct connection *connection);
 void connection_resume(struct connection *connection);
 
-/* Delivers no more input, sends all output, then closes. A reader that stalls delays this for good,
- * so keep a deadline and call connection_close at it. */
+/* Delivers no more input, sends the output so far, then closes. A reader that stalls delays this
+ * for good, so keep a deadline and call connection_close at it. */
 void connection_finish(struct connection *connection);
 
 /* Closes at once, dropping unsent output. Only `closed` follows. Harmless to repeat. */

@@ -199,6 +199,15 @@ test_a_hosts_own_name_for_loopback_does_not_hide_it() {
     assert_matches '0\.0\.0\.0:2888' "$(ss -Hltn)"
 }
 
+test_a_member_behind_nat_listens_where_it_is_told() {
+    plan_cluster 2 --serve
+    PEERS=$(peer_of 1),2=192.0.2.2:$PEER_PORT
+    start_member 1
+    start_member 2 --peer-listen 127.0.0.2:3000
+    await_quorum
+    assert_matches '127\.0\.0\.2:3000' "$(ss -Hltn)"
+}
+
 test_a_silent_link_is_dropped_and_made_again() {
     three_mounts --hosts --session-timeout 3000
     cut_link 1 2

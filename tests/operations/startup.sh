@@ -184,6 +184,25 @@ while True:
     eventually holds heard $'READY=1 True\nSTOPPING=1 False'
 }
 
+test_the_background_daemon_logs_to_syslog() {
+    mkdir m
+    plan_cluster 2
+    mkdir own-dev
+    mount -t tmpfs dev own-dev
+    cp -a /dev/{null,fuse} own-dev
+    mount --move own-dev /dev
+    /usr/bin/python3 -uc 'import socket
+s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+s.bind("/dev/log")
+while True:
+    print(s.recv(999).decode())' >heard &
+    eventually test -S /dev/log
+    quorumfs mount m --data d --id 1 --peers "$PEERS" --key "$KEY"
+    eventually grep -E '^<28>.* quorumfs\[[0-9]+\]: cannot reach member 2 .*refused' heard
+    umount m
+    eventually no_daemon_is_left
+}
+
 test_every_command_has_help() {
     assert_matches '^quorumfs [0-9]+\.[0-9]+\.[0-9]+$' "$(quorumfs --version)"
     local commands command option

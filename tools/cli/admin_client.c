@@ -13,6 +13,11 @@ static int reach(const char *place, struct failure *failure)
 {
     struct mount_entry mount;
     bool mounted = mount_table_find(place, &mount, failure);
+    if (mounted && mount.source[0] != '/') {
+        failure_set(failure, "%s is a client of %s; run this on a member", place, mount.source);
+        errno = ENOENT;
+        return -1;
+    }
     int fd = admin_connect(mounted ? mount.source : place);
     if (fd >= 0)
         return fd;

@@ -9,5 +9,5 @@
 
 /* `place` is a path on a mount, or a data directory. Takes over `request`, and returns the reply,
  * which the caller owns. NULL if the daemon refuses, or cannot be asked; errno is then EACCES if
- * that is because this user may not. */
+ * this user may not ask, and ENOENT if there is no channel here. */
 json_t *admin_ask(const char *place, json_t *request, int timeout_ms, struct failure *failure);
