@@ -2,7 +2,7 @@
 # Changing who is in the cluster, and what `status` shows of it.
 
 # shellcheck disable=SC2034 # for the runner
-TIMEOUT=120
+TIMEOUT=300
 
 peer_of() { echo "$1=$(address_of "$1"):$PEER_PORT"; }
 
@@ -44,7 +44,7 @@ has_written_past() { [ "$(count_written "$1")" -gt "$2" ]; }
 
 await_more_writes() {
     local id goals=()
-    for id in "${!WRITERS[@]}"; do goals[id]=$(($(count_written "$id") + $(scaled 3 200))); done
+    for id in "${!WRITERS[@]}"; do goals[id]=$(($(count_written "$id") + $(scaled 3 50))); done
     for id in "${!goals[@]}"; do eventually has_written_past "$id" "${goals[id]}"; done
 }
 

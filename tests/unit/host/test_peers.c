@@ -174,7 +174,7 @@ static void messages_of_every_size_arrive_whole_and_in_order(void **state)
     assert_true(peers_backlog(parties[2].peers, 1) >= sent.length);
     AWAIT(parties[1].messages == count);
     assert_true(slice_equal(buffer_slice(&sent), buffer_slice(&parties[1].received)));
-    assert_int_equal(peers_backlog(parties[2].peers, 1), 0);
+    AWAIT(peers_backlog(parties[2].peers, 1) == 0); /* a sign of life may be queued just now */
     buffer_free(&sent);
 }
 
