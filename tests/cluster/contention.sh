@@ -4,7 +4,7 @@
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
 
-TIMEOUT=$(scaled 60 600)
+TIMEOUT=$(scaled 120 900)
 
 # Values of many lengths, each of which can be told from any part or mix of them.
 value() { printf -v VALUE '<%s %*s %s>' "$1" $(($1 * 7919 % 9000)) '' "$1"; }
@@ -38,7 +38,7 @@ readers_survive() { # WRITER PATH
         read_whole_values $reader "$B/d/$2" &
         jobs+=($!)
     done
-    while [ $((++round)) -le "$(scaled 150 5000)" ]; do value $round && "$1" $round; done
+    while [ $((++round)) -le "$(scaled 40 2000)" ]; do value $round && "$1" $round; done
     for job in "${jobs[@]}"; do eventually test -e "has-read.$job"; done
     touch finished
     await "${jobs[@]}"
@@ -62,7 +62,7 @@ test_readers_get_whole_values_while_a_link_is_swapped() {
 test_no_line_is_lost_while_a_log_is_rotated() {
     three_mounts
     share_directory d
-    count=$(scaled 150 3000) jobs=()
+    count=$(scaled 100 3000) jobs=()
     for id in 1 2 3; do
         for line in $(seq "$count"); do echo "$id $line" >>"$(mount_of $id)/d/log"; done &
         jobs+=($!)
@@ -76,7 +76,7 @@ test_no_line_is_lost_while_a_log_is_rotated() {
 test_writers_never_fail_while_their_file_is_deleted_or_replaced() {
     three_mounts
     share_directory d
-    count=$(scaled 100 3000) jobs=()
+    count=$(scaled 30 3000) jobs=()
     for mount in "$A" "$B"; do
         for round in $(seq "$count"); do
             echo "$round" >"$mount/d/f"

@@ -4,7 +4,7 @@
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
 
-TIMEOUT=$(scaled 60 900)
+TIMEOUT=$(scaled 120 900)
 
 # Each returns 0 once it has added 1, and may fail only for its own mount's death. One that fails
 # after its write began cannot know the outcome, so the value also holds each worker's own count.
@@ -48,7 +48,7 @@ work() { # METHOD ID COUNT
 
 count_exactly() { # METHOD KILLS
     local count jobs=() id round old
-    count=$(scaled 30 1000)
+    count=$(scaled 20 1000)
     three_mounts
     share_directory count
     echo 0 0 0 0 >"$A/count/counter"

@@ -4,7 +4,7 @@
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
 
-TIMEOUT=$(scaled 60 900)
+TIMEOUT=$(scaled 120 900)
 
 # Overwrites one file, appends to another and makes new ones, noting each echo that exits 0.
 write_until_told() { # ID

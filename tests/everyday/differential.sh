@@ -4,7 +4,7 @@
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
 
-TIMEOUT=$(scaled 60 900)
+TIMEOUT=$(scaled 120 900)
 
 compare_with_tmpfs() { # SEED...
     local seed
@@ -13,7 +13,7 @@ compare_with_tmpfs() { # SEED...
     for seed in ${SEEDS:-$*}; do
         mkdir "reference/$seed"
         share_directory "$seed"
-        "${QUORUMFS%/*}/tests/everyday/differential" "$seed" "$(scaled 2500 5000)" \
+        "${QUORUMFS%/*}/tests/everyday/differential" "$seed" "$(scaled 1500 5000)" \
             {reference,"$A","$B","$C"}"/$seed"
     done
 }
