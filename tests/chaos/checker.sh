@@ -82,6 +82,13 @@ test_a_history_that_says_nothing_does_not_pass() {
 test_stale_reads_of_a_register() {
     tells_apart 'no order fits' <<END
 a m1 register/0 write x -> ok
+f - healing/all mend 2000 -> ok
+good b m2 register/0 read -> ok 0
++3
+bad b m2 register/0 read -> ok 0
+END
+    tells_apart 'no order fits' <<END
+a m1 register/0 write x -> ok
 bad c m2 tree/all sync -> ok
 b m2 register/0 read -> ok 0
 END

@@ -29,7 +29,8 @@ run-chaos: $(BUILD)/quorumfs $(CHAOS_PROGRAMS)
 
 .PHONY: test-tsan
 # Every folder's run-* target that starts daemons.
-TSAN_TARGETS := run-mount run-cluster run-everyday run-zookeeper run-operations run-chaos
+TSAN_TARGETS := run-mount run-cluster run-everyday run-zookeeper run-operations run-storage \
+	run-connect run-chaos
 
 test-tsan: test-packages ## run the tests of real processes under ThreadSanitizer
 	@set -e; for target in $(TSAN_TARGETS); do $(MAKE) $$target VARIANT=tsan; done

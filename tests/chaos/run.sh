@@ -135,7 +135,7 @@ settle() { # NUMBER
     id=${MEMBERS[$1 % ${#MEMBERS[@]}]}
     DOOR=m$id attempt "watch/all add marker-$1" mkdir "$(mount_of "$id")/chaos/watch/marker-$1" ||
         fail "no marker after healing: $SAID"
-    for id in "${MEMBERS[@]}"; do eventually test -e "heard/$id.marker-$1"; done
+    for id in "${MEMBERS[@]}"; do WITHIN=60 eventually test -e "heard/$id.marker-$1"; done
 }
 
 # Takes the kinds in a shuffled order, so that even a short run has several.

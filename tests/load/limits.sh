@@ -23,11 +23,13 @@ test_a_name() {
 }
 
 test_the_depth() {
-    local path
+    local path=d
     one_mount
-    path=$(printf 'd/%.0s' $(seq 4096))
-    mkdir -p "$A/$path"
-    assert_fails 'File name too long' mkdir -p "$A/${path}d"
+    for _ in $(seq 8); do
+        for _ in $(seq 512); do echo "mkdir $path" && path+=/d; done >steps
+        quorumfs txn "$A" <steps
+    done
+    assert_fails 'too (long|deep)' quorumfs txn "$A" <<<"mkdir $path"
 }
 
 test_an_acl() {

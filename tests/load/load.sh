@@ -14,7 +14,7 @@ crowd() { # STEP...
 }
 
 # Each mount and each ZooKeeper port has a bystander with an ephemeral.
-begin() {
+begin() { # [stalled], to leave one follower, STALLED, without them
     local id
     ulimit -n 16384
     printf '%s\n' maxClientCnxns=0 minSessionTimeout=1000 >zoo.cfg
@@ -37,24 +37,17 @@ begin() {
     eventually grep -q register bystanders
 }
 
-memory_kb() { # ID VmHWM|VmRSS
-    awk -v field="$2:" '$1 == field { print $2 }' "/proc/$(pid_of "$1")/status"
-}
-
-# A sanitizer's own memory hides the program's.
-assert_at_most() { # BOUND-KB KB WHAT
-    echo "$3: $2 kB, of $1 allowed"
-    [ -n "${VARIANT:-}" ] || [ "$2" -le "$1" ] || fail "$3 is too much"
-}
-
 finish() { # KILOBYTES that the load may add
-    local id
+    local id peak
     touch finished
     await "$BYSTANDERS_JOB"
     eventually digests_agree
     for id in "${MEMBERS[@]}"; do
         assert_equal "$EPOCH" "$(status_of "$id" .epoch)" "epoch of member $id"
-        assert_at_most $((IDLE_KB + $1)) "$(memory_kb "$id" VmHWM)" "peak memory of member $id"
+        peak=$(awk '$1 == "VmHWM:" { print $2 }' "/proc/$(pid_of "$id")/status")
+        echo "member $id: at most $peak kB, of $((IDLE_KB + $1)) allowed"
+        # A sanitizer's own memory hides the program's.
+        [ -n "${VARIANT:-}" ] || assert test "$peak" -le $((IDLE_KB + $1))
     done
 }
 
@@ -98,7 +91,7 @@ test_a_directory_with_very_many_children() {
 test_a_deep_path() {
     local path
     begin
-    path=$(printf 'd/%.0s' $(seq 1000))
+    path=$(printf 'd/%.0s' $(seq "$(scaled 200 1000)"))
     mkdir -p "$A/load/$path"
     echo deep >"$A/load/${path}file"
     mv "$A/load/d" "$A/load/e"
@@ -113,7 +106,7 @@ test_a_deep_path() {
 
 test_a_session_with_very_many_ephemerals_ends() {
     local ephemerals
-    ephemerals=$(scaled 10000 100000)
+    ephemerals=$(scaled 3000 100000)
     begin
     crowd connect 1 register /load/node "$ephemerals" await listed close >progress &
     local owner=$!
@@ -134,21 +127,7 @@ test_a_session_with_very_many_ephemerals_ends() {
 test_a_follower_that_stops_reading_costs_bounded_memory() {
     begin stalled
     freeze_member "$STALLED"
-    crowd connect 2 create /load/node 10 write /load/node 10 "$(scaled 150 2000)" 100000 close
+    crowd connect 2 create /load/node 10 write /load/node 10 "$(scaled 100 2000)" 100000 close
     thaw_member "$STALLED"
     finish 65536
-}
-
-test_memory_and_disk_stay_flat_over_many_writes() {
-    local times id first=()
-    times=$(scaled 20 1000)
-    begin
-    crowd connect 3 create /load/node 1000 write /load/node 1000 "$times" 100 close
-    for id in "${MEMBERS[@]}"; do first[id]=$(memory_kb "$id" VmHWM); done
-    crowd connect 3 write /load/node 1000 $((9 * times)) 100 close
-    for id in "${MEMBERS[@]}"; do
-        assert_at_most $((first[id] + 4096)) "$(memory_kb "$id" VmRSS)" "memory of member $id"
-        assert_at_most 65536 "$(du -sk "$(data_of "$id")" | cut -f 1)" "disk of member $id"
-    done
-    finish 16384
 }

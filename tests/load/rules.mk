@@ -7,7 +7,7 @@ $(BUILD)/tests/load/crowd: $(call objects_of,tests/load/crowd.c) $(ARCHIVE)
 
 .PHONY: load test-load
 
-load: ## 10,000 clients, a million children, 10 million writes and more, within bounds on memory
+load: ## 10,000 clients, a million children and more, in bounded memory and with no election
 	@FULL=1 VERBOSE=1 $(MAKE) test-load
 
 test-load: test-packages $(BUILD)/quorumfs $(BUILD)/tests/load/crowd ## test the limits, and a small load

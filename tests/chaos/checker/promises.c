@@ -96,6 +96,24 @@ static void derive_floors(struct operations history)
     free(returning);
 }
 
+static uint64_t session_us(const struct operation *mend)
+{
+    return strtoull(mend->arguments[0], NULL, 10) * 1000;
+}
+
+/* A mount is read only under a lease, so it is never a session timeout behind. */
+static void raise_floors(struct operations history, uint64_t timeout_us)
+{
+    size_t old = 0;
+    for_each_operation (operation, history) {
+        while (old + 1 < history.count &&
+               history.items[old + 1]->called_us + timeout_us < operation->called_us)
+            old++;
+        if (operation->by_mount)
+            operation->floor = later(operation->floor, history.items[old]->called);
+    }
+}
+
 void derive_promises(struct operations history)
 {
     struct operations faults = {0};
@@ -118,6 +136,12 @@ void derive_promises(struct operations history)
             operation->committed = operation->returned;
     }
     derive_floors(history);
+    for_each_operation (mend, history) {
+        if (verb_is(mend, "mend")) {
+            raise_floors(history, session_us(mend));
+            break;
+        }
+    }
     free(faults.items);
     free(healings.items);
 }
@@ -140,7 +164,7 @@ void judge_outcomes(struct operations history)
 static void judge_cut_off(struct operations history, const struct operation *fault,
                           const struct operation *mend)
 {
-    uint64_t expired_us = fault->returned_us + strtoull(mend->arguments[0], NULL, 10) * 1000;
+    uint64_t expired_us = fault->returned_us + session_us(mend);
     for_each_operation (operation, history) {
         if (operation->called < fault->returned || operation->returned > mend->called ||
             operation->outcome != OUTCOME_OK || !hits(fault, operation->member))
