@@ -21,9 +21,11 @@
 #define RECENT_VALUES 4    /* of an open file, kept for readers that trust fstat() */
 #define FSTAT_TRUST_MS 1000
 
-#define REPLAY_ATTEMPTS 4
-#define REPLAY_MERGE_AFTER 256 /* jobs waiting, beyond which changes to one value merge */
-#define REPLAY_BACKLOG 65536   /* beyond it, a node that came and went unseen raises no event */
+#define REPLAY_ATTEMPTS 3
+#define REPLAY_PATIENT_ATTEMPTS 50 /* a tick apart, while the kernel cannot move a directory */
+#define REPLAY_MERGE_AFTER 256     /* jobs waiting, beyond which changes to one value merge */
+#define REPLAY_BACKLOG 16384       /* see replay/backlog.h */
+#define BACKLOG_IDS_PER_TICK 4096
 #define REPLAY_RESTART_MS 100
 #define VERSIONED_NAMES 64 /* spellings with @version that the kernel may keep */
 

@@ -10,6 +10,7 @@
 #include "fs/limits.h"
 #include "fs/owners/claim.h"
 #include "fs/owners/lock.h"
+#include "fs/replay/backlog.h"
 #include "fs/replay/replay.h"
 #include "fs/request.h"
 
@@ -37,6 +38,7 @@ struct fs {
     struct inodes inodes;
     struct stale stale;
     struct replay replay;
+    struct backlog backlog;
     struct handles handles;
     struct buffer virtual_inodes; /* one for each of virtual_files */
     struct list virtual_handles;

@@ -12,7 +12,7 @@ static bool is_seen(const struct fs *fs, const struct node *node)
 /* A watch pins its inode, so nobody watches a node unless the kernel knows it or its directory. */
 static bool may_be_watched(const struct fs *fs, const struct node *node)
 {
-    return is_seen(fs, node) || is_seen(fs, node->parent);
+    return is_seen(fs, node) || (is_seen(fs, node->parent) && !backlog_has(fs, node));
 }
 
 static void touch_directory(struct fs *fs, const struct node *directory)
@@ -75,8 +75,18 @@ static void hear_content(struct fs *fs, const struct node *node, enum replay_kin
     inode_drop(fs, inode);
 }
 
-static void hear_created(struct fs *fs, const struct node *node, const struct call *own)
+void changes_announce(struct fs *fs, const struct node *node)
 {
+    if (!is_seen(fs, node) && !is_seen(fs, node->parent))
+        return;
+    struct inode *inode = inode_plain(fs, node);
+    replay_create(fs, inode, place_take(fs, node->parent, node_name(node)));
+    inode_drop(fs, inode);
+}
+
+static void hear_created(struct fs *fs, const struct change *change, const struct call *own)
+{
+    const struct node *node = change->node;
     touch_directory(fs, node->parent);
     struct inode *file = own != NULL ? own->through : NULL;
     if (file != NULL && file->node == 0)
@@ -85,10 +95,8 @@ static void hear_created(struct fs *fs, const struct node *node, const struct ca
     if (same && kernel_tells(fs, own, node->parent, node_name(node))) {
         if (file != NULL)
             tell_inode(fs, file, REPLAY_WRITE, own);
-    } else if (may_be_watched(fs, node)) {
-        struct inode *inode = inode_plain(fs, node);
-        replay_create(fs, inode, place_take(fs, node->parent, node_name(node)));
-        inode_drop(fs, inode);
+    } else if (change->zxid == 0 || !backlog_takes(fs, node)) {
+        changes_announce(fs, node);
     }
 }
 
@@ -178,6 +186,8 @@ static void hear_renamed(struct fs *fs, const struct change *change, const struc
     if (change->replaced != NULL) {
         bury(fs, change->replaced, own);
         replaced = retire_node(fs, change->replaced, told);
+        if (backlog_has(fs, node)) /* by the czxid that it has taken over */
+            backlog_takes(fs, node);
     }
     if (!told)
         replay_renamed(fs, change, replaced);
@@ -198,7 +208,8 @@ static void hear_retyped(struct fs *fs, const struct node *node)
         return;
     stale_entry(fs, old, true);
     replay_delete(fs, old, place_take(fs, node->parent, node_name(node)));
-    hear_created(fs, node, NULL);
+    touch_directory(fs, node->parent);
+    changes_announce(fs, node);
     inode_drop(fs, old);
 }
 
@@ -206,7 +217,7 @@ void changes_hear(struct fs *fs, const struct change *change, const struct call 
 {
     switch (change->kind) {
     case CHANGE_CREATED:
-        hear_created(fs, change->node, own);
+        hear_created(fs, change, own);
         break;
     case CHANGE_DELETED:
         hear_deleted(fs, change->node, own);

@@ -57,8 +57,7 @@ struct inode {
     struct list locks;
     struct value *recent[RECENT_VALUES]; /* see value.h */
     uint32_t late_commits;               /* of it or of a child, begun by a last close */
-    struct job *creation_job;            /* these two are queued, and not begun */
-    struct job *content_job;
+    struct job *content_job;             /* queued, and not begun */
 
     struct table_link by_node;
     struct list in_mount;

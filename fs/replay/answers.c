@@ -76,6 +76,15 @@ static struct fuse_file_info *no_handle(struct fuse_file_info *file)
     return file;
 }
 
+/* Moving the blank directory here can fail, so a second attempt does without. */
+static struct inode *inode_to_show(const struct fs *fs, const struct job *job)
+{
+    struct inode *inode = job->inode;
+    if (inode->lookups > 0 || inode->type == S_IFLNK || job->attempts > 0)
+        return inode;
+    return inode->type == S_IFDIR ? fs->replay.blank_directory : fs->replay.blank_file;
+}
+
 bool replay_answers_make(fuse_req_t request, fuse_ino_t parent, const char *name,
                          struct fuse_file_info *file)
 {
@@ -83,7 +92,7 @@ bool replay_answers_make(fuse_req_t request, fuse_ino_t parent, const char *name
         return false;
     struct job *job = job_at(request, parent, name);
     if (job != NULL)
-        reply_entry(request, job->inode, NULL, no_handle(file));
+        reply_entry(request, inode_to_show(fs_of(request), job), NULL, no_handle(file));
     else
         fuse_reply_err(request, ESTALE);
     return true;

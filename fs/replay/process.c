@@ -124,7 +124,8 @@ static void hear_exit(uv_process_t *process, int64_t status, int signal)
            signal != 0 ? "signal" : "status", signal != 0 ? signal : (int)status);
     fs->replay.replayer = NULL;
     fs->replay.pid = 0;
-    fs_tick(fs, &fs->replay.restart, restart, REPLAY_RESTART_MS);
+    uv_timer_stop(&fs->replay.timer);
+    fs_tick(fs, &fs->replay.timer, restart, REPLAY_RESTART_MS);
 }
 
 bool replayer_start(struct fs *fs, struct failure *failure)

@@ -82,8 +82,6 @@ static void clear_name(struct fs *fs, struct job_name *name)
 
 static void stop_merging(struct job *job)
 {
-    if (job->inode->creation_job == job)
-        job->inode->creation_job = NULL;
     if (job->inode->content_job == job)
         job->inode->content_job = NULL;
 }
@@ -127,12 +125,24 @@ static void run_next(struct deferred *next)
     }
 }
 
+static void try_again(uv_timer_t *timer)
+{
+    struct fs *fs = timer->data;
+    fs->replay.running = false;
+    loop_defer(fs->loop, &fs->replay.next);
+}
+
 void replay_job_ended(struct fs *fs, int error)
 {
     struct job *job = replay_running_job(fs);
+    unsigned failures = job != NULL && error != 0 ? ++job->attempts : 0;
+    if (error == ESTALE && failures >= REPLAY_ATTEMPTS && failures < REPLAY_PATIENT_ATTEMPTS) {
+        fs_tick(fs, &fs->replay.timer, try_again, WAIT_TICK_MS);
+        return;
+    }
     fs->replay.running = false;
     loop_defer(fs->loop, &fs->replay.next);
-    if (job == NULL || (error != 0 && ++job->attempts < REPLAY_ATTEMPTS))
+    if (job == NULL || (failures > 0 && failures < REPLAY_ATTEMPTS))
         return;
     if (error == 0) {
         stale_entry_dropped(fs, job->at.shown);
@@ -168,28 +178,18 @@ static void expose_other_type(struct fs *fs, const struct inode *inode, const st
 void replay_create(struct fs *fs, struct inode *inode, struct place at)
 {
     expose_other_type(fs, inode, &at);
-    inode->creation_job = add_job(fs, REPLAY_CREATE, inode);
-    set_name(fs, &inode->creation_job->at, at, NULL);
+    set_name(fs, &add_job(fs, REPLAY_CREATE, inode)->at, at, NULL);
 }
 
 void replay_delete(struct fs *fs, struct inode *inode, struct place at)
 {
-    if (inode->creation_job == NULL || inode->seen || fs->replay.count <= REPLAY_BACKLOG) {
-        set_name(fs, &add_job(fs, REPLAY_DELETE, inode)->at, at, inode);
-        return;
-    }
-    inode->gone = true;
-    free_job(fs, inode->creation_job);
-    if (inode->content_job != NULL)
-        free_job(fs, inode->content_job);
-    place_free(fs, &at);
+    set_name(fs, &add_job(fs, REPLAY_DELETE, inode)->at, at, inode);
 }
 
 void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct place to,
                    struct inode *replaced)
 {
     expose_other_type(fs, inode, &to);
-    inode->creation_job = NULL;
     inode->content_job = NULL;
     struct job *job = add_job(fs, REPLAY_RENAME, inode);
     set_name(fs, &job->at, from, inode);
@@ -225,7 +225,10 @@ void replay_start(struct fs *fs)
 {
     list_init(&fs->replay.jobs);
     fs->replay.next.run = run_next;
-    uv_timer_init(fs->loop, &fs->replay.restart);
+    uv_timer_init(fs->loop, &fs->replay.timer);
+    uv_timer_init(fs->loop, &fs->backlog.timer);
+    fs->replay.blank_file = inode_new(fs, INODE_VIRTUAL, S_IFREG, fs->inodes.root, "");
+    fs->replay.blank_directory = inode_new(fs, INODE_VIRTUAL, S_IFDIR, fs->inodes.root, "");
 }
 
 void replay_stop(struct fs *fs)
@@ -236,6 +239,7 @@ void replay_stop(struct fs *fs)
     list_for_each (link, &fs->replay.jobs)
         free_job(fs, CONTAINER_OF(link, struct job, link));
     table_free(&fs->replay.names);
+    buffer_free(&fs->backlog.ids);
     for (size_t i = 0; i < VERSIONED_NAMES; i++)
         place_free(fs, &fs->replay.versioned[i]);
 }

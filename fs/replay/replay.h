@@ -35,10 +35,14 @@ struct replay {
     struct deferred next;
     struct place versioned[VERSIONED_NAMES]; /* a ring */
     size_t last_versioned;
+    /* Shown in place of a new node that nobody has looked up, so the kernel keeps no inode of it.
+     */
+    struct inode *blank_file;
+    struct inode *blank_directory;
 
     struct replayer *replayer; /* NULL while there is no process */
     pid_t pid;
-    uv_timer_t restart;
+    uv_timer_t timer; /* for another attempt, or another process */
 };
 
 void replay_start(struct fs *fs);

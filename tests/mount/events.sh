@@ -104,6 +104,18 @@ test_a_backlog_merges_but_keeps_the_last_event() {
     assert prints 'CLOSE_WRITE,CLOSE busy' sed -n 'x;$p' "$SCRATCH/events"
 }
 
+test_a_flood_of_new_nodes_is_announced_in_full() {
+    alone
+    record_events "$SCRATCH/events" -e create .
+    kill -STOP "$(replayer_of 1)"
+    seq -f 'mkdir %.0f' 16500 | split -l 5000 --filter 'quorumfs txn .'
+    printf 'rmdir 16499\nwrite 16499 again\nwrite end x\n' | quorumfs txn .
+    kill -CONT "$(replayer_of 1)"
+    WITHIN=50 eventually prints 'CREATE end' tail -n 1 "$SCRATCH/events"
+    assert_equal 16501 "$(cut -d ' ' -f 2 "$SCRATCH/events" | sort -u | wc -l)"
+    assert grep -x 'CREATE 16499' "$SCRATCH/events"
+}
+
 test_events_go_on_after_the_replay_process_is_killed() {
     together
     record_events "$SCRATCH/events" -e create "$B"
