@@ -2,10 +2,16 @@
 # Data directories on small filesystems that really fill up.
 # shellcheck source=tests/storage/common.bash
 source "$REPO/tests/storage/common.bash"
+TIMEOUT=$(scaled 60 300)
 
 small_disk() { # ID MEGABYTES
     mkdir -p "$(data_of "$1")" "$(mount_of "$1")"
-    mount -t tmpfs -o "size=$2m" small "$(data_of "$1")"
+    if [ "$(scaled tmpfs ext4)" = tmpfs ]; then
+        mount -t tmpfs -o "size=$2m" small "$(data_of "$1")"
+    else
+        mkfs.ext4 -q -b 4096 "disk$1" "$(($2 + 6))M" # its journal and tables take the 6
+        mount -o loop "disk$1" "$(data_of "$1")"
+    fi
 }
 
 # Another program takes every free byte.

@@ -1,6 +1,6 @@
 # Data directories on real disks: damage, full filesystems, backups and recovery.
 
-TEST_PACKAGES += bsdutils strace
+TEST_PACKAGES += bsdutils strace e2fsprogs
 
 # The store's unit tests run on the simulated disk.
 $(BUILD)/tests/unit/helpers.a: $(call objects_of,tests/sim/disk.c)
@@ -17,7 +17,7 @@ TEST_TARGETS += test-storage
 test-storage: test-packages ## test damage, full disks, backup and recovery, under ASan and UBSan
 	@$(MAKE) run-storage VARIANT=asan
 
-test-storage-full: test-packages ## the same with a million nodes and more offsets, on the release build
+test-storage-full: test-packages ## the same with a million nodes, ext4 and more offsets, on the release build
 	@FULL=1 JOBS=1 $(MAKE) run-storage
 
 test-flat: test-packages ## check that memory and disk use stay flat over 10 million writes
