@@ -88,6 +88,7 @@ fault_wipe() {
 # Writes so many megabytes through another member, whatever comes of it.
 write_ballast() { # MEGABYTES
     local writer=$((VICTIM % ${#MEMBERS[@]} + 1))
+    rm hurry
     for _ in $(seq "$1"); do
         cp ballast "$(mount_of $writer)/chaos/ballast" 2>/dev/null || break
     done

@@ -131,11 +131,11 @@ settle() { # NUMBER
     rm -f hit/* progress/*
     call 'healing/all settle'
     eventually all_progressed
-    answer ok
     id=${MEMBERS[$1 % ${#MEMBERS[@]}]}
-    DOOR=m$id attempt "watch/all add marker-$1" mkdir "$(mount_of "$id")/chaos/watch/marker-$1" ||
-        fail "no marker after healing: $SAID"
+    CLIENT=marker DOOR=m$id attempt "watch/all add marker-$1" \
+        mkdir "$(mount_of "$id")/chaos/watch/marker-$1" || fail "no marker after healing: $SAID"
     for id in "${MEMBERS[@]}"; do WITHIN=60 eventually test -e "heard/$id.marker-$1"; done
+    answer ok
 }
 
 # Takes the kinds in a shuffled order, so that even a short run has several.
@@ -148,7 +148,7 @@ strike_until() { # SECONDS-AT-THE-END
         echo "${EPOCHREALTIME/./} round $((++round)): ${kinds[pick]} $VICTIM" >>rounds
         stir
         "fault_${kinds[pick]}"
-        rm hurry
+        rm -f hurry
         linger
         mend
         settle $round
