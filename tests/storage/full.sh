@@ -103,7 +103,8 @@ test_one_full_follower_stops_nobody_and_catches_up_later() {
     leading=$(leader) full=$(others "$leading" | sed -n 1p)
     hog "$full"
     head -c 1M /dev/urandom >value
-    for id in {1..8}; do put "$(mount_of "$leading")/file$id"; done
+    # An election may yet make the full one the leader, which refuses a write before it hands over.
+    for id in {1..8}; do eventually put "$(mount_of "$leading")/file$id"; done
     rm "$(data_of "$full")/hog"
     eventually cmp value "$(mount_of "$full")/file8"
 }
