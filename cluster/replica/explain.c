@@ -42,6 +42,10 @@ static void explain_absence(const struct replica *replica)
                                       : "if it is new there, run quorumfs member add");
     else if (members_find(members, zab->options.id) == NULL)
         report(REPORT_WARNING, "this member has been removed from the cluster; stop it");
+    else if (members_find(members, zab->options.id)->seated && !zab->counts)
+        report(REPORT_WARNING,
+               "this member's disk was lost or damaged, and only a majority of the other voters "
+               "can repair it; start them, or if there is none run quorumfs recover");
     else if (absent.length == 0)
         report(REPORT_WARNING, "no leader, though every voter is in touch; this member may have "
                                "been removed while it was away");

@@ -134,20 +134,12 @@ static bool load_record(void *context, uint64_t zxid, struct slice payload)
     return true;
 }
 
-static bool check_members(const struct replica *replica, const char *path, struct failure *failure)
+static bool lacks_peers(const struct replica *replica)
 {
-    const struct zab *zab = &replica->zab;
-    const struct member *stored = members_find(&zab->current.members, zab->options.id);
-    const struct member *given = members_find(&replica->addresses, zab->options.id);
-    if (given->address[0] == '\0' && zab->current.members.count > (stored != NULL))
-        return failure_set(
-            failure, "%s belongs to a cluster of several hosts; pass its --id, --peers and --key",
-            path);
-    if (store_is_damaged(replica->store) && stored != NULL && stored->seated &&
-        members_seats(&zab->current.members) == 1)
-        return failure_set(
-            failure, "%s is damaged, and no other voter can repair it; run quorumfs recover", path);
-    return true;
+    const struct members *stored = &replica->zab.current.members;
+    uint32_t id = replica->service.member_id;
+    return members_find(&replica->addresses, id)->address[0] == '\0' &&
+           stored->count > (members_find(stored, id) != NULL);
 }
 
 bool storage_open(struct replica *replica, const struct replica_options *options, struct disk *disk,
@@ -195,8 +187,10 @@ bool storage_open(struct replica *replica, const struct replica_options *options
     if (state.id != 0 && state.id != options->id)
         return failure_set(failure, "%s belongs to member %u; pass --id %u, or another --data",
                            disk->path, state.id, state.id);
-    if (!check_members(replica, disk->path, failure))
-        return false;
+    if (lacks_peers(replica))
+        return failure_set(
+            failure, "%s belongs to a cluster of several hosts; pass its --id, --peers and --key",
+            disk->path);
 
     replica->storage.shown = new_disk ? 0 : state.shown;
     zab_start(zab, state.promise, replica->storage.shown, options->members);

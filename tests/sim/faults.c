@@ -67,6 +67,23 @@ static void partition(struct host *host)
     }
 }
 
+/* It is cut off with a record that nobody else has, until about when the next leader is. */
+static void strand(struct host *host)
+{
+    struct world *world = host->world;
+    if (!host_is_awake(host))
+        return;
+    clients_write(host);
+    host_turn(host);
+    for_each_host (other, world) {
+        uint64_t duration = 1 + world_below(world, 300 * MILLISECOND);
+        network_close(host, other, false);
+        if (host_is_awake(other))
+            network_close(other, host, false);
+        block(host, other, duration);
+    }
+}
+
 static void block_one_way(struct host *host)
 {
     struct world *world = host->world;
@@ -241,10 +258,14 @@ void faults_strike(struct world *world)
 {
     world->next_fault = world->now + 1 + world_below(world, 2 * world->plan.fault_gap);
     struct host *victim = choose_victim(world);
+    world->faults++;
+    if (world->plan.duelling && world_chance(world, 70)) {
+        strand(victim);
+        return;
+    }
     size_t kind = world_below(world, COUNT_OF(faults));
     for (size_t tries = 0; tries < 4 && !(world->plan.faults >> kind & 1); tries++)
         kind = world_below(world, COUNT_OF(faults));
-    world->faults++;
     faults[kind](victim);
 }
 
@@ -264,8 +285,8 @@ void faults_watch(struct host *host)
         !world_chance(world, world->plan.ambush_percent))
         return;
     world->ambushed = host;
-    world->next_fault =
-        world->now + world_below(world, 2 * (world->plan.network_delay + world->plan.disk_delay));
+    uint64_t round_trip = 2 * (world->plan.network_delay + world->plan.disk_delay);
+    world->next_fault = world->now + (world_chance(world, 30) ? 0 : world_below(world, round_trip));
 }
 
 static void end_by_now(const struct world *world, uint64_t *time)

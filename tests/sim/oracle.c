@@ -315,7 +315,9 @@ void oracle_check(struct host *host)
     }
     if (host->replica->zab.state == ZAB_LEADING)
         check_leader(host);
-    check_electable(host);
+    for_each_host (candidate, host->world)
+        if (candidate->replica != NULL)
+            check_electable(candidate);
     check_lease(host);
 }
 

@@ -44,6 +44,7 @@ struct plan plan_for(uint64_t seed)
     plan.faults |= (uint32_t)(next_random(&state) & ONE_OF(0, UINT32_MAX));
     plan.ambush_percent = (unsigned)ONE_OF(0, 10, 30, 60);
     plan.reckless = ONE_OF(0, 0, 0, 0, 0, 0, 0, 1);
+    plan.duelling = ONE_OF(0, 0, 0, 0, 0, 1);
     plan.restored = ONE_OF(0, 0, 0, 0, 0, 0, 0, 1);
     return plan;
 }

@@ -26,6 +26,7 @@ struct plan {
     size_t backlog_weight;   /* how many bytes each queued one counts as */
     uint32_t faults;         /* a bit for each kind */
     unsigned ambush_percent; /* of delicate moments that get a fault of their own */
+    bool duelling;           /* most faults strand a member, so that histories part often */
     bool restored;           /* the first host starts with a tree from a backup */
     bool reckless;           /* disks are lost beyond what the cluster can outlive */
 };
