@@ -11,6 +11,7 @@
 #define CACHE_SLACK_MS 20 /* and starts counting only when the caller runs again */
 
 #define QUORUM_PATIENCE_MS 2000
+#define ARRIVAL_PATIENCE_MS 250
 #define WAIT_TICK_MS 2 /* how often the waits that no event ends are looked at */
 #define LOCK_TICK_MS 250
 

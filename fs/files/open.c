@@ -177,7 +177,7 @@ void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *fi
     }
     const struct node *node = inode_node(fs, inode);
     bool unknown = node == NULL && inode->recent[0] == NULL;
-    int error = inode->retired_in_cache || unknown ? ESTALE : inode_check(fs, inode);
+    int error = inode->retired_in_cache || unknown ? ESTALE : inode_check(request, inode);
     if (error == 0)
         error = check_access(call, node, file->flags);
     struct handle *handle = error == 0 ? handle_new(request, inode, file->flags) : NULL;

@@ -9,11 +9,12 @@
 #define PREFERRED_IO_BYTES (128 * 1024)
 #define NS_PER_MS 1000000
 
-int inode_check(struct fs *fs, const struct inode *inode)
+int inode_check(fuse_req_t request, struct inode *inode)
 {
     if (inode->kind == INODE_VIRTUAL)
         return 0;
-    return stale_refuses(inode) ? ESTALE : fs_check_readable(fs);
+    return stale_refuses(inode, fuse_req_ctx(request)->pid) ? ESTALE
+                                                            : fs_check_readable(fs_of(request));
 }
 
 static struct timespec timespec_of(int64_t ms)
@@ -85,7 +86,7 @@ static bool describe(fuse_req_t request, struct inode *inode, struct stat *shown
         shown->st_mode |= S_IRWXU;
         return false;
     }
-    return node != NULL && inode->plain && !changing;
+    return node != NULL && inode->plain && !changing && inode->arrivals == 0;
 }
 
 /* Returns seconds, and moves `until` to when the kernel will have let go. */

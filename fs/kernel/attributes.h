@@ -4,7 +4,7 @@
 #include "fs/kernel/inode.h"
 
 /* 0 if the inode may be read or used now; else ESTALE or EHOSTDOWN. */
-int inode_check(struct fs *fs, const struct inode *inode);
+int inode_check(fuse_req_t request, struct inode *inode);
 
 /* Describes `inode` and counts a lookup of it. The kernel may cache the name only if it was found
  * in `found_in`, which is NULL for a name that the request has just made. */

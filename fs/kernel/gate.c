@@ -38,6 +38,14 @@ static bool awaits_tree(struct fs *fs, const struct fuse_in_header *header,
     return inode->late_commits > 0 || (waited < QUORUM_PATIENCE_MS && awaits_quorum(fs, header));
 }
 
+/* Until a directory's move is replayed, a lookup of its new name has to move it in the kernel,
+ * which only tries the locks for that and fails with ESTALE. The lookup holds a lock that the
+ * replay needs, so what waits is the permission check before it. */
+static bool awaits_arrival(const struct inode *inode, uint64_t waited)
+{
+    return inode->arrivals > 0 && waited < ARRIVAL_PATIENCE_MS;
+}
+
 static bool must_wait(struct fs *fs, const struct fuse_in_header *header, uint64_t waited)
 {
     if (header->nodeid == 0 || replay_is_process(fs, (pid_t)header->pid))
@@ -57,7 +65,8 @@ static bool must_wait(struct fs *fs, const struct fuse_in_header *header, uint64
         return awaits_tree(fs, header, inode, waited) ||
                (stale_is_exposed(fs) && waited < STALE_LONGEST_MS);
     case FUSE_GETATTR: /* the root's is on the way to the virtual files */
-        return inode != fs->inodes.root && awaits_tree(fs, header, inode, waited);
+        return awaits_arrival(inode, waited) ||
+               (inode != fs->inodes.root && awaits_tree(fs, header, inode, waited));
     case FUSE_GETXATTR:
     case FUSE_CREATE:
         return awaits_tree(fs, header, inode, waited);

@@ -48,6 +48,7 @@ struct inode {
     bool attributes_cached;
     bool entry_stale;
     bool retired_in_cache;
+    pid_t refused; /* the thread that last got ESTALE */
     uint64_t attributes_until;
     uint64_t entry_until;
     uint64_t name_lost_at; /* when a name last left this directory without the kernel's knowing */
@@ -57,7 +58,8 @@ struct inode {
     struct list locks;
     struct value *recent[RECENT_VALUES]; /* see value.h */
     uint32_t late_commits;               /* of it or of a child, begun by a last close */
-    struct job *content_job;             /* queued, and not begun */
+    uint32_t arrivals;       /* of directories from other parents, still to be replayed */
+    struct job *content_job; /* queued, and not begun */
 
     struct table_link by_node;
     struct list in_mount;

@@ -111,12 +111,17 @@ void stale_expose_all(struct fs *fs)
         expose(fs, CONTAINER_OF(link, struct inode, stale_link));
 }
 
-/* A masked inode refuses for good: a path walk may have passed its name just before the replay. */
-bool stale_refuses(const struct inode *inode)
+bool stale_refuses(struct inode *inode, pid_t thread)
 {
     if (inode->plain || !list_is_empty(&inode->handles))
         return false;
-    return inode->retired_in_cache || inode->entry_stale;
+    /* For good, since a path walk may have passed its name just before the replay. */
+    if (inode->retired_in_cache)
+        return true;
+    /* One who comes back is inside the directory, and has no name to look up again. */
+    bool first = inode->refused != thread;
+    inode->refused = inode->entry_stale ? thread : 0;
+    return inode->entry_stale && first;
 }
 
 static void tick(uv_timer_t *timer)

@@ -52,7 +52,7 @@ void stale_expose_all(struct fs *fs);
 bool stale_is_exposed(const struct fs *fs);
 
 /* Should a request on this inode get ESTALE, since it may have come by a name that is gone? */
-bool stale_refuses(const struct inode *inode);
+bool stale_refuses(struct inode *inode, pid_t thread);
 
 /* True if the call's answer has to wait. It is then sent with call_send. */
 bool stale_hold_back(struct call *call);

@@ -28,7 +28,7 @@ static int read_name(struct fs *fs, const struct inode *parent, const char *spel
         return EPERM;
     int error = inode_parse_name(fs, parent, spelling, name);
     if (error == 0 && inode_node(fs, parent) == NULL)
-        error = parent->entry_stale ? ESTALE : ENOENT;
+        error = ENOENT;
     return error == 0 && name->kind == NAME_VIRTUAL ? EPERM : error;
 }
 

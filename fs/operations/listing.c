@@ -155,9 +155,9 @@ static void free_listing(struct listing *listing)
 void serve_opendir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
     struct fs *fs = fs_of(request);
-    const struct inode *inode = inode_from(fs, number);
+    struct inode *inode = inode_from(fs, number);
     const struct node *node = inode_node(fs, inode);
-    int error = node != NULL && node_is_unreadable(node) ? EACCES : inode_check(fs, inode);
+    int error = node != NULL && node_is_unreadable(node) ? EACCES : inode_check(request, inode);
     if (error != 0) {
         fuse_reply_err(request, error);
         return;

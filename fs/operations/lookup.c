@@ -68,7 +68,7 @@ static int look_up(fuse_req_t request, struct inode *parent, const char *spellin
         return 0;
     }
     if (error == 0)
-        error = parent->entry_stale && !parent->plain ? ESTALE : fs_check_readable(fs);
+        error = inode_check(request, parent);
     const struct node *directory = inode_node(fs, parent);
     if (error == 0 && directory != NULL && node_is_unreadable(directory))
         error = EACCES;
@@ -106,7 +106,7 @@ void serve_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_info 
     struct inode *inode = inode_from(fs, number);
     /* The virtual files have to be reachable without a quorum. */
     bool exempt = inode == fs->inodes.root || replay_is_caller(request);
-    int error = exempt ? 0 : inode_check(fs, inode);
+    int error = exempt ? 0 : inode_check(request, inode);
     if (error != 0)
         fuse_reply_err(request, error);
     else
@@ -118,7 +118,7 @@ void serve_access(fuse_req_t request, fuse_ino_t number, int mask)
 {
     struct fs *fs = fs_of(request);
     struct inode *inode = inode_from(fs, number);
-    int error = inode == fs->inodes.root ? 0 : inode_check(fs, inode);
+    int error = inode == fs->inodes.root ? 0 : inode_check(request, inode);
     if (error == 0 && (mask & X_OK) && inode->type == S_IFREG && !(inode->ownership.mode & 0111))
         error = EACCES;
     fuse_reply_err(request, error);
@@ -128,7 +128,7 @@ void serve_readlink(fuse_req_t request, fuse_ino_t number)
 {
     struct fs *fs = fs_of(request);
     struct inode *inode = inode_from(fs, number);
-    int error = inode_check(fs, inode);
+    int error = inode_check(request, inode);
     if (error != 0) {
         fuse_reply_err(request, error);
         return;

@@ -184,7 +184,7 @@ void serve_setattr(fuse_req_t request, fuse_ino_t number, struct stat *asked, in
     int error = 0;
     if (inode->kind == INODE_VIRTUAL || inode->kind == INODE_LAST)
         error = EPERM;
-    else if (stale_refuses(inode))
+    else if (stale_refuses(inode, fuse_req_ctx(request)->pid))
         error = ESTALE;
     else
         error = fs->read_only ? EROFS : check_owner(call, inode);

@@ -204,11 +204,11 @@ void serve_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, siz
         return;
     }
     struct fs *fs = fs_of(request);
-    const struct inode *inode = inode_from(fs, number);
+    struct inode *inode = inode_from(fs, number);
     const struct node *node = inode_node(fs, inode);
     struct call *call = call_begin(fs, request);
     struct buffer text = {0};
-    int error = inode_check(fs, inode);
+    int error = inode_check(request, inode);
     if (error == 0)
         error = node != NULL ? put_attribute(call, node, name + strlen(PREFIX), &text) : ENODATA;
     reply_text(call, error, &text, size);
@@ -217,11 +217,11 @@ void serve_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, siz
 void serve_listxattr(fuse_req_t request, fuse_ino_t number, size_t size)
 {
     struct fs *fs = fs_of(request);
-    const struct inode *inode = inode_from(fs, number);
+    struct inode *inode = inode_from(fs, number);
     const struct node *node = inode_node(fs, inode);
     struct call *call = call_begin(fs, request);
     struct buffer names = {0};
-    int error = inode_check(fs, inode);
+    int error = inode_check(request, inode);
     /* The kernel gives a link no user attributes, and .data's are listed on its directory. */
     if (error == 0 && node != NULL && inode->type != S_IFLNK && inode->kind == INODE_NODE)
         put_names(call, node, &names);
@@ -245,7 +245,8 @@ void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, con
     const struct node *node = inode_node(fs, inode);
     /* This is the one refusal that every copying tool takes in silence. */
     if (strcmp(name, PREFIX "acl") != 0 || node == NULL || inode->kind != INODE_NODE) {
-        fuse_reply_err(request, stale_refuses(inode) ? ESTALE : EOPNOTSUPP);
+        fuse_reply_err(request,
+                       stale_refuses(inode, fuse_req_ctx(request)->pid) ? ESTALE : EOPNOTSUPP);
         return;
     }
     struct call *call = call_begin(fs, request);

@@ -17,6 +17,7 @@ struct job {
     struct job_name at; /* not used for content, which is found wherever the inode is by then */
     struct job_name to;
     unsigned attempts;
+    bool arrives; /* it counts among the `arrivals` of its new directory */
     struct list link;
 };
 

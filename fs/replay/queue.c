@@ -89,6 +89,8 @@ static void stop_merging(struct job *job)
 static void free_job(struct fs *fs, struct job *job)
 {
     stop_merging(job);
+    if (job->arrives && --job->to.place.directory->arrivals == 0)
+        gate_retry(fs);
     list_remove(&job->link);
     fs->replay.count--;
     clear_name(fs, &job->at);
@@ -194,6 +196,8 @@ void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct
     struct job *job = add_job(fs, REPLAY_RENAME, inode);
     set_name(fs, &job->at, from, inode);
     set_name(fs, &job->to, to, replaced);
+    job->arrives = inode->type == S_IFDIR && inode->lookups > 0 && from.directory != to.directory;
+    to.directory->arrivals += job->arrives;
 }
 
 void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind)

@@ -107,3 +107,16 @@ test_stale_reads_go_on_without_a_quorum() {
     assert_fails 'Host is down' sh -c ': >f'
     assert holds f x
 }
+
+test_a_working_directory_that_another_host_deletes_is_simply_empty() {
+    together
+    mkdir d
+    sync "$B"
+    cd "$B/d"
+    await_cacheable "$B/d"
+    kill -STOP "$(replayer_of 2)"
+    stat "$B/d" >/dev/null
+    rmdir "$A/d"
+    for round in {1..5}; do assert_fails 'No such file' mkdir -p "$round/child"; done
+    kill -CONT "$(replayer_of 2)"
+}
