@@ -10,7 +10,8 @@ RUN_MS=$(scaled 300 1000)
 
 # Starts a cluster with a thousand nodes, and sets DIRS.
 begin() { # as plan_cluster
-    start_cluster "$@" --zk
+    echo maxClientCnxns=0 >zoo.cfg
+    start_cluster "$@" --zk --config "$SCRATCH/zoo.cfg"
     port_load create "$ZK_HOSTS" count=1000 depth=100 >/dev/null
     DIRS=$(shared_directory files)
 }
@@ -131,8 +132,21 @@ test_7_commands() {
 transact() { quorumfs txn . <<<'write file x'; }
 
 test_8_connected_mount() {
-    begin 3 --serve
-    DIRS=''
+    begin 3
+    local id mounts=''
+    for id in 4 5; do
+        mkdir "$(mount_of $id)"
+        launch $id quorumfs mount "$(mount_of $id)" --foreground --connect "$ZK_HOSTS"
+        await_quorum $id
+        mounts+=${mounts:+,}$(mount_of $id)/connected
+    done
+    chmod 777 "$(mount_of 1)"
+    eventually mkdir "$(mount_of 4)/connected"
+    sync "$(mount_of 5)"
+    measure '--connect: open, read, close' mean mount_load read "$mounts"
+    measure '--connect: open, write, close' mean mount_load write "$mounts"
+    measure '--connect: a write until its event' mean mount_load event "$mounts"
+    measure '--connect: take and release a flock' mean mount_load flock "$mounts"
 }
 
 test_9_idle() {
