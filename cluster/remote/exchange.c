@@ -17,8 +17,8 @@ static struct remote *remote_of(struct zk_call *call)
 /* After a reply that says nothing of the request, the next connection finds out. */
 static bool is_answer(struct remote *remote, enum zk_code code)
 {
-    if (code == ZK_SESSION_EXPIRED || code == ZK_SESSION_MOVED)
-        uplink_drop(&remote->uplink, "it no longer has the session");
+    if (code == ZK_SESSION_EXPIRED || code == ZK_SESSION_MOVED || code == ZK_CONNECTION_LOSS)
+        uplink_drop(&remote->uplink, "it no longer serves the session");
     return uplink_is_open(&remote->uplink);
 }
 
@@ -38,7 +38,7 @@ static void carry_on(struct remote *remote)
 
 static void on_barrier(struct zk_call *call, const struct zk_message *reply)
 {
-    if (is_answer(remote_of(call), reply->code))
+    if (uplink_take_barrier(&remote_of(call)->uplink, reply))
         feed_take_reply(remote_of(call), NULL, 0, reply->zxid);
 }
 
@@ -83,24 +83,11 @@ static void put_receipt_path(const struct remote *remote, struct buffer *path)
                   remote->service.session, receipt->number);
 }
 
-/* Returns the code of the operation that failed, and its index. */
-static enum zk_code find_failure(const struct zk_message *reply, size_t *index)
-{
-    *index = 0;
-    if (reply->code != ZK_OK || reply->type != ZK_MULTI)
-        return reply->code;
-    struct slice items = reply->list.items;
-    for (struct zk_message result; zk_next_result(&items, &result); ++*index)
-        if (result.type == ZK_ERROR && result.code != ZK_OK)
-            return result.code;
-    return ZK_OK;
-}
-
 static void on_receipt_made(struct zk_call *call, const struct zk_message *reply)
 {
     struct remote *remote = remote_of(call);
     struct receipt *receipt = &remote->jobs.receipt;
-    enum zk_code code = find_failure(reply, &(size_t){0});
+    enum zk_code code = uplink_find_failure(reply, &(size_t){0});
     if (!is_answer(remote, code))
         return;
     /* It exists if the reply to an earlier try was lost. */
@@ -169,7 +156,9 @@ static void take_refusal(struct remote *remote, enum zk_code code, const struct 
     jobs->refused = hash;
     jobs->plan.failed = step->op;
     jobs->retries += stale;
-    if (!stale || jobs->repeats >= REMOTE_REPEATS)
+    /* The jobs behind it must not wait for good on a node that is always being written. */
+    bool starved = uv_now(remote->loop) - jobs->begun_ms > remote->service.session_timeout_ms;
+    if (!stale || starved || jobs->repeats >= REMOTE_REPEATS)
         jobs->verdict = zk_error_of(code);
     if (jobs->repeats > 1 || code == ZK_NO_AUTH) {
         struct slice path = buffer_slice(&step->path);
@@ -184,7 +173,7 @@ static void on_reply(struct zk_call *call, const struct zk_message *reply)
     struct remote *remote = remote_of(call);
     struct jobs *jobs = &remote->jobs;
     size_t failed;
-    enum zk_code code = find_failure(reply, &failed);
+    enum zk_code code = uplink_find_failure(reply, &failed);
     if (!is_answer(remote, code))
         return;
     if (code == ZK_OK) {
@@ -194,8 +183,8 @@ static void on_reply(struct zk_call *call, const struct zk_message *reply)
     jobs->stage = STAGE_READY;
     jobs->sent_ms = 0;
     size_t step = failed - (jobs->receipted && failed > 0);
-    if (jobs->receipted && failed == 0 && reply->code == ZK_OK &&
-        zk_error_of(code) != ERROR_NO_SPACE)
+    bool tampered = code == ZK_NO_NODE || code == ZK_BAD_VERSION || code == ZK_NO_AUTH;
+    if (jobs->receipted && failed == 0 && reply->code == ZK_OK && tampered)
         give_up_receipt(&jobs->receipt);
     else
         take_refusal(remote, code,
@@ -242,7 +231,8 @@ void exchange_send_plan(struct remote *remote)
     } else {
         jobs->stage = STAGE_SENT;
         jobs->asked = jobs->count;
-        jobs->sent_ms = uv_now(remote->loop);
+        jobs->begun_ms = jobs->begun_ms != 0 ? jobs->begun_ms : uv_now(remote->loop);
+        jobs->sent_ms = jobs->sent_ms != 0 ? jobs->sent_ms : uv_now(remote->loop);
         ask(remote, on_reply, &request);
     }
     buffer_free(&storage);

@@ -42,7 +42,7 @@ struct feed {
     uint64_t count;
     uint64_t horizon;   /* the last entry that those readings account for */
     uint64_t scan_end;  /* the last entry of the scan after a connection was made */
-    uint64_t rounds; /* of readings, since anything was shown */
+    uint64_t rounds;    /* of readings, since anything was shown */
     struct table paths; /* of readings that are not complete */
     struct list line;   /* of those that are not started */
     size_t in_flight;

@@ -59,7 +59,7 @@ void jobs_finish(struct remote *remote, enum error error)
     free_job(job);
     plan_free(&jobs->plan);
     jobs->stage = STAGE_READY;
-    jobs->sent_ms = jobs->zxid = jobs->refused = 0;
+    jobs->begun_ms = jobs->sent_ms = jobs->zxid = jobs->refused = 0;
     jobs->repeats = 0;
     jobs->verdict = ERROR_NONE;
     loop_defer(remote->loop, &jobs->advance);
@@ -231,6 +231,8 @@ void jobs_take_loss(struct remote *remote, bool expired)
         jobs->stage = STAGE_IN_DOUBT;
         jobs->doubts++;
     }
+    if (jobs->receipt.place == RECEIPT_NOWHERE)
+        jobs->receipt.place = RECEIPT_APART; /* what kept it out may have passed */
     if (!expired)
         return;
     /* The receipt has gone with the session. */

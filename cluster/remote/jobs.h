@@ -31,7 +31,8 @@ struct jobs {
     struct plan plan;
     bool receipted; /* the plan went with the receipt */
     size_t sent_bytes;
-    uint64_t sent_ms; /* when it was first sent, or 0 */
+    uint64_t begun_ms; /* when it was first sent, or 0 */
+    uint64_t sent_ms;  /* the same since its last refusal */
     uint64_t zxid;
     uint64_t refused; /* a hash of the last plan that the ensemble refused */
     unsigned repeats;

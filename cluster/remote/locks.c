@@ -131,6 +131,7 @@ static void remove_ticket(struct remote *remote, struct ticket *ticket)
 static void take_finding(struct ticket *ticket, const struct finding *finding)
 {
     struct list *head = &ticket->line->tickets;
+    ticket->granted &= ticket->czxid == finding->stat.czxid;
     ticket->czxid = finding->stat.czxid;
     parse_data(buffer_slice(&finding->data), ticket);
     list_remove(&ticket->in_line);

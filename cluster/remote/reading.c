@@ -181,8 +181,7 @@ static void on_stat(struct zk_call *call, const struct zk_message *reply)
     } else if (reply->code == ZK_NO_AUTH) {
         conclude(inquiry, VERDICT_SECRET, reply->zxid);
     } else {
-        if (reply->code != ZK_CONNECTION_LOSS)
-            uplink_drop(&inquiry->remote->uplink, "it refuses to read");
+        uplink_drop(&inquiry->remote->uplink, "it refuses to read");
         free_inquiry(inquiry);
     }
 }

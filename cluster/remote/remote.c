@@ -90,7 +90,7 @@ static void on_watching(struct zk_call *call, const struct zk_message *reply)
 static void on_barrier(struct zk_call *call, const struct zk_message *reply)
 {
     struct remote *remote = CONTAINER_OF(call, struct remote, barrier);
-    if (remote->first_zxid == 0)
+    if (uplink_take_barrier(&remote->uplink, reply) && remote->first_zxid == 0)
         remote->first_zxid = reply->zxid;
 }
 

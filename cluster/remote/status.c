@@ -32,6 +32,8 @@ void remote_metrics(struct service *service, struct buffer *text)
         {"connected", service->role != ROLE_LOOKING, "Whether the mirror follows a server."},
         {"nodes", totals.nodes, "Nodes in the mirror."},
         {"data_bytes", totals.data_bytes, "Names and values in the mirror."},
+        {"ephemerals", totals.ephemerals, "Ephemeral nodes in the mirror."},
+        {"locks", totals.locks, "Locks held or awaited through any mount."},
         {"connections_total", remote->uplink.connections, "Connections made to a server."},
         {"events_total", remote->feed.events, "Events heard from the ensemble."},
         {"requests_total", remote->jobs.count, "Changes and syncs submitted."},

@@ -42,8 +42,31 @@ void uplink_call_barrier(struct uplink *uplink, struct zk_call *call,
     buffer_free(&check);
 }
 
+enum zk_code uplink_find_failure(const struct zk_message *reply, size_t *index)
+{
+    *index = 0;
+    if (reply->code != ZK_OK || reply->type != ZK_MULTI)
+        return reply->code;
+    struct slice items = reply->list.items;
+    for (struct zk_message result; zk_next_result(&items, &result); ++*index)
+        if (result.type == ZK_ERROR && result.code != ZK_OK)
+            return result.code;
+    return ZK_OK;
+}
+
+/* A check that is refused has been through the quorum too. */
+bool uplink_take_barrier(struct uplink *uplink, const struct zk_message *reply)
+{
+    enum zk_code code = uplink_find_failure(reply, &(size_t){0});
+    if (code != ZK_OK && code != ZK_NO_AUTH)
+        uplink_drop(uplink, "it cannot reach its quorum");
+    return uplink_is_open(uplink);
+}
+
 void uplink_drop(struct uplink *uplink, const char *why)
 {
+    if (uplink->opened && !uplink_is_open(uplink))
+        return;
     snprintf(uplink->why, sizeof uplink->why, "%s", why);
     zk_client_close(&uplink->client);
 }
@@ -69,7 +92,7 @@ static void rest(struct uplink *uplink)
 static void on_beat(struct zk_call *call, const struct zk_message *reply)
 {
     struct uplink *uplink = CONTAINER_OF(call, struct uplink, beat);
-    if (reply->code != ZK_OK)
+    if (!uplink_take_barrier(uplink, reply))
         return;
     uplink->lease_from_ms = uplink->last_beat_ms;
     uplink->last_beat_ms = call->sent_ms;

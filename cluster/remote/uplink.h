@@ -65,6 +65,12 @@ void uplink_call(struct uplink *uplink, struct zk_call *call,
 void uplink_call_barrier(struct uplink *uplink, struct zk_call *call,
                          void (*done)(struct zk_call *call, const struct zk_message *reply));
 
+/* Did the barrier, or a sync, go through? If not, the server is given up. */
+bool uplink_take_barrier(struct uplink *uplink, const struct zk_message *reply);
+
+/* Returns a reply's code, or that of the operation that failed a multi, and gives its index. */
+enum zk_code uplink_find_failure(const struct zk_message *reply, size_t *index);
+
 /* Gives up on this server, and moves on to the next. */
 void uplink_drop(struct uplink *uplink, const char *why);
 

@@ -11,5 +11,5 @@ test-connect: test-packages ## test --connect and import, under ASan and UBSan
 test-connect-full: test-packages ## the same with every mount test that applies, and 100,000 nodes
 	@FULL=1 $(MAKE) run-connect
 
-run-connect: $(BUILD)/quorumfs
+run-connect: $(BUILD)/quorumfs $(if $(FULL),$(addprefix $(BUILD)/tests/,mount/probe everyday/differential))
 	@VERBOSE=1 JOBS=1 $(RUN_TESTS) tests/connect/*.sh
