@@ -69,5 +69,9 @@ void feed_take_reading(struct remote *remote, struct reading *reading, struct sl
  * jobs_take_shown right after they are shown. */
 void feed_take_reply(struct remote *remote, const struct step *steps, size_t count, uint64_t zxid);
 
+/* moves.c. If the entry, which has left the queue, is a file's arrival by a rename, moves the file
+ * there in place of `replaced`. */
+bool show_move(struct remote *remote, const struct entry *entry, const struct node *replaced);
+
 /* show.c. Puts the entry into the mirror, as part of a run that ends with the entry `end`. */
 void show_entry(struct remote *remote, const struct entry *entry, uint64_t end);

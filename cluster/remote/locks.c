@@ -251,6 +251,12 @@ void locks_settle(struct remote *remote)
     }
 }
 
+bool locks_are_on(const struct remote *remote, const struct node *file)
+{
+    const struct node_holds *holds = tree_holds_on(remote->tree, file->id);
+    return holds != NULL && !(list_is_empty(&holds->granted) && list_is_empty(&holds->waiting));
+}
+
 void locks_look(struct remote *remote)
 {
     struct buffer path = {0};

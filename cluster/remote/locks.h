@@ -19,6 +19,9 @@ void locks_take_reading(struct remote *remote, const struct reading *reading, bo
 /* Brings the mirror's locks into line with the tickets, and so grants them. */
 void locks_settle(struct remote *remote);
 
+/* Is a lock on the file held or awaited? */
+bool locks_are_on(const struct remote *remote, const struct node *file);
+
 /* Has the feed look at every ticket. */
 void locks_look(struct remote *remote);
 void locks_free(struct remote *remote);

@@ -139,12 +139,6 @@ static enum error add_acl(struct scene *scene, const struct node *node, struct s
     return ERROR_NONE;
 }
 
-static bool is_locked(const struct scene *scene, const struct node *node)
-{
-    const struct node_holds *holds = tree_holds_on(scene->remote->tree, node->id);
-    return holds != NULL && !(list_is_empty(&holds->granted) && list_is_empty(&holds->waiting));
-}
-
 static enum error add_move_to_new_name(struct scene *scene)
 {
     const struct node_holds *holds = tree_holds_on(scene->remote->tree, scene->target.id);
@@ -168,7 +162,7 @@ static enum error add_move(struct scene *scene)
     if (source->id == replaced->id)
         return add_check(scene);
     /* A lock is tied to its file's name. */
-    if (node_is_directory(source) || is_locked(scene, source))
+    if (node_is_directory(source) || locks_are_on(scene->remote, source))
         return ERROR_UNSUPPORTED;
     if (replaced->id == 0) {
         enum error error = add_move_to_new_name(scene);

@@ -134,20 +134,6 @@ static void show_reading(struct remote *remote, const struct entry *entry, struc
     }
 }
 
-/* To the ensemble a rename is a write and a deletion. Here the file has to keep its id. */
-static void show_move(struct remote *remote, const struct entry *entry, struct spot spot)
-{
-    const struct node *source = place_find(remote, buffer_slice(&entry->step->source)).node;
-    struct finding *finding = entry->reading->finding;
-    if (spot.node != NULL && entry->reading->verdict == VERDICT_READ && !finding->has_acl) {
-        buffer_put(&finding->acl, spot.node->acl->entries);
-        finding->has_acl = true;
-    }
-    if (source != NULL)
-        mirror_move(remote->tree, source, place_in_mirror(remote, reading_path(entry->reading)),
-                    remote_clock_ms());
-}
-
 /* Is it no node for the mirror? */
 static bool is_left_out(struct remote *remote, const struct entry *entry, struct spot spot)
 {
@@ -172,10 +158,8 @@ void show_entry(struct remote *remote, const struct entry *entry, uint64_t end)
         locks_take_reading(remote, reading, reading->last <= end);
         return;
     }
-    if (entry->step != NULL && entry->step->source.length > 0) {
-        show_move(remote, entry, spot);
+    if (show_move(remote, entry, spot.node))
         spot = place_find(remote, reading_path(reading));
-    }
     if (entry->kind == ENTRY_DELETED || reading->deleted > end) {
         if (spot.node != NULL && !is_read_node(reading, spot.node))
             remove_node(remote, spot.node);

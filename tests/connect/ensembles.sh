@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Starts each kind of ensemble once, and runs other files' tests, as they are, on mounts of it.
-#   SUITES=GLOBS   the files (this folder's, and with FULL=1 all that use mounts)
-#   TESTS=REGEX    only those of their tests, or "counters" or "whole_import" below
+#   SUITES=GLOBS   run these files and nothing else
+#   TESTS=REGEX    with SUITES, only these of their tests
 
 # shellcheck source=tests/lib/apache.sh
 source "$REPO/tests/lib/apache.sh"
@@ -18,23 +18,20 @@ mount_client() { # ID HOSTS
     COMMAND=mount await_quorum "$1"
 }
 
-run_suites() {
+run_suites() { # GLOBS
     local file files=()
-    export ENSEMBLE_NETWORK=$SCRATCH/network
-    ENSEMBLE_MOUNT=$(mount_of 10) && export ENSEMBLE_MOUNT
-    touch network && mount --bind /proc/self/ns/net network
-    for file in $(cd "$REPO" && eval "echo ${SUITES:-$(scaled "$QUICK_SUITES" "$ALL_SUITES")}"); do
+    for file in $(cd "$REPO" && eval "echo $1"); do
         files+=("${file#tests/}")
         mkdir -p "$(dirname "${files[-1]}")"
         {
             printf 'source %q\n' "$REPO/$file" "$REPO/tests/connect/mounts.bash"
-            awk -v file="$file" '$1 == file { print "unset -f", $2 }' "$REPO/tests/connect/inapplicable"
+            awk -v file="${files[-1]}" -v kind="$ENSEMBLE_KIND" \
+                '$1 == file && (NF == 2 || $3 == kind) { print "unset -f", $2 }' \
+                "$REPO/tests/connect/inapplicable"
         } >"${files[-1]}"
     done
     FULL='' VERBOSE='' JOBS=${SUITE_JOBS:-4} ONLY=${TESTS:-} "$REPO/tests/lib/run" "${files[@]}"
 }
-
-is_chosen() { [[ $1 =~ ${TESTS:-} ]]; }
 
 # All write the same numbers, so a write that is lost or doubled shows in the total. The only errors
 # that a worker may see say that nothing was done: a lost race, or an election of over 2 s.
@@ -77,6 +74,7 @@ count_while_servers_die() { # HOSTS COMMAND-THAT-RESTARTS-THE-SERVER-OF-AN-ADDRE
         echo "$method: $((3 * count)), with servers killed: $kills"
     done
     grep -h '^quorumfs_replies_lost' "$SCRATCH"/mnt/1[123]/.quorumfs/metrics
+    for ID in 11 12 13; do stop_member $ID; done
 }
 
 server_of() { status_of "$1" .server >server; }
@@ -96,11 +94,19 @@ import_whole() { # HOSTS
 }
 
 check_ensemble() { # KIND HOSTS RESTART-COMMAND
-    export ENSEMBLE_KIND=$1 ENSEMBLE=$2
+    export ENSEMBLE_KIND=$1 ENSEMBLE=$2 ENSEMBLE_NETWORK=$SCRATCH/network ENSEMBLE_MOUNT
+    ENSEMBLE_MOUNT=$(mount_of 10)
+    touch network && mount --bind /proc/self/ns/net network
     mount_client 10 "$2"
-    if is_chosen counters; then count_while_servers_die "$2" "$3"; fi
-    [[ ${TESTS:-} =~ ^(counters|whole_import)$ ]] || run_suites
-    if is_chosen whole_import; then import_whole "$2"; fi
+    if [ -n "${SUITES:-}" ]; then
+        run_suites "$SUITES"
+        return
+    fi
+    count_while_servers_die "$2" "$3"
+    run_suites "$(scaled "$QUICK_SUITES" "$ALL_SUITES")"
+    run_suites tests/connect/locked_down.bash
+    stop_member 10
+    import_whole "$2"
 }
 
 allow_superuser() { echo "DigestAuthenticationProvider.superDigest=$SUPER_DIGEST" >zoo.cfg; }

@@ -5,6 +5,10 @@
 # shellcheck source=tests/lib/apache.sh
 source "$REPO/tests/lib/apache.sh"
 
+# For tests/everyday/: a mode that an ACL can hold.
+# shellcheck disable=SC2034
+SAVED_MODE=600
+
 near_ensemble() { nsenter "--net=$ENSEMBLE_NETWORK" "$@"; }
 relay_of() { echo "$SCRATCH/relays/$1"; }
 
@@ -73,4 +77,21 @@ zk = KazooClient('$ENSEMBLE$CHROOT', auth_data=[('digest', who) for who in sys.a
 zk.start()
 exec(sys.argv[1])
 zk.stop()" "$@"
+}
+
+lost_so_far() { sed -n 's/^quorumfs_replies_lost_total //p' "$A/.quorumfs/metrics"; }
+reconnect() { rm "$(relay_of 1)/down"; }
+
+# Runs the command on A, and loses what it sends about NAME or the reply. RIVAL runs in the gap.
+with_loss() { # request|reply NAME COMMAND [RIVAL]
+    local before status=0
+    before=$(lost_so_far)
+    echo "$2" >"$(relay_of 1)/lose-$1"
+    (cd "$A" && eval "$3") &
+    eventually test -e "$(relay_of 1)/down"
+    (cd "$B" && eval "${4:-}")
+    reconnect
+    wait $! || status=$?
+    assert_equal $((before + 1)) "$(lost_so_far)" 'replies lost'
+    return $status
 }

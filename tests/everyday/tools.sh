@@ -5,6 +5,7 @@
 source "$REPO/tests/cluster/common.bash"
 
 export HOME=$PWD
+SAVED_MODE=640 # not what a temporary or a new file has
 
 # Leaves the test in a directory on A that holds `f`, and listens to that directory on C.
 prepare() {
@@ -12,7 +13,7 @@ prepare() {
     share_directory d
     cd "$A/d"
     echo old >f
-    chmod 640 f
+    chmod "$SAVED_MODE" f
     sync "$C"
     record_events "$SCRATCH/events" -e close_write,moved_to "$C/d"
 }
@@ -27,7 +28,7 @@ saves() { # TEXT COMMAND...
     assert holds f "$1"
     eventually heard_more_than "$before"
     eventually holds "$C/d/f" "$1"
-    assert_equal 'f 640' "$(find . -mindepth 1 -printf '%P %m')" "after $2"
+    assert_equal "f $SAVED_MODE" "$(find . -mindepth 1 -printf '%P %m')" "after $2"
     # So that no event of this save can count for the next.
     touch "mark-$before" && rm "mark-$before"
     eventually grep -q "mark-$before" "$SCRATCH/events"
@@ -67,7 +68,7 @@ test_filters_in_place() {
     saves Tee sh -c 'printf T | dd of=f conv=notrunc,fsync status=none'
     saves Te truncate -s 2 f
     echo installed >"$SCRATCH/new"
-    saves installed install -m 640 "$SCRATCH/new" f
+    saves installed install -m "$SAVED_MODE" "$SCRATCH/new" f
     saves patched sh -c 'echo patched | diff -u f - | patch -s f'
 }
 
@@ -129,7 +130,7 @@ test_rsync() {
     prepare
     for way in --whole-file --inplace --no-whole-file --delay-updates; do
         echo "by rsync$way" >"$SCRATCH/f"
-        chmod 640 "$SCRATCH/f"
+        chmod "$SAVED_MODE" "$SCRATCH/f"
         saves "by rsync$way" rsync -a --ignore-times "$way" "$SCRATCH/f" .
     done
     cd "$SCRATCH"

@@ -4,23 +4,6 @@
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
 
-lost_so_far() { sed -n 's/^quorumfs_replies_lost_total //p' "$A/.quorumfs/metrics"; }
-reconnect() { rm "$(relay_of 1)/down"; }
-
-# Runs the command on A, and loses what it sends about NAME or the reply. RIVAL runs in the gap.
-with_loss() { # request|reply NAME COMMAND [RIVAL]
-    local before status=0
-    before=$(lost_so_far)
-    echo "$2" >"$(relay_of 1)/lose-$1"
-    (cd "$A" && eval "$3") &
-    eventually test -e "$(relay_of 1)/down"
-    (cd "$B" && eval "${4:-}")
-    reconnect
-    wait $! || status=$?
-    assert_equal $((before + 1)) "$(lost_so_far)" 'replies lost'
-    return $status
-}
-
 each_is_applied_once() { # request|reply
     three_mounts --hosts --session-timeout 20000
     mkdir "$A/q"
@@ -89,4 +72,39 @@ test_after_an_expiry_it_catches_up_and_the_holder_is_fenced() {
     assert holds "$A/f" new
     assert grep -qx 'DELETE,ISDIR lock' events
     mkdir "$A/again"
+}
+
+# Few names, so each keeps coming back, as another type too. A has gaps, B is slow, and C starts
+# afterwards.
+test_mirrors_agree_after_a_storm_of_changes() {
+    three_mounts --hosts --anonymous --session-timeout 20000
+    stop_member 3
+    touch "$(relay_of 2)/slow"
+    for mount in "$A" "$B"; do record_events "events.${mount##*/}" -r "$mount"; done
+    as_client '
+import random
+pick = random.Random(1)
+def path():
+    return "".join("/" + pick.choice("abc") for _ in range(pick.randint(1, 3)))
+for _ in range(60):
+    for _ in range(25):
+        value = pick.choice([None, b"", b"%d" % pick.randrange(3)])
+        batch = zk.transaction()
+        batch.create(path(), value or b"")
+        batch.delete(path())
+        last = pick.choice([lambda: zk.create_async(path(), value), batch.commit_async,
+                            lambda: zk.set_async(path(), value), lambda: zk.delete_async(path()),
+                            lambda: zk.delete_async(path())])()
+    last.wait()' &
+    until has_ended $!; do
+        touch "$(relay_of 1)/down"
+        eventually holds "$A/.quorumfs/state" looking
+        reconnect
+        await_quorum 1
+    done
+    await $!
+    start_member 3
+    describe() { sync "$1" && cd "$1" && find . | sort | xargs getfattr -n user.zk.stat; }
+    for mount in "$A" "$B"; do diff <(describe "$C") <(describe "$mount"); done
+    assert_same_trees "$C" "$A" "$B"
 }

@@ -113,6 +113,34 @@ test_an_open_file_follows_its_rename() {
     refute test -e "$A/f"
 }
 
+test_a_rename_is_heard_as_a_move_and_a_copy_is_not() {
+    three_mounts
+    mkdir "$A/d"
+    printf 'create d/%s same\n' a b c | quorumfs txn "$A"
+    sync "$B"
+    record_events events -e create,close_write,move,delete "$B/d"
+    mv "$A/d/a" "$A/d/new"
+    eventually heard 'MOVED_TO new'
+    mv "$A/d/new" "$A/d/b"
+    eventually heard 'MOVED_TO b'
+    cp "$A/d/c" "$A/d/copy" && rm "$A/d/c"
+    eventually heard 'DELETE c'
+    assert_equal 'MOVED_FROM a MOVED_TO new MOVED_FROM new MOVED_TO b' "$(grep MOVED events | xargs)"
+    assert_equal "$(cd "$A" && getfattr -d d d/*)" "$(cd "$B" && getfattr -d d d/*)"
+}
+
+test_git_works() {
+    three_mounts
+    git=(git -c user.name=test -c user.email=test@localhost -c init.defaultBranch=main)
+    assert_quiet "${git[@]}" init -q "$A/work"
+    echo 1 >"$A/work/f"
+    assert_quiet "${git[@]}" -C "$A/work" add f
+    assert_quiet "${git[@]}" -C "$A/work" commit -qm first
+    sync "$B"
+    assert_quiet "${git[@]}" -C "$B/work" fsck --strict
+    assert_quiet "${git[@]}" -C "$B/work" status --short
+}
+
 test_the_largest_value_is_stored_or_refused_whole() {
     one_mount
     head -c 1048576 /dev/urandom >most
