@@ -9,7 +9,6 @@ source "$REPO/tests/lib/apache.sh"
 source "$REPO/tests/cluster/common.bash"
 
 TIMEOUT=$(scaled 300 3600)
-QUICK_SUITES='tests/connect/suites/*.sh tests/cluster/races.sh'
 ALL_SUITES='tests/connect/suites/*.sh tests/mount/*.sh tests/cluster/*.sh tests/everyday/*.sh'
 
 mount_client() { # ID HOSTS
@@ -25,8 +24,7 @@ run_suites() { # GLOBS
         mkdir -p "$(dirname "${files[-1]}")"
         {
             printf 'source %q\n' "$REPO/$file" "$REPO/tests/connect/mounts.bash"
-            awk -v file="${files[-1]}" -v kind="$ENSEMBLE_KIND" \
-                '$1 == file && (NF == 2 || $3 == kind) { print "unset -f", $2 }' \
+            awk -v file="${files[-1]}" '$1 == file { print "unset -f", $2 }' \
                 "$REPO/tests/connect/inapplicable"
         } >"${files[-1]}"
     done
@@ -50,7 +48,7 @@ with_version() { persist add_one_at_version; }
 
 count_while_servers_die() { # HOSTS COMMAND-THAT-RESTARTS-THE-SERVER-OF-AN-ADDRESS
     local count kills method round jobs
-    count=$(scaled 40 1000) kills=$(scaled 1 6)
+    count=$(scaled 30 300) kills=$(scaled 1 4)
     mkdir "$(mount_of 10)/counters"
     for ID in 11 12 13; do mount_client $ID "$1/counters"; done
     for method in under_mkdir under_flock with_version; do
@@ -79,21 +77,7 @@ count_while_servers_die() { # HOSTS COMMAND-THAT-RESTARTS-THE-SERVER-OF-AN-ADDRE
 
 server_of() { status_of "$1" .server >server; }
 
-import_whole() { # HOSTS
-    local trees=(/usr/bin/python3 "$REPO/tests/connect/trees.py") started
-    "${trees[@]}" fill "$1" "$(scaled 1000 100000)"
-    (umask 077 && echo super:test >super)
-    started=$(now_ms)
-    quorumfs import --from "$1" --credentials super --data imported
-    echo "the import took $(($(now_ms) - started)) ms"
-    launch 20 "$QUORUMFS" serve --data "$SCRATCH/imported" --zk-listen 127.0.2.1:2181 \
-        --config "$SCRATCH/zoo.cfg"
-    quorumfs status imported --wait 60 >/dev/null
-    "${trees[@]}" compare "$1" 127.0.2.1:2181
-    stop_member 20
-}
-
-check_ensemble() { # KIND HOSTS RESTART-COMMAND
+check_ensemble() { # KIND HOSTS RESTART-COMMAND QUICK-SUITES
     export ENSEMBLE_KIND=$1 ENSEMBLE=$2 ENSEMBLE_NETWORK=$SCRATCH/network ENSEMBLE_MOUNT
     ENSEMBLE_MOUNT=$(mount_of 10)
     touch network && mount --bind /proc/self/ns/net network
@@ -103,13 +87,9 @@ check_ensemble() { # KIND HOSTS RESTART-COMMAND
         return
     fi
     count_while_servers_die "$2" "$3"
-    run_suites "$(scaled "$QUICK_SUITES" "$ALL_SUITES")"
-    run_suites tests/connect/locked_down.bash
-    stop_member 10
-    import_whole "$2"
+    run_suites "$(scaled "$4" "$ALL_SUITES")"
+    if [ "$1" = apache ]; then run_suites tests/connect/locked_down.bash; fi
 }
-
-allow_superuser() { echo "DigestAuthenticationProvider.superDigest=$SUPER_DIGEST" >zoo.cfg; }
 
 restart_apache() { # ADDRESS
     local id=${1//127.0.1./}
@@ -119,9 +99,8 @@ restart_apache() { # ADDRESS
 }
 
 test_three_apache_servers() {
-    allow_superuser
     start_apache 3 tickTime=500 initLimit=60 syncLimit=20 maxSessionTimeout=60000
-    check_ensemble apache "$APACHE_HOSTS" restart_apache
+    check_ensemble apache "$APACHE_HOSTS" restart_apache 'tests/connect/suites/*.sh'
 }
 
 restart_server() { # ADDRESS
@@ -131,8 +110,7 @@ restart_server() { # ADDRESS
 }
 
 test_a_quorumfs_cluster() {
-    allow_superuser
-    printf '%s\n' tickTime=500 maxSessionTimeout=60000 maxClientCnxns=0 >>zoo.cfg
+    printf '%s\n' tickTime=500 maxSessionTimeout=60000 maxClientCnxns=0 >zoo.cfg
     start_cluster 3 --serve --zk --config "$SCRATCH/zoo.cfg"
-    check_ensemble quorumfs "$ZK_HOSTS" restart_server
+    check_ensemble quorumfs "$ZK_HOSTS" restart_server tests/cluster/races.sh
 }

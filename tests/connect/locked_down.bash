@@ -5,7 +5,7 @@ receipts_in() { as_client "print(sum('receipt' in name for name in zk.get_childr
 
 test_writes_work_where_no_receipt_may_be_made() {
     three_mounts --hosts --anonymous --session-timeout 20000
-    as_client 'zk.create("/open")'
+    as_client 'zk.create("/open", None)'
     CHROOT='' as_client '
 zk.set_acls("/zookeeper", [make_acl("world", "anyone", read=True)])
 zk.set_acls("/", [make_digest_acl("alice", "hers", all=True)])'

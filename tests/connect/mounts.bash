@@ -5,6 +5,9 @@
 # shellcheck source=tests/lib/apache.sh
 source "$REPO/tests/lib/apache.sh"
 
+# shellcheck disable=SC2034
+TIMEOUT=240 # they share the machine with the servers
+
 # For tests/everyday/: a mode that an ACL can hold.
 # shellcheck disable=SC2034
 SAVED_MODE=600

@@ -12,4 +12,4 @@ test-connect-full: test-packages ## the same with every mount test that applies,
 	@FULL=1 $(MAKE) run-connect
 
 run-connect: $(BUILD)/quorumfs $(if $(FULL),$(addprefix $(BUILD)/tests/,mount/probe everyday/differential))
-	@VERBOSE=1 JOBS=1 $(RUN_TESTS) tests/connect/*.sh
+	@VERBOSE=1 $(RUN_TESTS) tests/connect/*.sh

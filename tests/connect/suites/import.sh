@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What `quorumfs import` refuses, and what it leaves out. ensembles.sh compares a whole tree.
+# What `quorumfs import` refuses, and what it leaves out. migration.sh compares a whole tree.
 
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
