@@ -98,8 +98,9 @@ static bool step_towards_seat(const struct zab *zab, struct member *member)
     if (!wants_seat(member) || disk == 0 || disk == member->disk)
         return false;
     if (member->disk != 0) {
+        /* Until it answers, the link may be a dead one to an even older disk. */
         member->disk = 0;
-        return true;
+        return zab_peer(zab, member->id)->follower.progress >= PROGRESS_STREAMING;
     }
     if (!is_caught_up(zab, member->id))
         return false;

@@ -159,6 +159,17 @@ static void a_wiped_voter_counts_again_only_after_a_majority_without_it(void **s
     assert_true(council_zab(council, 3)->counts);
 }
 
+static void a_dead_link_to_an_old_disk_costs_no_seat(void **state)
+{
+    struct council *council = *state = council_found(3);
+    council->members[3].muted[2] = true;
+    zab_peer(council_zab(council, 2), 3)->disk++;
+    zab_hand_over(council_zab(council, 1));
+    council_wait(council, COUNCIL_TIMEOUT_MS);
+    assert_int_equal(council_zab(council, 1)->leader, 2);
+    assert_int_equal(council_zab(council, 1)->current.zxid, zxid_of(1, 1));
+}
+
 static void two_wiped_voters_found_nothing_and_elect_nobody(void **state)
 {
     struct council *council = *state = council_found(3);
@@ -218,6 +229,7 @@ int main(void)
         TEST(only_records_on_a_majority_of_disks_commit),
         TEST(a_log_is_cut_only_where_it_diverges),
         TEST(a_wiped_voter_counts_again_only_after_a_majority_without_it),
+        TEST(a_dead_link_to_an_old_disk_costs_no_seat),
         TEST(two_wiped_voters_found_nothing_and_elect_nobody),
         TEST(a_leader_hands_over_without_a_trial),
         TEST(the_counter_running_out_starts_a_new_epoch),
