@@ -12,6 +12,8 @@
 
 #define ELECTION_TIMEOUT (300 * MILLISECOND) /* at the default session timeout, which is: */
 #define ELECTION_TIMEOUT_SESSION (5 * SECOND)
+#define PATIENCE_PER_HOLD 20           /* for a busy host to end it, and tell its watchers */
+#define PATIENCE_PER_KIBIBYTE 250      /* of a record */
 #define TICK_LIMIT (100 * MILLISECOND) /* deadlines are checked at least this often */
 
 #define PINGS_PER_SESSION_TIMEOUT 10

@@ -125,7 +125,8 @@ static bool empty_inbox(struct replica *replica, struct buffer *inbox)
 {
     struct reader reader = reader_of(buffer_slice(inbox));
     size_t left = inbox->length;
-    while (left > 0 && propose_entry(replica, take_entry(&reader)))
+    while (left > 0 && !zab_is_congested(&replica->zab) &&
+           propose_entry(replica, take_entry(&reader)))
         left = reader.rest.length;
     buffer_consume(inbox, inbox->length - left);
     if (left == 0 && inbox->capacity > 2 * CHUNK_BYTES)

@@ -71,8 +71,20 @@ static uint64_t random_number(struct zab *zab)
     return platform->random(platform);
 }
 
+/* Every member is about to apply this record, and says nothing while it does. */
+static void allow_for(struct replica *replica, uint64_t zxid, struct slice bytes)
+{
+    uint64_t most = replica_session_timeout(replica) / 2;
+    uint64_t patience = bytes.length / 1024 * PATIENCE_PER_KIBIBYTE +
+                        record_holds_ended(replica->tree, zxid, bytes) * PATIENCE_PER_HOLD;
+    uint64_t until = replica->zab.now + (patience < most ? patience : most);
+    if (until > replica->zab.patient_until)
+        replica->zab.patient_until = until;
+}
+
 static uint64_t append(struct zab *zab, uint64_t zxid, struct slice bytes)
 {
+    allow_for(owner_of(zab), zxid, bytes);
     return changed(owner_of(zab), store_append(owner_of(zab)->store, zxid, bytes));
 }
 

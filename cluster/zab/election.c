@@ -221,6 +221,8 @@ void election_tick(struct zab *zab)
         leader_begin(zab);
         return;
     }
+    if (zab->state == ZAB_FOLLOWING && zab->deadline < zab->patient_until)
+        zab->deadline = zab->patient_until;
     if (zab->now >= zab->deadline) {
         if (in_campaign && !promise_stored) {
             /* Another election would only queue behind this one on the same slow disk. */

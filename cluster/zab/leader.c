@@ -41,10 +41,13 @@ bool zab_may_propose(const struct zab *zab)
 {
     return zab->state == ZAB_LEADING && zab->commit >= zab->leading.first &&
            zab->leading.handing_over_until == 0 &&
-           zxid_counter(zab->history.last) < zab->options.counter_limit &&
-           zab->unstored_bytes < ZAB_TAIL_BYTES &&
-           (zab->history.tail.length < ZAB_TAIL_BYTES ||
-            history_bytes_after(&zab->history, zab->delivered) < ZAB_TAIL_BYTES);
+           zxid_counter(zab->history.last) < zab->options.counter_limit;
+}
+
+bool zab_is_congested(const struct zab *zab)
+{
+    return zab->history.tail.length >= ZAB_TAIL_BYTES &&
+           history_bytes_after(&zab->history, zab->delivered) >= ZAB_TAIL_BYTES;
 }
 
 void zab_propose(struct zab *zab, struct slice body)
@@ -133,7 +136,8 @@ uint64_t zab_confirmed(const struct zab *zab)
 
 static bool is_recent(const struct zab *zab, uint64_t time)
 {
-    return time != 0 && zab->now - time < 2 * zab->options.timeout;
+    return time != 0 &&
+           (zab->now - time < 2 * zab->options.timeout || zab->now < zab->patient_until);
 }
 
 bool leader_hears(const struct zab *zab, const struct peer *peer)

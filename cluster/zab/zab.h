@@ -93,7 +93,8 @@ struct zab {
     uint64_t now;
     int64_t wall_ms;
     bool short_of_room;
-    bool retiring; /* it will not lead again */
+    uint64_t patient_until; /* members are busy with a heavy record, so silence means nothing */
+    bool retiring;          /* it will not lead again */
 
     enum zab_state state;
     uint64_t deadline; /* of the state's timer */
@@ -210,6 +211,10 @@ void zab_installed(struct zab *zab, uint64_t zxid, const struct configuration *c
 
 bool zab_may_propose(const struct zab *zab);
 void zab_propose(struct zab *zab, struct slice body);
+
+/* So much waits to be stored or committed that only the leader's own few records should be added.
+ */
+bool zab_is_congested(const struct zab *zab);
 
 /* Starts a round, and returns its number. Once zab_confirmed reaches that, no other leader had been
  * elected at the time of this call. */

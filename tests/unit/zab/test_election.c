@@ -90,13 +90,13 @@ static void a_member_whose_campaign_failed_can_rejoin(void **state)
     council->members[1].muted[3] = true;
     zab_receive(council_zab(council, 3), 1, &(struct message){MESSAGE_TAKE_OVER, .epoch = 1});
     council_isolate(council, 3);
+    council_wait(council, LONG_MS);
     council->members[1].muted[3] = false;
     council_link(council, 1, 3);
     council_wait(council, 1);
-    council_expect(council, "3 asks 1 for epoch 2\n"
-                            "3 tells 1 of epoch 2\n"
-                            "1 refuses 3 epoch 2\n"
+    council_expect(council, "3 tells 1 of epoch 2\n"
                             "2 would grant 1 epoch 3\n"
+                            "3 would grant 1 epoch 3\n"
                             "1 asks 2 for epoch 3\n"
                             "1 asks 3 for epoch 3\n"
                             "2 grants 1 epoch 3\n"
