@@ -87,6 +87,15 @@ void access_put_own(const struct remote *remote, struct buffer *entries)
     put_world(entries, has_credentials(remote) ? PERMIT_READ : PERMIT_READ | PERMIT_WRITE);
 }
 
+bool access_is_granted(const struct remote *remote, const struct node *node, uint32_t permissions)
+{
+    struct slice entries = node->acl->entries;
+    for (struct acl_entry entry; acl_next(&entries, &entry);)
+        if (slice_is(entry.scheme, "world") || is_ours(remote, entry))
+            permissions &= ~entry.permissions;
+    return permissions == 0;
+}
+
 bool access_is_masked(const struct remote *remote, struct slice entries)
 {
     for (struct acl_entry entry; acl_next(&entries, &entry);)

@@ -105,6 +105,9 @@ bool access_put_mode(const struct remote *remote, struct buffer *entries, const 
 /* Appends the ACL for a lock's node or a receipt. */
 void access_put_own(const struct remote *remote, struct buffer *entries);
 
+/* Does the node's ACL plainly give us all of `permissions`? */
+bool access_is_granted(const struct remote *remote, const struct node *node, uint32_t permissions);
+
 /* Has it a digest that the ensemble would not show? Unless `remote` is NULL, ours do not count. */
 bool access_is_masked(const struct remote *remote, struct slice entries);
 

@@ -27,5 +27,8 @@
 /* To set an mtime within this of the clock is to touch the file. */
 #define REMOTE_TOUCH_MS 1000
 
+/* Until a file is this old, an append makes sure that its name has not been used again. */
+#define REMOTE_YOUNG_MS 2000
+
 #define COPY_SESSION_TIMEOUT_MS 30000
 #define COPY_CONNECTIONS 10 /* after which a copy gives up */

@@ -85,9 +85,27 @@ static enum error add_absence(struct scene *scene)
     return ERROR_NONE;
 }
 
+/* A version does not tell a file from a later one of its name, as when a log is rotated, and a
+ * value built on the first must not overwrite the second. A sequential child gets the expected
+ * number only if nothing has been made in the directory since. That fails in a busy directory, so
+ * it is kept for the young files that a name which is quickly used again always has. */
+static void guard_identity(struct scene *scene, const struct node *node)
+{
+    if (scene->txn->count > 1 || node->parent == NULL ||
+        remote_clock_ms() - node->ctime > REMOTE_YOUNG_MS ||
+        !access_is_granted(scene->remote, node->parent, PERMIT_CREATE | PERMIT_DELETE))
+        return;
+    struct node_stat parent;
+    tree_stat(scene->remote->tree, node->parent, &parent);
+    plan_check_sequence(scene->remote, scene->plan, path_of(scene, node->parent, PASSING_NAME),
+                        sequence_of(&parent));
+}
+
 static enum error add_write(struct scene *scene)
 {
     const struct node *node = node_left(scene);
+    if (has(scene, OP_APPEND | OP_RESIZE))
+        guard_identity(scene, node);
     bool directory = node_is_directory(node);
     if (directory && node->data_length > 0 && node->parent != NULL)
         keep_directory(scene, node);

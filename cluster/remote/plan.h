@@ -73,8 +73,12 @@ struct step *plan_create(const struct remote *remote, struct plan *plan, struct 
                          const struct op *op);
 
 /* Makes one of the mounts' own ephemeral nodes. */
-struct step *plan_create_own(const struct remote *remote, struct plan *plan, struct slice path,
-                             struct slice data);
+void plan_create_own(const struct remote *remote, struct plan *plan, struct slice path,
+                     struct slice data);
+
+/* Fails unless `sequence` is the next number for `prefix`, which it uses up. */
+void plan_check_sequence(const struct remote *remote, struct plan *plan, struct slice prefix,
+                         uint64_t sequence);
 
 /* Could `path` be the step's node? */
 bool step_names(const struct step *step, struct slice path);

@@ -85,16 +85,34 @@ struct step *plan_create(const struct remote *remote, struct plan *plan, struct 
     return step;
 }
 
-struct step *plan_create_own(const struct remote *remote, struct plan *plan, struct slice path,
-                             struct slice data)
+static struct step *create_own(const struct remote *remote, struct plan *plan, struct slice path,
+                               struct slice data, uint32_t flags)
 {
     struct buffer entries = {0};
     access_put_own(remote, &entries);
-    struct op op = {
-        .type = NODE_FILE, .life = LIFE_EPHEMERAL, .data = data, .acl = buffer_slice(&entries)};
+    struct op op = {.flags = flags,
+                    .type = NODE_FILE,
+                    .life = LIFE_EPHEMERAL,
+                    .data = data,
+                    .acl = buffer_slice(&entries)};
     struct step *step = plan_create(remote, plan, path, &op);
     buffer_free(&entries);
     return step;
+}
+
+void plan_create_own(const struct remote *remote, struct plan *plan, struct slice path,
+                     struct slice data)
+{
+    create_own(remote, plan, path, data, 0);
+}
+
+void plan_check_sequence(const struct remote *remote, struct plan *plan, struct slice prefix,
+                         uint64_t sequence)
+{
+    struct step *step = create_own(remote, plan, prefix, slice_of("", 0), OP_SEQUENTIAL);
+    step->sequential = false; /* its whole name is known */
+    path_put_sequence(&step->path, sequence);
+    plan_delete(plan, buffer_slice(&step->path), ZK_ANY_VERSION);
 }
 
 void plan_free(struct plan *plan)

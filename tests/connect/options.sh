@@ -8,13 +8,13 @@ test_bad_options_are_refused_by_name() {
     assert_fails 'not HOST:PORT' connect one:2181,two:http
     assert_fails 'not the path of a node' connect one/a//b
     assert_fails '--zk-listen is for a member' connect one --zk-listen 2181
-    assert_fails '--credentials needs --connect' quorumfs mount point --credentials who
-    assert_fails 'who.*No such file' connect one --credentials who
-    echo alice:secret >who
-    assert_fails 'open to every user' connect one --credentials who
-    chmod 600 who
-    printf '\nsecret\n' >who
-    assert_fails '^quorumfs: line 2 of who is not USER:PASSWORD$' connect one --credentials who
+    assert_fails '--credentials needs --connect' quorumfs mount point --credentials login
+    assert_fails 'login.*No such file' connect one --credentials login
+    echo alice:secret >login
+    assert_fails 'open to every user' connect one --credentials login
+    chmod 600 login
+    printf '\nsecret\n' >login
+    assert_fails '^quorumfs: line 2 of login is not USER:PASSWORD$' connect one --credentials login
     assert_fails '--from must name' quorumfs import --data new
 }
 

@@ -35,6 +35,20 @@ test_the_same_change_by_a_rival_is_not_taken_for_its_own() {
     assert test -d "$A/mutex"
 }
 
+test_an_append_never_overwrites_a_new_file_of_the_same_name() {
+    three_mounts --hosts --session-timeout 20000
+    echo appended >"$(relay_of 1)/pause-at"
+    (echo old >"$A/log" && echo appended >>"$A/log") &
+    eventually test -e "$(relay_of 1)/paused"
+    sync "$B"
+    mv "$B/log" "$B/rotated"
+    echo new >"$B/log"
+    rm "$(relay_of 1)/paused"
+    await $!
+    sync "$B"
+    assert_equal 'appended new old' "$(sort "$B"/{log,rotated} | xargs)"
+}
+
 test_what_changed_in_a_gap_raises_events() {
     three_mounts --hosts --session-timeout 20000
     mkdir -p "$A"/{gone/below,retyped}
