@@ -2,17 +2,31 @@
 
 #include <stdlib.h>
 
+/* Work that always leaves more, such as sending a snapshot to a member that takes it as fast as it
+ * is read, must not keep the loop from its sockets. */
+#define PASSES_PER_TURN 4
+
 struct loop {
     uv_loop_t uv;
     uv_prepare_t before_waiting;
+    uv_idle_t hurry; /* while it is active, the loop looks for events without waiting */
     struct list deferred;
     struct deferred *every_turn;
 };
 
+static void end_hurry(uv_idle_t *hurry)
+{
+    uv_idle_stop(hurry);
+}
+
 static void end_turn(uv_prepare_t *handle)
 {
     struct loop *loop = handle->loop->data;
-    for (;;) {
+    for (unsigned pass = 0;; pass++) {
+        if (pass == PASSES_PER_TURN) {
+            uv_idle_start(&loop->hurry, end_hurry);
+            break;
+        }
         if (loop->every_turn != NULL)
             loop->every_turn->run(loop->every_turn);
         if (list_is_empty(&loop->deferred))
@@ -31,6 +45,7 @@ uv_loop_t *loop_create(void)
     CHECK(uv_loop_init(&loop->uv) == 0);
     loop->uv.data = loop;
     list_init(&loop->deferred);
+    uv_idle_init(&loop->uv, &loop->hurry);
     uv_prepare_init(&loop->uv, &loop->before_waiting);
     uv_prepare_start(&loop->before_waiting, end_turn);
     uv_unref((uv_handle_t *)&loop->before_waiting);
@@ -42,6 +57,7 @@ void loop_destroy(uv_loop_t *uv)
     struct loop *loop = uv->data;
     uv_run(uv, UV_RUN_DEFAULT);
     uv_close((uv_handle_t *)&loop->before_waiting, NULL);
+    uv_close((uv_handle_t *)&loop->hurry, NULL);
     uv_run(uv, UV_RUN_DEFAULT);
     CHECK(uv_loop_close(uv) == 0);
     free(loop);
