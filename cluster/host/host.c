@@ -93,6 +93,12 @@ static bool on_message(void *context, uint32_t member, struct slice message)
     return replica_receive(host->replica, member, message);
 }
 
+static void on_part(void *context, uint32_t member)
+{
+    const struct host *host = context;
+    replica_receive_part(host->replica, member);
+}
+
 static void on_closed(uv_handle_t *alarm)
 {
     struct host *host = alarm->data;
@@ -138,7 +144,12 @@ static bool open_peers(struct host *host, const struct host_options *options,
                        struct failure *failure)
 {
     static const struct peers_handlers handlers = {
-        .cluster = own_cluster, .up = on_link_up, .down = on_link_down, .message = on_message};
+        .cluster = own_cluster,
+        .up = on_link_up,
+        .down = on_link_down,
+        .message = on_message,
+        .part = on_part,
+    };
     const struct peers_options peers = {
         .id = options->replica.id,
         .listen = options->listen,

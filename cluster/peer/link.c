@@ -29,7 +29,7 @@ void link_send(struct link *link, struct slice head, struct slice body)
 
 static void send_greeting(struct link *link, enum greeting_kind kind, struct slice body)
 {
-    link_send(link, slice_of(&(uint8_t){kind}, 1), body);
+    link_send(link, slice_of(&(uint8_t){(uint8_t)kind}, 1), body);
 }
 
 void link_greet(struct link *link, const struct hello *hello)
@@ -120,8 +120,11 @@ static size_t on_received(struct connection *connection, struct slice bytes)
             break;
         used = bytes.length - reader.rest.length;
     }
-    if (link->stage == LINK_CHOSEN)
+    if (link->stage == LINK_CHOSEN && connection->state == CONNECTION_OPEN) {
         link->silent_ticks = 0;
+        if (used < bytes.length)
+            link->handlers->part(link);
+    }
     return used;
 }
 

@@ -28,6 +28,8 @@ struct link_handlers {
     void (*chosen)(struct link *link);
     /* False if the message is malformed. */
     bool (*message)(struct link *link, struct slice message);
+    /* More has come of a message that is not yet whole. */
+    void (*part)(struct link *link);
     /* The last call, which may free the link. `why` is NULL after link_close(link, NULL). */
     void (*closed)(struct link *link, const char *why);
 };

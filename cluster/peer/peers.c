@@ -263,6 +263,12 @@ static bool on_message(struct link *link, struct slice message)
     return options->handlers->message(options->context, link->remote.id, message);
 }
 
+static void on_part(struct link *link)
+{
+    const struct peers_options *options = &line_of(link)->peers->options;
+    options->handlers->part(options->context, link->remote.id);
+}
+
 /* A member that drops the spare one of two crossing dials closes it at any stage, without an alert.
  * That is no news, and neither is a probe of the port. */
 static bool was_turned_away(const struct link *link, const char *why)
@@ -328,6 +334,7 @@ static const struct link_handlers line_handlers = {
     .greeted = on_greeted,
     .chosen = on_chosen,
     .message = on_message,
+    .part = on_part,
     .closed = on_closed,
 };
 

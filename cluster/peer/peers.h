@@ -17,6 +17,8 @@ struct peers_handlers {
     void (*down)(void *context, uint32_t member);
     /* False if the message is malformed, which closes the link. */
     bool (*message)(void *context, uint32_t member, struct slice message);
+    /* More has come of a message that is not yet whole. */
+    void (*part)(void *context, uint32_t member);
 };
 
 struct peers_options {

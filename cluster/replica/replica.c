@@ -145,6 +145,12 @@ bool replica_receive(struct replica *replica, uint32_t member, struct slice byte
                                         : receipt == RECEIPT_DONE;
 }
 
+void replica_receive_part(struct replica *replica, uint32_t member)
+{
+    read_clock(replica);
+    zab_hear(&replica->zab, member);
+}
+
 void replica_send(struct replica *replica, uint32_t member, struct message message)
 {
     if (member == replica->service.member_id)

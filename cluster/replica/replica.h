@@ -75,6 +75,10 @@ void replica_link_down(struct replica *replica, uint32_t member);
 /* One whole message, borrowed. False if it is malformed: close the link. */
 bool replica_receive(struct replica *replica, uint32_t member, struct slice message);
 
+/* More has come of a message that is not yet whole. On a slow link, a long one takes longer than
+ * the election timeout. */
+void replica_receive_part(struct replica *replica, uint32_t member);
+
 /* Does what is due, sends and stores this turn's batch, applies what is committed and runs the
  * service's callbacks. Returns the boot_us by which to call it again, which may be now. */
 uint64_t replica_flush(struct replica *replica);

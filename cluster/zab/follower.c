@@ -14,6 +14,8 @@ void follower_heard(struct zab *zab, uint32_t leader, uint32_t epoch)
         zab->election.failures = 0;
     }
     zab->deadline = zab->now + zab->options.timeout;
+    /* Heartbeats may be held up behind a snapshot or long records, and the leader needs answers. */
+    zab->following.ack_due |= zab->now - zab->following.acked_at >= 2 * zab->heartbeat;
 }
 
 static void tell_history(struct zab *zab)
@@ -97,6 +99,7 @@ void follower_flush(struct zab *zab)
         return;
     zab->following.ack_due = false;
     zab->following.acked = held;
+    zab->following.acked_at = zab->now;
     uint32_t flags =
         (zab->short_of_room ? MESSAGE_FULL : 0U) | (zab->retiring ? MESSAGE_RETIRING : 0U);
     zab_send(zab, zab->leader,

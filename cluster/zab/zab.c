@@ -223,6 +223,15 @@ enum receipt zab_receive(struct zab *zab, uint32_t member, const struct message 
     return RECEIPT_DONE;
 }
 
+void zab_hear(struct zab *zab, uint32_t member)
+{
+    struct peer *peer = zab_peer(zab, member);
+    if (zab->state == ZAB_LEADING && peer != NULL)
+        peer->follower.heard_at = zab->now;
+    else if (zab->leader == member)
+        follower_heard(zab, member, zab->promise.epoch);
+}
+
 void zab_tick(struct zab *zab)
 {
     if (zab->state == ZAB_LEADING)

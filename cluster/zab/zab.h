@@ -136,6 +136,7 @@ struct zab {
         uint64_t acked;
         uint64_t round;
         bool ack_due;
+        uint64_t acked_at;
         bool gap; /* records were dropped, and must be asked for again */
         uint64_t gap_retry_at;
         struct buffer standings;
@@ -175,6 +176,9 @@ enum receipt {
 };
 
 enum receipt zab_receive(struct zab *zab, uint32_t member, const struct message *message);
+
+/* A message from the member is still arriving, so it is not silent. */
+void zab_hear(struct zab *zab, uint32_t member);
 
 /* Sets the epoch, and sends the message if there is a link. */
 void zab_send(struct zab *zab, uint32_t member, struct message message);

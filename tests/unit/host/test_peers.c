@@ -24,6 +24,7 @@ struct party {
     unsigned ups[4];
     unsigned downs[4];
     size_t messages;
+    size_t parts;
     struct buffer received;
 };
 
@@ -76,6 +77,13 @@ static bool on_message(void *context, uint32_t member, struct slice message)
     return !slice_is(message, "malformed");
 }
 
+static void on_part(void *context, uint32_t member)
+{
+    struct party *party = context;
+    assert_true(party->ups[member] > party->downs[member]);
+    party->parts++;
+}
+
 /* Each process has loopback addresses of its own, so that copies of this test can run at once. */
 static struct endpoint place(int number)
 {
@@ -88,7 +96,7 @@ static struct endpoint place(int number)
 
 static struct party *start(int number, uint32_t id, unsigned char key, uint64_t cluster)
 {
-    static const struct peers_handlers handlers = {cluster_of, on_up, on_down, on_message};
+    static const struct peers_handlers handlers = {cluster_of, on_up, on_down, on_message, on_part};
     struct party *party = &parties[number];
     party->cluster = cluster;
     const struct peers_options options = {.id = id,
@@ -178,6 +186,15 @@ static void messages_of_every_size_arrive_whole_and_in_order(void **state)
     buffer_free(&sent);
 }
 
+static void a_long_message_is_heard_before_it_is_whole(void **state)
+{
+    (void)state;
+    static const char body[1024 * 1024];
+    peers_send(parties[2].peers, 1, slice_text("long"), slice_of(body, sizeof body));
+    AWAIT(parties[1].parts > 0);
+    assert_int_equal(parties[1].messages, 0);
+}
+
 static void a_member_that_returns_elsewhere_is_linked_by_its_own_dial(void **state)
 {
     (void)state;
@@ -251,6 +268,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(crossing_dials_make_one_link_quietly),
         TEST(messages_of_every_size_arrive_whole_and_in_order),
+        TEST(a_long_message_is_heard_before_it_is_whole),
         TEST(a_member_that_returns_elsewhere_is_linked_by_its_own_dial),
         TEST(a_malformed_message_costs_the_link_which_comes_back),
         TEST(the_wrong_key_is_refused),

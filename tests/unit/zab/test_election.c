@@ -48,6 +48,28 @@ static void a_frozen_leader_is_replaced_after_the_timeout(void **state)
     assert_int_equal(council_zab(council, 1)->promise.epoch, 2);
 }
 
+static void assert_slow_message_unseats_nobody(struct council *council, uint32_t from, uint32_t to)
+{
+    council_isolate(council, 3);
+    council->members[from].muted[to] = true;
+    for (unsigned ms = 0; ms < LONG_MS; ms += 10) {
+        zab_hear(council_zab(council, to), from);
+        council_wait(council, 10);
+        assert_int_equal(council_zab(council, 1)->leader, 1);
+        assert_int_equal(council_zab(council, 2)->leader, 1);
+    }
+}
+
+static void a_follower_answers_a_leader_whose_heartbeats_are_held_up(void **state)
+{
+    assert_slow_message_unseats_nobody(*state = council_found(3), 1, 2);
+}
+
+static void a_leader_waits_for_a_follower_whose_message_is_arriving(void **state)
+{
+    assert_slow_message_unseats_nobody(*state = council_found(3), 2, 1);
+}
+
 static void the_longest_log_wins(void **state)
 {
     struct council *council = *state = council_found(3);
@@ -221,6 +243,8 @@ int main(void)
         TEST(a_cluster_forms_only_with_all_its_voters),
         TEST(a_closed_link_starts_an_election_with_no_wait_or_split),
         TEST(a_frozen_leader_is_replaced_after_the_timeout),
+        TEST(a_follower_answers_a_leader_whose_heartbeats_are_held_up),
+        TEST(a_leader_waits_for_a_follower_whose_message_is_arriving),
         TEST(the_longest_log_wins),
         TEST(a_promise_is_on_disk_before_it_is_sent),
         TEST(a_flapping_member_does_not_unseat_the_leader),
