@@ -35,14 +35,19 @@ run_suites() { # GLOBS
 # that a worker may see say that nothing was done: a lost race, or an election of over 2 s.
 try() { # COMMAND...
     "$@" 2>"error.$ID" && return
-    grep -qE 'File exists|resource busy|Host is down' "error.$ID" || fail "$*: $(<"error.$ID")"
+    local said
+    read -r said <"error.$ID"
+    [[ $said =~ File\ exists|resource\ busy|Host\ is\ down ]] || fail "$*: $said"
     return 1
 }
-persist() { until try "$@"; do sleep 0.002; done; }
+persist() { until try "$@"; do :; done; }
 add_one() { echo $(($(<"$DIR/counter") + 1)) >"$DIR/counter${1:-}"; }
 add_one_at_version() { add_one "@version=$(attribute version "$DIR/counter")"; }
 
-under_mkdir() (persist mkdir "$DIR/lock@ephemeral" && persist add_one)
+under_mkdir() (
+    until try mkdir "$DIR/lock@ephemeral"; do quorumfs wait --gone "$DIR/lock"; done
+    persist add_one
+)
 under_flock() (exec 9<"$DIR/counter" && persist flock 9 && persist add_one)
 with_version() { persist add_one_at_version; }
 
@@ -62,7 +67,7 @@ count_while_servers_die() { # HOSTS COMMAND-THAT-RESTARTS-THE-SERVER-OF-AN-ADDRE
             jobs+=($!)
         done
         for round in $(seq "$kills"); do
-            WITHIN=120 eventually has_lines $((3 * count * round / (kills + 2))) progress
+            WITHIN=$TIMEOUT eventually has_lines $((3 * count * round / (kills + 2))) progress
             COMMAND=mount eventually server_of $((11 + round % 3))
             "$2" "$(<server)"
         done
