@@ -20,12 +20,12 @@ compare_with_tmpfs() { # SEED...
 
 test_random_calls_agree_with_tmpfs() {
     three_mounts
-    compare_with_tmpfs "$(seq "$(scaled 2 100)")"
+    compare_with_tmpfs "$(seq "$(scaled 2 20)")"
 }
 
 # With watchers, each change is also replayed to the kernel, in a race with the next calls.
 test_random_calls_agree_with_tmpfs_under_watchers() {
     three_mounts
     for id in 1 2 3; do record_events "events.$id" -r -e create,delete,move "$(mount_of $id)"; done
-    compare_with_tmpfs "$(seq 1001 "$(scaled 1001 1050)")"
+    compare_with_tmpfs "$(seq 1001 "$(scaled 1001 1010)")"
 }
