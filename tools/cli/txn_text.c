@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <jansson.h>
 
-#include "engine/base/check.h"
 #include "cluster/text.h"
+#include "engine/base/check.h"
 
 #define QUOTED_LIMIT 60 /* of the input that a message shows */
 
