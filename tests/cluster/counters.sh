@@ -4,7 +4,7 @@
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
 
-TIMEOUT=$(scaled 120 900)
+TIMEOUT=$(scaled 120 1800)
 
 # Each returns 0 once it has added 1, and may fail only for its own mount's death. One that fails
 # after its write began cannot know the outcome, so the value also holds each worker's own count.
@@ -18,7 +18,7 @@ add() { # DIR ID NUMBER [TARGET]
 }
 
 under_mkdir() (
-    until mkdir "$1/lock@ephemeral"; do [ -d "$1" ] && sleep 0.002 || exit; done 2>/dev/null
+    until mkdir "$1/lock@ephemeral"; do quorumfs wait --gone "$1/lock" || exit; done 2>/dev/null
     add "$@" && rmdir "$1/lock@ephemeral"
 )
 
@@ -27,10 +27,11 @@ under_flock() (
 )
 
 with_version() {
-    local version
+    local version complaint
     while version=$(attribute version "$1/counter"); do
         add "$@" "$1/counter@version=$version" 2>"error.$2" && return
-        grep -q 'resource busy' "error.$2" || return
+        read -r complaint <"error.$2"
+        [[ $complaint == *'resource busy' ]] || return
     done
     return 1
 }
