@@ -39,6 +39,9 @@ bool draft_rewrite(const struct remote *remote, struct op *op, struct buffer *va
                    struct op_result *result)
 {
     const struct written_draft *draft = find_draft(remote, op->draft);
+    /* An empty one only claims a name, and to write it would show a bare truncation. */
+    if (draft == NULL && (op->flags & OP_DRAFT) && op->data.length == 0)
+        return false;
     if (op->flags & OP_DRAFT) {
         if (draft != NULL)
             buffer_put(value, buffer_slice(&draft->value));
@@ -69,6 +72,8 @@ void draft_note(struct remote *remote, const struct op *op, struct op_result *re
         draft_forget(remote, op->draft);
         return;
     }
+    if (draft == NULL && op->data.length == 0)
+        return;
     if (draft == NULL) {
         draft = allocate(sizeof *draft);
         table_insert(&remote->drafts, &draft->link, op->draft);

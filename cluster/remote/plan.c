@@ -138,6 +138,8 @@ static enum error add_arrival(struct scene *scene, struct op op)
 static enum error add_delete(struct scene *scene)
 {
     const struct node *node = &scene->target;
+    CHECK(node->acl != NULL);
+    /* A directory must still be without data. */
     bool guarded =
         has(scene, OP_VERSIONED) || (node_is_directory(node) && !node_is_unreadable(node));
     plan_delete(scene->plan, path_of(scene, node, ""), version_if(guarded, node));
