@@ -64,14 +64,16 @@ make_objects() {
     sync "$SCRATCH"/mnt/*
 }
 
+# A session of its own gives each client its own share of a busy machine.
 shell_client() { # NAME MEMBER MEAN-PAUSE-MS WORKLOAD [ARGUMENT]
-    "$REPO/tests/chaos/shell-client" "$1$2" "$2" rounds $(($3 * ${#MEMBERS[@]} / 3)) "${@:4}" &
+    local pause=$(($3 * ${#MEMBERS[@]} / 3))
+    setsid "$REPO/tests/chaos/shell-client" "$1$2" "$2" rounds $pause "${@:4}" &
     CLIENTS[$!]=$1$2
 }
 
 protocol_client() { # NAME WORKLOAD MEAN-PAUSE-MS
     # shellcheck disable=SC2086 # a word for each host
-    "$CHAOS_PROGRAMS/protocol" "$@" ${ZK_HOSTS//,/ } &
+    setsid "$CHAOS_PROGRAMS/protocol" "$@" ${ZK_HOSTS//,/ } &
     CLIENTS[$!]=$1
 }
 
@@ -96,17 +98,17 @@ start_clients() {
 
 start_watcher() { # ID
     WATCHER_STARTS=$((WATCHER_STARTS + 1))
-    "$REPO/tests/chaos/shell-client" "watcher$1.$WATCHER_STARTS" "$1" watcher &
+    setsid "$REPO/tests/chaos/shell-client" "watcher$1.$WATCHER_STARTS" "$1" watcher &
     WATCHERS[$1]=$!
     eventually test -e "heard/$1.listening"
 }
 
 stop_watcher() { # ID
     [ -n "${WATCHERS[$1]:-}" ] || return 0
+    rm "heard/$1.listening"
     kill "$(<"watchers/$1")" 2>/dev/null || true
     eventually has_ended "${WATCHERS[$1]}"
     unset "WATCHERS[$1]"
-    rm "heard/$1.listening"
 }
 
 all_progressed() {
