@@ -41,6 +41,12 @@ good a m1 tree/all sync -> unknown
 f - healing/all settle -> ok
 bad a m1 tree/all sync -> unknown
 END
+    tells_apart 'no fault had hit' <<END
+f - fault/kill hits 1 -> ok
+good a p1 tree/all give-up -> ok
+a p2 tree/all sync -> unknown
+f - healing/all settle -> ok
+END
     tells_apart 'no fault should cause' <<END
 f - fault/kill hits 1 -> ok
 good a m1 tree/all sync -> unknown

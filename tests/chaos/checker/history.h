@@ -9,7 +9,9 @@
  *
  *   fault/KIND hits MEMBER...     around each fault
  *   healing/all mend SESSION_MS   around the end of all partitions
- *   healing/all settle            once all is mended, around its wait for each client to succeed */
+ *   healing/all settle            once all is mended, around its wait for each client to succeed
+ *
+ * A protocol client records "tree/all give-up" after it has failed to connect to a member. */
 #pragma once
 
 #include "engine/base/buffer.h"

@@ -96,6 +96,18 @@ static void derive_floors(struct operations history)
     free(returning);
 }
 
+/* A member that a client gave up on may yet move the session to itself, which closes the client's
+ * connection to another. */
+static void follow_sessions(struct operations history, struct operations healings)
+{
+    size_t unsure_until[VIEW_LIMIT] = {0};
+    for_each_operation (operation, history) {
+        if (verb_is(operation, "give-up") && operation->disturbed)
+            unsure_until[operation->view] = settled_after(healings, operation->called);
+        operation->disturbed |= operation->called < unsure_until[operation->view];
+    }
+}
+
 static uint64_t session_us(const struct operation *mend)
 {
     return strtoull(mend->arguments[0], NULL, 10) * 1000;
@@ -135,6 +147,7 @@ void derive_promises(struct operations history)
         else
             operation->committed = operation->returned;
     }
+    follow_sessions(history, healings);
     derive_floors(history);
     for_each_operation (mend, history) {
         if (verb_is(mend, "mend")) {

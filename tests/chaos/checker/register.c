@@ -132,15 +132,16 @@ static void infer_version(struct write *write)
         note_half_version(write, 2 * expected_version(swap) + 1, swap);
 }
 
-/* A swap is refused only if the version has moved on, or a shell's draft has claimed it. */
+/* A swap is refused only if the version has moved on, or a shell's draft has claimed it. Such
+ * a draft may itself be refused later, at its close. */
 static void judge_refusal(const struct index *writes, const struct operation *swap)
 {
     const struct operation *successor = NULL;
     for (size_t i = 0; i < writes->count; i++) {
         const struct write *write = writes->records[i];
         const struct operation *rival = write->operation;
-        if (verb_is(rival, "echo-swap") && rival->outcome != OUTCOME_REFUSED &&
-            rival->called < swap->returned && expected_version(rival) == expected_version(swap))
+        if (verb_is(rival, "echo-swap") && rival != swap && rival->called < swap->returned &&
+            expected_version(rival) == expected_version(swap))
             return;
         if (write->has_version && write->version == expected_version(swap) + 1)
             successor = rival;

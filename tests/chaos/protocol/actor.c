@@ -72,8 +72,12 @@ void actor_connect(struct actor *actor)
                               actor->timeout_ms, &handlers);
         }
         uv_run(actor->loop, UV_RUN_ONCE);
-        if (!actor->dialed)
-            actor_pause(actor, REDIAL_MS);
+        if (actor->dialed)
+            continue;
+        actor->reply.code = ZK_OK;
+        actor_record_call(actor, "tree/all give-up");
+        actor_record_outcome(actor, "%s", "");
+        actor_pause(actor, REDIAL_MS);
     }
 }
 
