@@ -92,9 +92,9 @@ struct zab {
     /* The owner writes these. */
     uint64_t now;
     int64_t wall_ms;
-    bool short_of_room;
     uint64_t patient_until; /* members are busy with a heavy record, so silence means nothing */
-    bool retiring;          /* it will not lead again */
+    bool short_of_room;
+    bool retiring; /* it will not lead again */
 
     enum zab_state state;
     uint64_t deadline; /* of the state's timer */
