@@ -88,6 +88,15 @@ void zk_channel_wait(struct zk_channel *channel)
         list_append(&channel->server->waiting, &channel->in_waiting);
 }
 
+void zk_channel_resume(struct zk_channel *channel)
+{
+    if (channel->unread_bytes == 0)
+        return;
+    /* Only the end of a pause delivers unused input again. */
+    connection_pause(&channel->connection);
+    connection_resume(&channel->connection);
+}
+
 /* False if nothing more can be taken for now. */
 static bool take_frame(struct zk_channel *channel, struct slice *input)
 {
@@ -106,7 +115,9 @@ static bool take_frame(struct zk_channel *channel, struct slice *input)
     if (hello) {
         zk_handshake(channel, body);
     } else if (!zk_request_start(channel, body)) {
-        connection_pause(&channel->connection);
+        /* Reading on for a while lets the pings behind it keep the session alive. */
+        if (rest.length > ZK_LIMIT_UNREAD_BYTES)
+            connection_pause(&channel->connection);
         return false;
     }
     channel->received++;
@@ -119,10 +130,11 @@ static size_t on_received(struct connection *connection, struct slice bytes)
 {
     struct zk_channel *channel = channel_of(connection);
     struct slice rest = bytes;
+    bool arrived = bytes.length > channel->unread_bytes;
     channel->unread_bytes = 0;
     while (rest.length > 0 && zk_channel_is_open(channel) && take_frame(channel, &rest))
         continue;
-    if (rest.length < bytes.length)
+    if (arrived || rest.length < bytes.length)
         zk_channel_touch(channel);
     channel->unread_bytes = rest.length;
     zk_channel_account(channel);
@@ -141,7 +153,7 @@ static void on_drained(struct connection *connection)
     if (zk_server_is_spent(channel->server))
         zk_channel_wait(channel);
     else
-        connection_resume(connection);
+        zk_channel_resume(channel);
 }
 
 static struct zk_address *hold_address(struct zk_server *server, const char *host)

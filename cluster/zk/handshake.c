@@ -81,6 +81,26 @@ static void fill_randomly(void *bytes, size_t length)
     CHECK(uv_random(NULL, NULL, bytes, length, 0, NULL) == 0);
 }
 
+/* NULL unless the client knows the password of a session that is in the tree. */
+static const struct session *proven_session(const struct zk_server *server,
+                                            const struct zk_hello *hello)
+{
+    const struct session *session = tree_session(server->service->tree, hello->session);
+    if (session == NULL || session->mount || hello->password.length != SESSION_PASSWORD_BYTES ||
+        CRYPTO_memcmp(hello->password.data, session->password, SESSION_PASSWORD_BYTES) != 0)
+        return NULL;
+    return session;
+}
+
+/* The engine tells members apart, but not one member's connections. So an old one here must be gone
+ * before the move is submitted, or its writes could follow the move and still be applied. */
+static void close_old_channel(struct zk_server *server, const struct zk_hello *hello)
+{
+    struct zk_channel *old = zk_channel_of_session(server, hello->session);
+    if (old != NULL && proven_session(server, hello) != NULL)
+        zk_channel_close(old, NULL);
+}
+
 static void ask_quorum(struct zk_channel *channel, const struct zk_hello *hello, struct slice body)
 {
     char password[SESSION_PASSWORD_BYTES];
@@ -91,6 +111,8 @@ static void ask_quorum(struct zk_channel *channel, const struct zk_hello *hello,
         op.kind = OP_SESSION_OPEN;
         op.data = slice_of(password, sizeof password);
         op.target.path = slice_text(channel->address->host);
+    } else {
+        close_old_channel(channel->server, hello);
     }
     struct zk_pending *pending = zk_pending_add(channel, body);
     pending->request.done = on_done;
@@ -114,9 +136,8 @@ static void begin_read_only(struct zk_channel *channel, const struct zk_hello *h
               local.password);
         return;
     }
-    const struct session *session = tree_session(channel->server->service->tree, hello->session);
-    if (session != NULL && !session->mount && hello->password.length == SESSION_PASSWORD_BYTES &&
-        CRYPTO_memcmp(hello->password.data, session->password, SESSION_PASSWORD_BYTES) == 0)
+    const struct session *session = proven_session(channel->server, hello);
+    if (session != NULL)
         begin(channel, ZK_PHASE_READ_ONLY, session->id, session->password);
     else
         zk_channel_close(channel, NULL);

@@ -8,9 +8,11 @@
 #define ZK_LIMIT_REQUEST_BYTES (LIMIT_DATA_BYTES + LIMIT_PATH_BYTES + LIMIT_ACL_BYTES)
 #define ZK_LIMIT_REPLY_BYTES (64 * 1024 * 1024)
 
-/* A connection is not read while it has this much in unsent replies, or in unanswered requests. */
+/* A connection's next request waits while it has this much in unsent replies, or in unanswered
+ * requests. It is no longer read once the third amount waits behind that request. */
 #define ZK_LIMIT_BACKLOG_BYTES (256 * 1024)
 #define ZK_LIMIT_QUEUED_BYTES (4 * 1024 * 1024)
+#define ZK_LIMIT_UNREAD_BYTES (64 * 1024)
 
 /* Memory for input, requests, replies and watches. A connection is closed when it holds more than
  * the first, or holds the most while all together hold more than the second. */

@@ -160,6 +160,9 @@ void zk_channel_touch(struct zk_channel *channel);
 /* Offers the channel's input again at the next turn, or when the service's state changes. */
 void zk_channel_wait(struct zk_channel *channel);
 
+/* Offers it again at the end of this turn. */
+void zk_channel_resume(struct zk_channel *channel);
+
 /* Either of these may close this channel or another, for holding too much memory. */
 void zk_channel_send(struct zk_channel *channel, const struct zk_message *message);
 void zk_channel_account(struct zk_channel *channel);

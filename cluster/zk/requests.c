@@ -123,7 +123,7 @@ void zk_pending_finish(struct zk_pending *pending)
     }
     if (zk_channel_is_open(channel)) {
         zk_channel_touch(channel);
-        connection_resume(&channel->connection);
+        zk_channel_resume(channel);
     }
     zk_channel_release(channel);
 }

@@ -41,7 +41,7 @@ static void wake_waiting(struct zk_server *server)
     if (link != NULL)
         list_append(&server->waiting, link);
     while ((link = list_pop(&server->waiting)) != NULL)
-        connection_resume(&CONTAINER_OF(link, struct zk_channel, in_waiting)->connection);
+        zk_channel_resume(CONTAINER_OF(link, struct zk_channel, in_waiting));
 }
 
 static void on_next_turn(uv_timer_t *timer)

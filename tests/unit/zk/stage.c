@@ -29,7 +29,8 @@ static void synchronise(struct service *service, struct request *request)
 
 static void touch(struct service *service, uint64_t session)
 {
-    (void)service, (void)session;
+    (void)session;
+    stage_of(service)->touches++;
 }
 
 static void on_change(void *context, const struct change *change)
@@ -130,16 +131,22 @@ void stage_dial(struct stage *stage, struct stage_client *client)
     zk_server_accept(stage->server, ends[1], false);
 }
 
-void stage_connect(struct stage *stage, struct stage_client *client)
+void stage_greet(struct stage *stage, struct stage_client *client)
 {
     struct zk_hello hello = {.session = client->session,
                              .password = slice_of(client->password, sizeof client->password)};
     struct buffer bytes = {0};
-    struct slice body;
     stage_dial(stage, client);
     zk_encode_hello(&bytes, &hello, true);
     stage_write(stage, client, buffer_slice(&bytes));
     buffer_free(&bytes);
+}
+
+void stage_connect(struct stage *stage, struct stage_client *client)
+{
+    struct zk_hello hello;
+    struct slice body;
+    stage_greet(stage, client);
     while (stage_commit(stage))
         continue;
     CHECK(stage_receive(stage, client, &body) && zk_decode_hello(body, &hello, false));

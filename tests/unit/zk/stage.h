@@ -12,6 +12,7 @@ struct stage {
     struct zk_server *server; /* NULL once stopped */
     struct list submitted;
     struct request *applying;
+    size_t touches; /* of any session */
 };
 
 struct stage_client {
@@ -39,7 +40,10 @@ void stage_set_role(struct stage *stage, enum service_role role);
 /* Connects a zeroed client, or one that was closed, with no handshake. */
 void stage_dial(struct stage *stage, struct stage_client *client);
 
-/* Dials, and opens or resumes its session. This commits all that is submitted. */
+/* Dials, and asks to open or resume its session. */
+void stage_greet(struct stage *stage, struct stage_client *client);
+
+/* Greets, and takes the answer. This commits all that is submitted. */
 void stage_connect(struct stage *stage, struct stage_client *client);
 void stage_hang_up(struct stage_client *client);
 

@@ -1,4 +1,6 @@
 /* What depends on when the service finishes a request, which real processes cannot pin down. */
+#include <unistd.h>
+
 #include "tests/unit/engine/world.h"
 #include "tests/unit/zk/stage.h"
 
@@ -86,6 +88,48 @@ static void writes_wait_through_an_election(void **state)
     stage_set_role(&stage, ROLE_FOLLOWER);
     assert_true(stage_commit(&stage));
     expect(ZK_SET_DATA);
+}
+
+static void a_resumed_session_is_safe_from_its_old_connections_writes(void **state)
+{
+    (void)state;
+    struct stage_client old = client;
+    stage_greet(&stage, &client);
+    stage_send(&stage, &old,
+               (struct zk_message){.type = ZK_DELETE, .path = TEXT("/a"), .version = -1});
+    while (stage_commit(&stage))
+        continue;
+    assert_non_null(tree_child(stage.tree, tree_root(stage.tree), TEXT("a")));
+    close(old.fd); /* its buffer is the client's */
+}
+
+static void a_wrong_password_leaves_the_sessions_connection_alone(void **state)
+{
+    (void)state;
+    struct stage_client stranger = {.session = client.session};
+    stage_connect(&stage, &stranger);
+    assert_int_equal(stranger.session, 0);
+    GET_VALUE();
+    expect(ZK_GET_DATA);
+    stage_hang_up(&stranger);
+}
+
+static void a_client_that_is_behind_with_its_reading_keeps_its_session(void **state)
+{
+    (void)state;
+    static const char value[LIMIT_DATA_BYTES];
+    const size_t pings = 3;
+    struct op write = OP(OP_SET_DATA, .target.path = TEXT("/a"), .data = {value, sizeof value});
+    assert_int_equal(stage_apply(&stage, write), ERROR_NONE);
+    GET_VALUE();
+    stage.touches = 0;
+    for (size_t i = 1; i <= pings; i++) {
+        SEND(.type = ZK_PING);
+        assert_int_equal(stage.touches, i);
+    }
+    assert_int_equal(expect(ZK_GET_DATA).data.length, sizeof value);
+    for (size_t i = 0; i < pings; i++)
+        expect(ZK_PING);
 }
 
 static void a_reload_disconnects_clients_rather_than_lose_their_events(void **state)
@@ -183,6 +227,9 @@ int main(void)
         TEST(a_read_sees_the_write_before_it_and_not_the_one_after),
         TEST(nothing_overtakes_a_sync),
         TEST(writes_wait_through_an_election),
+        TEST(a_resumed_session_is_safe_from_its_old_connections_writes),
+        TEST(a_wrong_password_leaves_the_sessions_connection_alone),
+        TEST(a_client_that_is_behind_with_its_reading_keeps_its_session),
         TEST(a_reload_disconnects_clients_rather_than_lose_their_events),
         TEST(the_server_outlives_its_requests),
         TEST(a_huge_rename_disconnects_only_those_that_watch_it),
