@@ -30,11 +30,12 @@ static void refuse(struct call *call, int error)
 
 /* The directory in which the transaction does no more than make an ephemeral or an empty file to
  * lock, or 0. */
-static uint64_t takes_hold_in(const struct txn *txn)
+static uint64_t takes_hold_in(const struct call *call, const struct txn *txn)
 {
     const struct op *op = &txn->ops[0];
     bool takes = txn->count == 1 && op->kind == OP_CREATE &&
-                 (op->life == LIFE_EPHEMERAL || (op->flags & OP_KEEP));
+                 (op->life == LIFE_EPHEMERAL ||
+                  ((op->flags & OP_KEEP) && call->range.mode != LOCK_MODE_NONE));
     return takes ? op->target.base : 0;
 }
 
@@ -49,7 +50,8 @@ static void begin_request(struct call *call)
 static void send_txn(struct call *call, struct txn *txn)
 {
     struct fs *fs = call->fs;
-    int error = call->ends_or_locks ? 0 : fence_check(fs, call->from.pid, takes_hold_in(txn), 0);
+    int error =
+        call->ends_or_locks ? 0 : fence_check(fs, call->from.pid, takes_hold_in(call, txn), 0);
     if (error != 0) {
         refuse(call, error);
         return;

@@ -42,6 +42,8 @@ struct handle {
     pid_t last_writer; /* a thread */
     bool by_shell;
     struct buffer identities;
+    uint64_t directory; /* and the real name, at the open */
+    struct buffer name;
     struct owner owner; /* for @ephemeral and @seq */
 
     enum handle_state state;
@@ -60,6 +62,7 @@ struct handle {
 
     bool creator;   /* it made the unborn inode */
     bool confirmed; /* the cluster has seen this handle's node alive since the open */
+    bool fenced;    /* its opener was, and may only take a lock through it */
     bool locked;    /* has been, at some time */
     bool remade;    /* the node turned out to be gone, so `node` stands in for the inode's */
     uint64_t node;
@@ -102,6 +105,9 @@ static inline bool handle_is_unborn(const struct handle *handle)
 }
 
 bool handles_are_busy(const struct inode *inode);
+
+/* A change of the node that came through this mount has shown that its opens were not late. */
+void handles_confirm(struct fs *fs, uint64_t node);
 
 /* After the session is lost: the handles of those who are fenced now take no more writes. */
 void handles_fence(struct fs *fs);

@@ -47,10 +47,11 @@ static struct handle *handle_new(fuse_req_t request, struct inode *inode, int fl
 static void handle_free(struct handle *handle)
 {
     struct inode *inode = handle->inode;
-    unborn_forget(handle);
     locks_release_handle(handle);
     list_remove(&handle->on_inode);
     list_remove(&handle->in_mount);
+    handle_fail(handle, EBADF);
+    buffer_free(&handle->name);
     if (list_is_empty(&inode->handles) && !handle->fs->stopping && inode_node(handle->fs, inode))
         values_clear(inode);
     inode_drop(handle->fs, inode);
@@ -80,6 +81,14 @@ bool handles_are_busy(const struct inode *inode)
             return true;
     }
     return false;
+}
+
+void handles_confirm(struct fs *fs, uint64_t node)
+{
+    for (struct inode *inode = NULL; (inode = inode_next_of(fs, node, inode)) != NULL;) {
+        list_for_each (link, &inode->handles)
+            CONTAINER_OF(link, struct handle, on_inode)->confirmed = true;
+    }
 }
 
 void handles_fence(struct fs *fs)
@@ -124,10 +133,23 @@ static int check_change(struct handle *handle)
     return fence_check(fs, handle->process, takes ? inode->parent->node : 0, inode->node);
 }
 
+static void note_name(struct handle *handle)
+{
+    const struct inode *inode = handle->inode;
+    const struct node *node = inode->kind == INODE_NODE ? inode_node(handle->fs, inode) : NULL;
+    struct name name;
+    inode_parse_name(handle->fs, inode->parent, inode->name, &name);
+    handle->directory = node != NULL ? node->parent->id : inode->parent->node;
+    buffer_put(&handle->name, node != NULL ? node_name(node) : name.real);
+}
+
 static int prepare_to_write(struct handle *handle, struct call *call)
 {
     const struct name_flags *flags = &handle->inode->flags;
     handle->process = proc_process_of(call->from.pid);
+    handle->fenced =
+        !(flags->set & NAME_EPHEMERAL) && fence_check(handle->fs, handle->process, 0, 0) != 0;
+    note_name(handle);
     handle->by_shell = owner_may_be_shell(call->from.pid);
     buffer_put(&handle->identities, call_caller(call).identities);
     int error = last_begin(call, handle->inode->parent, handle->inode->name, &handle->owner);
@@ -178,6 +200,10 @@ void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *fi
     const struct node *node = inode_node(fs, inode);
     bool unknown = node == NULL && inode->recent[0] == NULL;
     int error = inode->retired_in_cache || unknown ? ESTALE : inode_check(request, inode);
+    if (is_writable(file->flags) && stale_refuses_writer(inode, call->from.pid)) {
+        inode->refused = call->from.pid;
+        error = ESTALE;
+    }
     if (error == 0)
         error = check_access(call, node, file->flags);
     struct handle *handle = error == 0 ? handle_new(request, inode, file->flags) : NULL;
@@ -248,7 +274,12 @@ static void create_file(struct call *call, struct inode *parent, const char *spe
     }
     if (error == 0)
         unborn_expect(handle, name->real);
-    finish_create(handle, call, error);
+    /* `: > name@ephemeral` must have one winner too. An empty draft takes the name, unseen. */
+    if (error == 0 && handle->by_shell &&
+        (name->flags.set & (NAME_EPHEMERAL | NAME_SEQ)) == NAME_EPHEMERAL)
+        handle_store(handle, call, STORE_DRAFT, finish_create);
+    else
+        finish_create(handle, call, error);
 }
 
 void serve_create(fuse_req_t request, fuse_ino_t parent_number, const char *spelling, mode_t mode,

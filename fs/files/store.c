@@ -5,19 +5,23 @@
 #include "fs/owners/last.h"
 #include "fs/state.h"
 
-static void attempt(struct handle *handle, struct call *call);
-
 static uint64_t target_node(const struct handle *handle)
 {
     return handle->remade ? handle->node : handle->inode->node;
 }
 
-/* Only a create checks who owns an ephemeral. */
+/* The open may have missed that another host had deleted or renamed the node. So the first write
+ * that needs no old value goes to the name. Only a create checks who owns an ephemeral, too. */
 static bool goes_by_name(const struct handle *handle)
 {
-    uint32_t set = handle->inode->flags.set;
-    return target_node(handle) == 0 ||
-           ((set & NAME_EPHEMERAL) && !(set & (NAME_VERSION | NAME_SEQ)) && !handle->confirmed);
+    const struct inode *inode = handle->inode;
+    if (target_node(handle) == 0)
+        return true;
+    if (handle->confirmed || inode->kind != INODE_NODE ||
+        (inode->flags.set & (NAME_VERSION | NAME_SEQ)))
+        return false;
+    return (inode->flags.set & NAME_EPHEMERAL) ||
+           ((handle->flags & (O_TRUNC | O_APPEND)) && (inode->persistent || inode->flags.set != 0));
 }
 
 static void end_draft(struct handle *handle, uint32_t flags)
@@ -88,23 +92,14 @@ static void keep_in_memory(struct handle *handle, struct call *call)
         finish(handle, call, EFBIG);
 }
 
-/* If another host deleted the node, that may have been before the open, which this mount had not
- * heard yet. A write that needs no old value then makes the file again, as that open would have. */
 static void deal_with_deletion(struct handle *handle, struct call *call)
 {
-    const struct inode *inode = handle->inode;
-    bool remakes = (handle->flags & (O_TRUNC | O_APPEND)) && inode->kind == INODE_NODE &&
-                   !(inode->flags.set & NAME_SEQ) && (inode->persistent || inode->flags.set != 0);
-    if (inode->flags.set & NAME_VERSION) {
+    if (handle->inode->flags.set & NAME_VERSION)
         finish(handle, call, EBUSY);
-    } else if (inode->deleted_here || handle->confirmed) {
+    else if (handle->inode->deleted_here || handle->confirmed)
         keep_in_memory(handle, call);
-    } else if (remakes) {
-        handle->remade = true;
-        attempt(handle, call);
-    } else {
+    else
         finish(handle, call, ESTALE);
-    }
 }
 
 /* The open that made the unborn inode was not checked against a file that someone else made. */
@@ -129,6 +124,7 @@ static int adopt(struct handle *handle, const struct op_result *made)
         handle->remade = true;
         handle->node = made->id;
     }
+    owner_prefer_parent(&handle->owner); /* as a draft that was written through did */
     if (made->created)
         last_record(handle->fs, handle->owner.script, inode->parent, inode->name, made->sequence);
     unborn_forget(handle);
@@ -177,11 +173,9 @@ static int aim_at_name(struct handle *handle, struct call *call, struct op *op)
 {
     struct fs *fs = handle->fs;
     const struct inode *inode = handle->inode;
-    struct name name;
-    int error = inode_parse_name(fs, inode->parent, inode->name, &name);
     op->kind = OP_CREATE;
     op->type = NODE_FILE;
-    op->target = (struct address){inode->parent->node, name.real};
+    op->target = (struct address){handle->directory, buffer_slice(&handle->name)};
     op->ownership = inode->ownership;
     op->flags |= OP_MODE | OP_ONLY_FILE | OP_PLAIN_PATH;
     if (handle->storing != STORE_BIRTH)
@@ -189,8 +183,15 @@ static int aim_at_name(struct handle *handle, struct call *call, struct op *op)
     else if (!(handle->flags & O_EXCL))
         op->flags |= OP_KEEP;
     call->trusted = fs_is_superuser(fs, handle->opener.uid);
-    owner_decide(&handle->owner);
-    return error != 0 ? error : describe_life(fs, &inode->flags, handle->owner.holder, op);
+    /* The draft that only takes a name comes too early to tell who the owner is. */
+    struct owner owner = handle->owner;
+    if (handle->storing == STORE_DRAFT && handle->state != HANDLE_WRITTEN) {
+        owner_prefer_parent(&owner);
+    } else {
+        owner_decide(&handle->owner);
+        owner = handle->owner;
+    }
+    return describe_life(fs, &inode->flags, owner.holder, op);
 }
 
 static void aim_at_node(const struct handle *handle, struct call *call, struct op *op)

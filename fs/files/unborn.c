@@ -16,7 +16,8 @@ static void tick(uv_timer_t *timer)
         list_pop(young);
         /* A queue's consumer must never find an empty task. */
         bool task = (handle->inode->flags.set & (NAME_SEQ | NAME_EPHEMERAL)) == NAME_SEQ;
-        if (task || handle->busy || handle->state == HANDLE_WRITTEN || !handle_is_unborn(handle))
+        if (task || handle->fenced || handle->busy || handle->state == HANDLE_WRITTEN ||
+            !handle_is_unborn(handle))
             continue;
         owner_decide_early(&handle->owner);
         handle_store(handle, call_for(fs, handle->opener), STORE_BIRTH, handle_finish);

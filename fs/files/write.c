@@ -7,16 +7,23 @@
 #include "fs/owners/proc.h"
 #include "fs/state.h"
 
+/* O_TRUNC takes effect only with a commit, which must not blank what was written since the open. */
+static bool truncation_is_outdated(const struct handle *handle)
+{
+    const struct node *node = inode_node(handle->fs, handle->inode);
+    return handle->inode->node != 0 && (node == NULL || node->mzxid != handle->opened_mzxid ||
+                                        (node->data_length == 0 && !handle->has_mtime));
+}
+
 /* In `command > log 2>> log`, whichever writes first must carry the truncation. */
 static bool takes_over_truncation(struct handle *handle)
 {
     bool found = false;
     list_for_each (link, &handle->inode->handles) {
         struct handle *other = CONTAINER_OF(link, struct handle, on_inode);
-        if (other != handle && other->state == HANDLE_EMPTIED && other->failure == 0 &&
-            !other->busy) {
+        if (other->state == HANDLE_EMPTIED && other->failure == 0 && !other->busy) {
             other->state = HANDLE_BLANK;
-            found = true;
+            found |= !truncation_is_outdated(other) && (other == handle || !other->fenced);
         }
     }
     return found;
@@ -31,7 +38,7 @@ static void begin_value(struct handle *handle)
     if (!takes_over_truncation(handle) && clean)
         buffer_put(&handle->next, value_slice(value_now(handle->fs, handle->inode)));
     handle->state = HANDLE_WRITTEN;
-    handle->draft_in_step = false;
+    handle->draft_in_step &= handle->next.length == 0; /* with the claim of an ephemeral */
 }
 
 static void grow(struct buffer *buffer, size_t length)
@@ -90,7 +97,7 @@ static void finish_write(struct handle *handle, struct call *call, int error)
 
 static void append(struct handle *handle, struct call *call, struct slice data)
 {
-    bool replaces = takes_over_truncation(handle) || handle->state >= HANDLE_EMPTIED;
+    bool replaces = takes_over_truncation(handle) || handle->state == HANDLE_WRITTEN;
     if (handle->state != HANDLE_WRITTEN)
         handle->next.length = 0;
     int error = check_write(handle, call->from.pid, handle->next.length, data.length);
@@ -135,22 +142,14 @@ void serve_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_
     }
 }
 
-/* `exec 9> file` truncates when it opens. Doing that at the close must not blank a later write. */
-static bool truncation_is_outdated(struct handle *handle)
-{
-    const struct node *node = inode_node(handle->fs, handle->inode);
-    if (handle->inode->node == 0)
-        return false;
-    bool lingered = handle->locked || monotonic_ms() - handle->opened_at >= EARLY_BIRTH_MS;
-    return lingered &&
-           (node == NULL || node->mzxid != handle->opened_mzxid || node->data_length == 0);
-}
-
 void handle_settle(struct handle *handle, struct call *call, handle_stored *stored)
 {
-    if (handle->state == HANDLE_EMPTIED && truncation_is_outdated(handle))
+    bool lingered = handle->locked || monotonic_ms() - handle->opened_at >= EARLY_BIRTH_MS;
+    if (handle->state == HANDLE_EMPTIED && lingered && truncation_is_outdated(handle))
         handle->state = HANDLE_BLANK;
-    if (handle->state == HANDLE_EMPTIED)
+    if (handle->fenced && handle->state != HANDLE_WRITTEN)
+        stored(handle, call, ENOLCK);
+    else if (handle->state == HANDLE_EMPTIED)
         handle_store(handle, call, STORE_VALUE, stored);
     else
         handle_publish(handle, call, stored);
@@ -166,6 +165,7 @@ static bool is_final_close(const struct handle *handle, pid_t thread)
     if (written != handle->by_shell)
         return written;
     struct open_file file = {handle->fs->device, handle->inode->serial, handle->flags & O_ACCMODE,
+                             written ? handle->piece_offset : 0,
                              written ? handle->piece_offset + handle->piece_length : 0};
     return !proc_has_open(handle->process, file) && (written || !proc_has_children(thread));
 }

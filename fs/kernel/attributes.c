@@ -131,7 +131,10 @@ void describe_entry(fuse_req_t request, struct inode *inode, const struct inode 
         entry->entry_timeout = lend_entry(fs, inode, found_in);
     }
     inode->lookups++;
-    inode->seen |= !replay_is_caller(request);
+    if (replay_is_caller(request))
+        return;
+    inode->seen = true;
+    inode->moved &= replay_is_pending(fs, found_in, inode->name) || inode->entry_stale;
 }
 
 bool reply_entry(fuse_req_t request, struct inode *inode, const struct inode *found_in,

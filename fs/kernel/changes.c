@@ -56,8 +56,8 @@ static void hear_content(struct fs *fs, const struct node *node, enum replay_kin
     struct inode *inode = NULL;
     while ((inode = inode_next_of(fs, node->id, inode)) != NULL) {
         stale_attributes(fs, inode);
-        bool concerned = kind == REPLAY_ATTRIBUTES || inode->type == S_IFREG;
-        if (inode->flags.set != 0 && inode->seen && concerned &&
+        /* Not a directory, which the replay would move from under those who are in it. */
+        if (inode->flags.set != 0 && inode->seen && inode->type == S_IFREG &&
             (own == NULL || own->through != inode))
             replay_content(fs, inode, kind);
     }
@@ -215,6 +215,8 @@ static void hear_retyped(struct fs *fs, const struct node *node)
 
 void changes_hear(struct fs *fs, const struct change *change, const struct call *own)
 {
+    if (own != NULL && (change->kind == CHANGE_RENAMED || change->kind == CHANGE_ACL))
+        handles_confirm(fs, change->node->id);
     switch (change->kind) {
     case CHANGE_CREATED:
         hear_created(fs, change, own);

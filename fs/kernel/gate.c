@@ -62,6 +62,8 @@ static bool must_wait(struct fs *fs, const struct fuse_in_header *header, uint64
                  unborn_is_due(fs, inode, argument, (pid_t)header->pid)));
     case FUSE_OPEN:
     case FUSE_OPENDIR:
+        if (opens_to_write(header) && stale_refuses_writer(inode, (pid_t)header->pid))
+            return false;
         return awaits_tree(fs, header, inode, waited) ||
                (stale_is_exposed(fs) && waited < STALE_LONGEST_MS);
     case FUSE_GETATTR: /* the root's is on the way to the virtual files */

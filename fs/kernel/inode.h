@@ -10,6 +10,7 @@
 #include "engine/tree.h"
 #include "fs/limits.h"
 #include "fs/names.h"
+#include "fs/replay/protocol.h"
 
 struct fs;
 struct job;
@@ -17,8 +18,8 @@ struct value;
 
 enum inode_kind {
     INODE_NODE,
-    INODE_DATA, /* the .data of the directory `node` */
-    INODE_LAST, /* the link that one lookup of PREFIX@last gave */
+    INODE_DATA,    /* the .data of the directory `node` */
+    INODE_MADE_UP, /* a link of PREFIX@last, or one of the replay's blanks */
     INODE_VIRTUAL,
 };
 
@@ -48,6 +49,7 @@ struct inode {
     bool attributes_cached;
     bool entry_stale;
     bool retired_in_cache;
+    bool moved;    /* by another host, and not looked up since the kernel was told */
     pid_t refused; /* the thread that last got ESTALE */
     uint64_t attributes_until;
     uint64_t entry_until;
@@ -55,11 +57,12 @@ struct inode {
     struct list stale_link;
 
     struct list handles;
+    uint32_t listings; /* open ones */
     struct list locks;
     struct value *recent[RECENT_VALUES]; /* see value.h */
     uint32_t late_commits;               /* of it or of a child, begun by a last close */
-    uint32_t arrivals;       /* of directories from other parents, still to be replayed */
-    struct job *content_job; /* queued, and not begun */
+    uint32_t arrivals; /* of directories from other parents, still to be replayed */
+    struct job *content_jobs[REPLAY_CONTENT_KINDS]; /* queued, and not begun */
 
     struct table_link by_node;
     struct list in_mount;

@@ -63,8 +63,9 @@ void stale_entry(struct fs *fs, struct inode *inode, bool retire)
 {
     uint64_t now = monotonic_ms();
     inode->parent->name_lost_at = now;
-    if (retire)
-        inode->plain = false;
+    inode->plain &= !retire;
+    inode->moved = !retire;
+    inode->refused = -1;
     if (now < inode->entry_until) {
         inode->entry_stale = true;
         inode->retired_in_cache = retire && inode->type == S_IFREG;
@@ -113,15 +114,20 @@ void stale_expose_all(struct fs *fs)
 
 bool stale_refuses(struct inode *inode, pid_t thread)
 {
-    if (inode->plain || !list_is_empty(&inode->handles))
+    if (inode->plain || !list_is_empty(&inode->handles) || inode->listings > 0)
         return false;
     /* For good, since a path walk may have passed its name just before the replay. */
     if (inode->retired_in_cache)
         return true;
     /* One who comes back is inside the directory, and has no name to look up again. */
     bool first = inode->refused != thread;
-    inode->refused = inode->entry_stale ? thread : 0;
+    inode->refused = thread;
     return inode->entry_stale && first;
+}
+
+bool stale_refuses_writer(const struct inode *inode, pid_t thread)
+{
+    return inode->moved && inode->refused != thread;
 }
 
 static void tick(uv_timer_t *timer)

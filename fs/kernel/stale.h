@@ -54,5 +54,8 @@ bool stale_is_exposed(const struct fs *fs);
 /* Should a request on this inode get ESTALE, since it may have come by a name that is gone? */
 bool stale_refuses(struct inode *inode, pid_t thread);
 
+/* Should an open for writing, which may have come by a name that the file has left? Only once. */
+bool stale_refuses_writer(const struct inode *inode, pid_t thread);
+
 /* True if the call's answer has to wait. It is then sent with call_send. */
 bool stale_hold_back(struct call *call);

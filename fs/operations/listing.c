@@ -12,6 +12,7 @@
 
 struct listing {
     struct buffer spellings; /* counted, each with its NUL; an offset is a position in this */
+    struct inode *inode;
     struct list link;
 };
 
@@ -145,8 +146,10 @@ void serve_readdirplus(fuse_req_t request, fuse_ino_t number, size_t size, off_t
     list((struct page){request, true, .size = size}, number, offset, pointer_from_kernel(file->fh));
 }
 
-static void free_listing(struct listing *listing)
+static void free_listing(struct fs *fs, struct listing *listing)
 {
+    listing->inode->listings--;
+    inode_drop(fs, listing->inode);
     list_remove(&listing->link);
     buffer_free(&listing->spellings);
     free(listing);
@@ -163,21 +166,23 @@ void serve_opendir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info 
         return;
     }
     struct listing *listing = allocate(sizeof *listing);
+    listing->inode = inode_keep(inode);
+    inode->listings++;
     list_append(&fs->listings, &listing->link);
     *file = (struct fuse_file_info){.fh = (uintptr_t)listing};
     if (fuse_reply_open(request, file) != 0)
-        free_listing(listing);
+        free_listing(fs, listing);
 }
 
 void serve_releasedir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
     (void)number;
-    free_listing(pointer_from_kernel(file->fh));
+    free_listing(fs_of(request), pointer_from_kernel(file->fh));
     fuse_reply_err(request, 0);
 }
 
 void listings_free(struct fs *fs)
 {
     list_for_each (link, &fs->listings)
-        free_listing(CONTAINER_OF(link, struct listing, link));
+        free_listing(fs, CONTAINER_OF(link, struct listing, link));
 }

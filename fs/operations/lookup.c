@@ -16,7 +16,7 @@ static struct inode *find_last(fuse_req_t request, struct inode *parent, const c
     struct buffer real = {0};
     if (!last_find(fs, fuse_req_ctx(request)->pid, parent, prefix, &real))
         return NULL;
-    struct inode *inode = inode_new(fs, INODE_LAST, S_IFLNK, parent, spelling);
+    struct inode *inode = inode_new(fs, INODE_MADE_UP, S_IFLNK, parent, spelling);
     inode->ownership.uid = fuse_req_ctx(request)->uid;
     inode->ownership.gid = fuse_req_ctx(request)->gid;
     value_set(inode, buffer_slice(&real), 0); /* it ends in digits, so it needs no quoting */

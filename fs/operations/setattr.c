@@ -13,7 +13,7 @@ static struct handle *find_writer(struct inode *inode, pid_t thread)
 {
     list_for_each (link, &inode->handles) {
         struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
-        bool writing = handle->state == HANDLE_WRITTEN || handle_is_unborn(handle);
+        bool writing = handle->state >= HANDLE_EMPTIED || handle_is_unborn(handle);
         if (writing && handle_is_used_by(handle, thread))
             return handle;
     }
@@ -173,6 +173,13 @@ static void change(struct call *call, struct inode *inode, const struct stat *as
         finish_setattr(call, error, NULL, inode);
 }
 
+/* Until the deletion is replayed, the change may be meant for whatever has the name now. */
+static bool came_by_old_name(const struct call *call, struct inode *inode)
+{
+    return inode->node != 0 && inode_node(call->fs, inode) == NULL && !inode->deleted_here &&
+           !inode->gone && find_writer(inode, call->from.pid) == NULL;
+}
+
 void serve_setattr(fuse_req_t request, fuse_ino_t number, struct stat *asked, int parts,
                    struct fuse_file_info *file)
 {
@@ -182,9 +189,10 @@ void serve_setattr(fuse_req_t request, fuse_ino_t number, struct stat *asked, in
     struct inode *inode = inode_from(fs, number);
     struct call *call = call_begin(fs, request);
     int error = 0;
-    if (inode->kind == INODE_VIRTUAL || inode->kind == INODE_LAST)
+    if (inode->kind == INODE_VIRTUAL || inode->kind == INODE_MADE_UP)
         error = EPERM;
-    else if (stale_refuses(inode, fuse_req_ctx(request)->pid))
+    else if (stale_refuses(inode, call->from.pid) ||
+             (file == NULL && came_by_old_name(call, inode)))
         error = ESTALE;
     else
         error = fs->read_only ? EROFS : check_owner(call, inode);

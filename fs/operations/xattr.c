@@ -207,6 +207,8 @@ void serve_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, siz
     struct inode *inode = inode_from(fs, number);
     const struct node *node = inode_node(fs, inode);
     struct call *call = call_begin(fs, request);
+    if (node == NULL && (strcmp(name, PREFIX "token") == 0 || strcmp(name, PREFIX "holder") == 0))
+        node = locks_successor(fs, inode);
     struct buffer text = {0};
     int error = inode_check(request, inode);
     if (error == 0)

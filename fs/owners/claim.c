@@ -28,7 +28,7 @@ static void free_claim(struct claims *claims, struct claim *claim)
     free(claim);
 }
 
-void claim_drop(struct claim *claim)
+static void claim_drop(struct claim *claim)
 {
     struct claims *claims = &claim->process->fs->claims;
     record_remove(&claims->file, claim->slot);
@@ -67,9 +67,9 @@ static void release_ownerless(struct fs *fs, uint64_t key)
 
 static void drop_lost_in(struct process *process, uint64_t directory)
 {
-    list_for_each (link, &process->claims) {
+    list_for_each (link, &process->lost) {
         struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
-        if (claim->lost && claim->record.directory == directory)
+        if (claim->record.directory == directory)
             claim_drop(claim);
     }
 }
@@ -93,12 +93,18 @@ void claims_adopt(struct fs *fs, const struct hold *hold)
     struct record record = {fs->session, hold->key, node != NULL ? node->parent->id : 0, hold->node,
                             hold->holder};
     add_claim(process, &record, record_add(&fs->claims.file, &record));
-    if (fs->claims.lost > 0)
-        drop_lost_in(process, record.directory);
+    drop_lost_in(process, record.directory);
+}
+
+void claims_drop_lost(struct process *process)
+{
+    list_for_each (link, &process->lost)
+        claim_drop(CONTAINER_OF(link, struct claim, of_process));
 }
 
 void claims_end_process(struct process *process)
 {
+    claims_drop_lost(process);
     list_for_each (link, &process->claims) {
         struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
         if (claim->record.session == process->fs->session)
@@ -137,6 +143,8 @@ void claims_review(struct fs *fs)
         if (!claim->lost && claim->record.session != fs->session) {
             claim->lost = true;
             fs->claims.lost++;
+            list_remove(&claim->of_process);
+            list_append(&claim->process->lost, &claim->of_process);
         } else if (!claim->lost && session != NULL &&
                    tree_hold(fs_tree(fs), fs->session, claim->record.key) == NULL) {
             claim_drop(claim);

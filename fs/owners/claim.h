@@ -38,7 +38,7 @@ void claims_hear(struct fs *fs, const struct change *change);
 void claims_review(struct fs *fs);
 
 void claims_end_process(struct process *process);
-void claim_drop(struct claim *claim);
+void claims_drop_lost(struct process *process);
 
 /* Is `node` an ephemeral of this mount's session and that holder? */
 bool claims_own_ephemeral(const struct fs *fs, uint64_t node, struct holder holder);

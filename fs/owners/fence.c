@@ -28,7 +28,7 @@ static bool holds_again(const struct lineage *lineage, size_t count, uint64_t di
     for (size_t i = 0; i < count; i++) {
         list_for_each (link, &lineage->each[i]->claims) {
             const struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
-            if (!claim->lost && claim->record.directory == directory)
+            if (claim->record.directory == directory)
                 return true;
         }
     }
@@ -43,10 +43,8 @@ int fence_check(struct fs *fs, pid_t thread, uint64_t takes_in, uint64_t reopens
     trace(fs, thread, &lineage);
     int error = 0;
     for (size_t i = 0; i < lineage.count; i++) {
-        list_for_each (link, &lineage.each[i]->claims) {
+        list_for_each (link, &lineage.each[i]->lost) {
             const struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
-            if (!claim->lost)
-                continue;
             if ((takes_in != 0 && claim->record.directory == takes_in) ||
                 claim->record.node == reopens)
                 return 0;
@@ -63,13 +61,7 @@ void fence_lift(struct fs *fs, pid_t thread, uid_t uid)
     trace(fs, thread, &lineage);
     for (size_t i = 0; i < lineage.count; i++) {
         pid_t pid = (pid_t)lineage.each[i]->holder.pid;
-        if (!fs_is_superuser(fs, uid) && !proc_is_thread_of(thread, pid) &&
-            !proc_belongs_to(pid, uid))
-            continue;
-        list_for_each (link, &lineage.each[i]->claims) {
-            struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
-            if (claim->lost)
-                claim_drop(claim);
-        }
+        if (fs_is_superuser(fs, uid) || proc_is_thread_of(thread, pid) || proc_belongs_to(pid, uid))
+            claims_drop_lost(lineage.each[i]);
     }
 }

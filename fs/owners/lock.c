@@ -72,6 +72,17 @@ uint64_t locks_key_of(const struct handle *handle, uint64_t owner)
     return lock != NULL ? lock->key : 0;
 }
 
+const struct node *locks_successor(const struct fs *fs, const struct inode *inode)
+{
+    list_for_each (link, &inode->locks) {
+        const struct lock *lock = CONTAINER_OF(link, struct lock, on_inode);
+        const struct hold *hold = tree_hold(fs_tree(fs), lock->session, lock->key);
+        if (hold != NULL)
+            return tree_node(fs_tree(fs), hold->node);
+    }
+    return NULL;
+}
+
 bool locks_are_held_through(const struct handle *handle)
 {
     list_for_each (link, &handle->inode->locks) {
@@ -164,6 +175,7 @@ static void interrupt(struct call *call, void *context)
 static void refresh_handle(struct handle *handle)
 {
     handle->locked = true;
+    handle->fenced = false;
     handle->confirmed = true;
     value_assign(&handle->pinned, NULL);
     if (handle->failure != 0 && handle->inode->node != 0) {

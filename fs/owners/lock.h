@@ -26,6 +26,9 @@ void locks_release_owner(struct handle *handle, struct call *call, int error);
 /* For the last close. */
 void locks_release_handle(struct handle *handle);
 
+/* The node that has taken over the locks on a replaced inode, or NULL. */
+const struct node *locks_successor(const struct fs *fs, const struct inode *inode);
+
 bool locks_are_held_through(const struct handle *handle);
 bool locks_know(const struct fs *fs, uint64_t key);
 

@@ -124,8 +124,10 @@ static void look_for_exec(void *data)
                        holder_equal(facts.self, owner->script) && facts.forked;
 }
 
-static void pass_to_parent(struct owner *owner)
+void owner_prefer_parent(struct owner *owner)
 {
+    if (!owner->undecided)
+        return;
     owner->undecided = false;
     owner->script = owner->after_exec;
     if (!owner->named)
@@ -136,13 +138,13 @@ void owner_review(struct owner *owner)
 {
     if (owner->undecided &&
         !(proc_guarded(look_for_exec, owner, sizeof *owner) && owner->undecided))
-        pass_to_parent(owner);
+        owner_prefer_parent(owner);
 }
 
 void owner_decide_early(struct owner *owner)
 {
     if (owner->undecided && !proc_has_children((pid_t)owner->script.pid))
-        pass_to_parent(owner);
+        owner_prefer_parent(owner);
 }
 
 void owner_decide(struct owner *owner)

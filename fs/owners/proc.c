@@ -348,8 +348,10 @@ static bool is_descriptor_of(pid_t process, const struct descriptor *descriptor,
     read_text(path, text);
     const char *position = strstr(text, "pos:");
     const char *flags = strstr(text, "flags:");
-    return position != NULL && flags != NULL &&
-           strtoull(position + strlen("pos:"), NULL, 10) == file->position &&
+    if (position == NULL || flags == NULL)
+        return false;
+    uint64_t at = strtoull(position + strlen("pos:"), NULL, 10);
+    return (at == file->position || at == file->next_position) &&
            (strtol(flags + strlen("flags:"), NULL, 8) & O_ACCMODE) == file->access;
 }
 

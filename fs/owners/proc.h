@@ -41,8 +41,9 @@ pid_t proc_translate(pid_t viewer, pid_t pid);
 struct open_file {
     dev_t device;
     ino_t serial;
-    int access; /* O_ACCMODE */
-    uint64_t position;
+    int access;        /* O_ACCMODE */
+    uint64_t position; /* before the last write, which moves it only when it returns */
+    uint64_t next_position;
 };
 
 /* Has the process a descriptor of it? In doubt, yes. */

@@ -76,6 +76,7 @@ struct process *process_watch(struct fs *fs, struct holder holder)
     process->holder = holder;
     process->pidfd = pidfd;
     list_init(&process->claims);
+    list_init(&process->lost);
     list_init(&process->last_names);
     table_insert(&fs->processes, &process->link, holder.pid);
     CHECK(uv_poll_init(fs->loop, &process->poll, pidfd) == 0);

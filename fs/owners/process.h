@@ -11,6 +11,7 @@ struct process {
     struct fs *fs;
     struct holder holder;
     struct list claims;     /* of claim.of_process */
+    struct list lost;       /* likewise, those that went with a session */
     struct list last_names; /* see last.h; the most recent comes last */
     size_t last_count;
     int pidfd;

@@ -122,7 +122,7 @@ static int act(enum replay_kind kind, mode_t type, const struct target *at, cons
 static int obey(struct slice order)
 {
     struct reader reader = reader_of(order);
-    enum replay_kind kind = reader_bounded(&reader, REPLAY_ATTRIBUTES);
+    enum replay_kind kind = reader_bounded(&reader, REPLAY_FORGET);
     mode_t type = reader_bounded(&reader, S_IFMT);
     dev_t device = reader_u64(&reader);
     struct slice root = reader_counted(&reader);

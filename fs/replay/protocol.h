@@ -6,11 +6,14 @@
 #pragma once
 
 enum replay_kind {
+    REPLAY_WRITE,  /* MODIFY and CLOSE_WRITE */
+    REPLAY_MODIFY, /* MODIFY alone */
+    REPLAY_ATTRIBUTES,
     REPLAY_CREATE,
     REPLAY_DELETE,
     REPLAY_RENAME,
     REPLAY_FORGET, /* no event: the kernel only drops the name */
-    REPLAY_WRITE,  /* MODIFY and CLOSE_WRITE */
-    REPLAY_MODIFY, /* MODIFY alone */
-    REPLAY_ATTRIBUTES,
 };
+
+/* The first kinds, which concern no name. */
+#define REPLAY_CONTENT_KINDS REPLAY_CREATE

@@ -2,6 +2,7 @@
  * follows the number of names and not of changes. */
 #include <stdlib.h>
 
+#include "fs/files/value.h"
 #include "fs/replay/job.h"
 #include "fs/state.h"
 
@@ -82,8 +83,8 @@ static void clear_name(struct fs *fs, struct job_name *name)
 
 static void stop_merging(struct job *job)
 {
-    if (job->inode->content_job == job)
-        job->inode->content_job = NULL;
+    if (job->kind < REPLAY_CONTENT_KINDS && job->inode->content_jobs[job->kind] == job)
+        job->inode->content_jobs[job->kind] = NULL;
 }
 
 static void free_job(struct fs *fs, struct job *job)
@@ -192,7 +193,6 @@ void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct
                    struct inode *replaced)
 {
     expose_other_type(fs, inode, &to);
-    inode->content_job = NULL;
     struct job *job = add_job(fs, REPLAY_RENAME, inode);
     set_name(fs, &job->at, from, inode);
     set_name(fs, &job->to, to, replaced);
@@ -202,11 +202,10 @@ void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct
 
 void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind)
 {
-    struct job *waiting = inode->content_job;
-    if (waiting != NULL && waiting->kind == kind &&
-        (kind == REPLAY_MODIFY || fs->replay.count > REPLAY_MERGE_AFTER))
+    struct job *waiting = inode->content_jobs[kind];
+    if (waiting != NULL && (kind == REPLAY_MODIFY || fs->replay.count > REPLAY_MERGE_AFTER))
         free_job(fs, waiting);
-    inode->content_job = add_job(fs, kind, inode);
+    inode->content_jobs[kind] = add_job(fs, kind, inode);
 }
 
 void replay_forget_later(struct fs *fs, struct inode *directory, const char *name)
@@ -231,8 +230,9 @@ void replay_start(struct fs *fs)
     fs->replay.next.run = run_next;
     uv_timer_init(fs->loop, &fs->replay.timer);
     uv_timer_init(fs->loop, &fs->backlog.timer);
-    fs->replay.blank_file = inode_new(fs, INODE_VIRTUAL, S_IFREG, fs->inodes.root, "");
-    fs->replay.blank_directory = inode_new(fs, INODE_VIRTUAL, S_IFDIR, fs->inodes.root, "");
+    fs->replay.blank_file = inode_new(fs, INODE_MADE_UP, S_IFREG, fs->inodes.root, "");
+    value_set(fs->replay.blank_file, slice_text(""), 0); /* a fanotify listener opens it */
+    fs->replay.blank_directory = inode_new(fs, INODE_MADE_UP, S_IFDIR, fs->inodes.root, "");
 }
 
 void replay_stop(struct fs *fs)

@@ -1,4 +1,5 @@
-/* Any bytes as a spelling, and as a real name: every real name must be reachable, with flags too. */
+/* Any bytes as a spelling, and as a real name: every real name must be reachable, with flags too.
+ */
 #include "engine/base/check.h"
 #include "fs/names.h"
 #include "tests/fuzz/lib/fuzz.h"
@@ -42,8 +43,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 void fuzz_make_seeds(void)
 {
-    const char *seeds[] = {"job@ephemeral=mount", "t-@ephemeral=12@seq", "t-@last", "f@version=3",
-                           "a@ttl=5@", "box@container", "f@dir", ".data@version=0", ".quorumfs@@"};
+    const char *seeds[] = {"job@ephemeral=mount",
+                           "t-@ephemeral=12@seq",
+                           "t-@last",
+                           "f@version=3",
+                           "a@ttl=5@",
+                           "box@container",
+                           "f@dir",
+                           ".data@version=0",
+                           ".quorumfs@@"};
     for (size_t i = 0; i < COUNT_OF(seeds); i++)
         fuzz_add_seed(slice_text(seeds[i]));
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016 # the quoted commands are for other shells
+# shellcheck disable=SC2016,SC2119 # quoted commands are for other shells; options are optional
 # Modes, ACLs, other users, and mounting without being root.
 # shellcheck source=tests/mount/common.bash
 source "$REPO/tests/mount/common.bash"

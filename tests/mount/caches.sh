@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016 # the quoted commands are for other shells
+# shellcheck disable=SC2016,SC2119 # quoted commands are for other shells; options are optional
 # The kernel's caches serve reads, and never show the past once a change has returned.
 # shellcheck source=tests/mount/common.bash
 source "$REPO/tests/mount/common.bash"
@@ -8,13 +8,13 @@ test_stat_is_answered_by_the_kernel() {
     alone
     echo x >f
     await_cacheable f
+    cd "$SCRATCH"
     is_answered_while_stopped() {
         local status=0
-        stat f
-        kill -STOP "$(pid_of 1)"
-        timeout -s KILL 0.5 stat f || status=$?
+        env -C "$A" sh -c "stat f && kill -STOP $(pid_of 1) && stat f" &
+        (WITHIN=1 eventually has_ended $!) || status=$?
         kill -CONT "$(pid_of 1)"
-        return $status
+        wait $! && return "$status"
     }
     eventually is_answered_while_stopped
 }
@@ -119,4 +119,19 @@ test_a_working_directory_that_another_host_deletes_is_simply_empty() {
     rmdir "$A/d"
     for round in {1..5}; do assert_fails 'No such file' mkdir -p "$round/child"; done
     kill -CONT "$(replayer_of 2)"
+}
+
+test_a_chmod_reaches_the_file_that_replaced_an_open_one() {
+    together
+    touch f new
+    sync "$B"
+    exec 7<"$B/f"
+    kill -STOP "$(replayer_of 2)"
+    await_cacheable "$B/f"
+    mv new f
+    eventually prints 0 stat -L -c %h /dev/fd/7
+    chmod 600 "$B/f"
+    kill -CONT "$(replayer_of 2)"
+    sync .
+    assert prints 600 stat -c %a f
 }

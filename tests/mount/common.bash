@@ -5,21 +5,26 @@
 # shellcheck disable=SC2034 # for the tests
 SHELLS=(bash dash 'busybox sh')
 
+in_shell() { # ONE-OF-SHELLS ARGUMENT...
+    $1 "${@:2}"
+}
+
 # A copy, since another user may not be able to reach the checkout.
 add_probe() {
     cp "$(dirname "$QUORUMFS")/tests/mount/probe" "$SCRATCH/bin/"
 }
 
 # Enters an empty directory, $A.
-alone() { # [OPTION...]
+alone() {
     add_probe
-    one_mount "$@"
+    one_mount
     export A=$A/app
     mkdir "$A"
     cd "$A"
 }
 
 # The same, with that directory on the other mounts at $B and $C.
+# shellcheck disable=SC2120 # most tests give no option
 together() { # [OPTION...]
     add_probe
     three_mounts "$@"

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2119 # options are optional
 # The replay: which inotify events each change raises, and that nothing but events comes of it.
 # shellcheck source=tests/mount/common.bash
 source "$REPO/tests/mount/common.bash"
@@ -178,4 +179,13 @@ test_catching_up_from_a_snapshot_raises_the_missed_events() {
         sh -c "LC_ALL=C sort '$SCRATCH/events'"
     assert holds "$C/changed" new
     eventually test -e "$SCRATCH/granted"
+}
+
+test_a_fanotify_listener_can_open_what_another_host_makes() {
+    together
+    probe listen "$B" "$SCRATCH/listening" &
+    eventually test -e "$SCRATCH/listening"
+    echo x >f
+    await $!
+    assert holds "$B/f" x
 }

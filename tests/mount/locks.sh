@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016 # the quoted commands are for other shells
+# shellcheck disable=SC2016,SC2119 # quoted commands are for other shells; options are optional
 # flock and fcntl across hosts, and the fence.
 # shellcheck source=tests/mount/common.bash
 source "$REPO/tests/mount/common.bash"
@@ -96,6 +96,7 @@ test_a_lock_stays_with_a_file_that_is_replaced() {
     refute flock -n "$C/f" true
     flock -u 9
     assert flock -n 8
+    assert_matches 0x "$(attribute token /dev/fd/8)"
 }
 
 test_holder_and_token_name_the_grant() {
@@ -176,8 +177,10 @@ test_losing_a_lock_fences_until_it_is_taken_again_or_lifted() {
 
 test_the_fence_survives_a_restart() {
     locked_file
-    echo data >data
+    echo data | tee held >data
     mkdir lock@ephemeral
+    exec 8<held
+    flock 8
     cd "$SCRATCH"
     stop_member 1
     eventually is_gone "$B/lock"
@@ -185,5 +188,9 @@ test_the_fence_survives_a_restart() {
     assert_fenced
     restart_member 1
     assert_fenced
+    refute touch "$A/marker"
+    (exec 9>"$A/held" && { sleep 0.1 & })
+    eventually not pgrep -f '^sleep 0.1$'
+    assert holds "$A/held" data
     assert on_behalf_of_nobody "echo x >'$A/f'"
 }

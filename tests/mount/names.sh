@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016 # the quoted commands are for other shells
+# shellcheck disable=SC2016,SC2119 # quoted commands are for other shells; options are optional
 # Flags, quoted and long names, .data, and the user.zk.* attributes.
 # shellcheck source=tests/mount/common.bash
 source "$REPO/tests/mount/common.bash"
@@ -77,10 +77,10 @@ test_version_guards_every_change() {
     echo one >f@version=0
     local shell
     for shell in "${SHELLS[@]}"; do
-        refute $shell -c 'echo no >f@version=0'
-        refute $shell -c 'echo no >f@version=2'
-        refute $shell -c 'echo no >>f@version=2'
-        refute $shell -c 'echo no >absent@version=0'
+        refute in_shell "$shell" -c 'echo no >f@version=0'
+        refute in_shell "$shell" -c 'echo no >f@version=2'
+        refute in_shell "$shell" -c 'echo no >>f@version=2'
+        refute in_shell "$shell" -c 'echo no >absent@version=0'
     done
     probe open f@version=2 wt write no fails EBUSY close
     probe open f@version=1 wt write two fsync seek 0 write TWO close

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016 # the quoted commands are for other shells
+# shellcheck disable=SC2016,SC2119 # quoted commands are for other shells; options are optional
 # Which process an ephemeral ends with.
 # shellcheck source=tests/mount/common.bash
 source "$REPO/tests/mount/common.bash"
@@ -120,7 +120,7 @@ test_only_its_owner_writes_an_ephemeral_through_the_flag() {
     for shell in "${SHELLS[@]}"; do
         for mount in "$A" "$B"; do
             for attempt in 'echo x >' 'hostname >' 'touch ' 'mkdir ' 'echo x >>'; do
-                assert_fails 'File exists' $shell -c "$attempt'$mount/master@ephemeral'; exit \$?"
+                assert_fails 'File exists' in_shell "$shell" -c "$attempt'$mount/master@ephemeral'; exit \$?"
             done
         done
     done
@@ -164,4 +164,10 @@ test_a_shells_draft_survives_its_mount() {
     start_member 1
     eventually holds "$B/f" drafted
     assert prints $'newer\nold' cat "$B/overwritten" "$B/bare"
+}
+
+test_a_bare_redirection_has_one_winner() {
+    together
+    exec 9>master@ephemeral
+    assert_fails 'File exists' bash -c ': >"$B/master@ephemeral"'
 }

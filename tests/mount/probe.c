@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/fanotify.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -162,17 +163,29 @@ static int step_stay(char **words)
     return mknod(words[0], S_IFREG | 0666, 0) != 0 ? -1 : pause();
 }
 
+/* listen DIRECTORY READY: makes READY, and returns at the first close of a written file. */
+static int step_listen(char **words)
+{
+    struct fanotify_event_metadata event;
+    int group = fanotify_init(FAN_CLASS_NOTIF, O_RDONLY);
+    if (fanotify_mark(group, FAN_MARK_ADD | FAN_MARK_MOUNT, FAN_CLOSE_WRITE, AT_FDCWD, words[0]) ||
+        mknod(words[1], S_IFREG | 0666, 0) != 0)
+        return -1;
+    return (int)read(group, &event, sizeof event);
+}
+
 static const struct step {
     const char *name;
     int count;
     int (*run)(char **words);
 } steps[] = {
-    {"open", 2, step_open},   {"close", 0, step_close},       {"dup", 0, step_dup},
-    {"write", 1, step_write}, {"read", 2, step_read},         {"seek", 1, step_seek},
-    {"size", 1, step_size},   {"truncate", 1, step_truncate}, {"fsync", 0, step_fsync},
-    {"flock", 1, step_flock}, {"fcntl", 3, step_fcntl},       {"getlk", 1, step_getlk},
-    {"mkdir", 1, step_mkdir}, {"rename", 2, step_rename},     {"unlink", 1, step_unlink},
-    {"sh", 1, step_sh},       {"exec", 1, step_exec},         {"stay", 1, step_stay},
+    {"open", 2, step_open},     {"close", 0, step_close},       {"dup", 0, step_dup},
+    {"write", 1, step_write},   {"read", 2, step_read},         {"seek", 1, step_seek},
+    {"size", 1, step_size},     {"truncate", 1, step_truncate}, {"fsync", 0, step_fsync},
+    {"flock", 1, step_flock},   {"fcntl", 3, step_fcntl},       {"getlk", 1, step_getlk},
+    {"mkdir", 1, step_mkdir},   {"rename", 2, step_rename},     {"unlink", 1, step_unlink},
+    {"sh", 1, step_sh},         {"exec", 1, step_exec},         {"stay", 1, step_stay},
+    {"listen", 2, step_listen},
 };
 
 int main(int count, char **words)

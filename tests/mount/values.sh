@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016 # the quoted commands are for other shells
+# shellcheck disable=SC2016,SC2119 # quoted commands are for other shells; options are optional
 # When a written value appears, and which value a reader gets.
 # shellcheck source=tests/mount/common.bash
 source "$REPO/tests/mount/common.bash"
@@ -104,7 +104,7 @@ test_a_failed_write_discards_the_whole_value() {
     assert_fails 'too large' sh -c 'head -c 1048577 /dev/zero >f'
     assert_fails 'too large' sh -c 'head -c 1048577 /dev/zero >new'
     assert holds f kept
-    assert is_gone new
+    assert test ! -s new
     head -c 1048576 /dev/urandom | tee "$SCRATCH/big" >f
     assert cmp f "$SCRATCH/big"
     assert_fails 'too large' sh -c '/bin/echo >>f'
@@ -127,7 +127,7 @@ test_appends_from_every_host_arrive_and_tail_shows_them() {
     together
     : >log
     sync "$B" "$C"
-    tail -s 0.05 -f "$C/log" >"$SCRATCH/tailed" &
+    tail -n +1 -s 0.05 -f "$C/log" >"$SCRATCH/tailed" &
     local mount writers=()
     for mount in "$A" "$B" "$C"; do
         for line in {1..20}; do echo "$mount $line" >>"$mount/log"; done &
@@ -199,4 +199,48 @@ test_times_sizes_and_links_can_be_set() {
     assert_fails 'not permitted' ln f hard
     assert_fails 'not permitted' mkfifo fifo
     assert prints 4095 stat -f -c %l .
+}
+
+test_an_append_keeps_what_followed_a_pending_truncation() {
+    together
+    echo old >f
+    exec 9>f
+    sync "$B"
+    echo from-b >>"$B/f"
+    sync .
+    echo from-a >>f
+    assert grep from-b f
+}
+
+test_a_write_never_follows_a_rename_that_its_open_missed() {
+    together
+    echo old | tee cached >lagging
+    sync "$B"
+    probe open "$B/lagging" wt sh 'mv lagging lagging.bak' write $'new\n' close
+    kill -STOP "$(replayer_of 2)"
+    await_cacheable "$B/cached"
+    mv cached cached.bak
+    echo new >"$B/cached"
+    kill -CONT "$(replayer_of 2)"
+    sync .
+    assert prints $'new\nold\nnew\nold' cat cached{,.bak} lagging{,.bak}
+}
+
+test_a_redirection_is_one_version_while_a_child_writes() {
+    alone
+    echo old >f
+    {
+        (for line in {1..100}; do echo "$line"; done) &
+        for _ in {1..100}; do : >&2; done
+        wait $!
+    } >f
+    assert has_attribute version f 1
+}
+
+test_an_empty_copy_keeps_its_time() {
+    alone
+    echo old >f
+    touch -d @1000 "$SCRATCH/empty"
+    cp -p "$SCRATCH/empty" f
+    assert prints '0 1000' stat -c '%s %Y' f
 }
