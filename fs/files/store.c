@@ -124,7 +124,6 @@ static int adopt(struct handle *handle, const struct op_result *made)
         handle->remade = true;
         handle->node = made->id;
     }
-    owner_prefer_parent(&handle->owner); /* as a draft that was written through did */
     if (made->created)
         last_record(handle->fs, handle->owner.script, inode->parent, inode->name, made->sequence);
     unborn_forget(handle);
@@ -184,14 +183,9 @@ static int aim_at_name(struct handle *handle, struct call *call, struct op *op)
         op->flags |= OP_KEEP;
     call->trusted = fs_is_superuser(fs, handle->opener.uid);
     /* The draft that only takes a name comes too early to tell who the owner is. */
-    struct owner owner = handle->owner;
-    if (handle->storing == STORE_DRAFT && handle->state != HANDLE_WRITTEN) {
-        owner_prefer_parent(&owner);
-    } else {
+    if (handle->storing != STORE_DRAFT || handle->state == HANDLE_WRITTEN)
         owner_decide(&handle->owner);
-        owner = handle->owner;
-    }
-    return describe_life(fs, &inode->flags, owner.holder, op);
+    return describe_life(fs, &inode->flags, handle->owner.holder, op);
 }
 
 static void aim_at_node(const struct handle *handle, struct call *call, struct op *op)

@@ -116,18 +116,18 @@ int owner_find(pid_t thread, uint32_t named, struct owner *owner)
     return inquiry.error;
 }
 
+/* Clears the holder unless it is still a fork that has run no program. */
 static void look_for_exec(void *data)
 {
-    struct owner *owner = data;
+    struct holder *holder = data;
     struct proc_facts facts;
-    owner->undecided = proc_read((pid_t)owner->script.pid, &facts) &&
-                       holder_equal(facts.self, owner->script) && facts.forked;
+    if (!proc_read((pid_t)holder->pid, &facts) || !holder_equal(facts.self, *holder) ||
+        !facts.forked)
+        *holder = (struct holder){0};
 }
 
-void owner_prefer_parent(struct owner *owner)
+static void pass_to_parent(struct owner *owner)
 {
-    if (!owner->undecided)
-        return;
     owner->undecided = false;
     owner->script = owner->after_exec;
     if (!owner->named)
@@ -136,15 +136,15 @@ void owner_prefer_parent(struct owner *owner)
 
 void owner_review(struct owner *owner)
 {
-    if (owner->undecided &&
-        !(proc_guarded(look_for_exec, owner, sizeof *owner) && owner->undecided))
-        owner_prefer_parent(owner);
+    struct holder fork = owner->script;
+    if (owner->undecided && (!proc_guarded(look_for_exec, &fork, sizeof fork) || fork.pid == 0))
+        pass_to_parent(owner);
 }
 
 void owner_decide_early(struct owner *owner)
 {
     if (owner->undecided && !proc_has_children((pid_t)owner->script.pid))
-        owner_prefer_parent(owner);
+        pass_to_parent(owner);
 }
 
 void owner_decide(struct owner *owner)

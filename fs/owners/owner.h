@@ -25,9 +25,6 @@ int owner_find(pid_t thread, uint32_t named, struct owner *owner);
 void owner_review(struct owner *owner);
 void owner_decide(struct owner *owner);
 
-/* Ends the doubt, if there is any, for the longer-lived of the two. */
-void owner_prefer_parent(struct owner *owner);
-
 /* For a file that it has neither written nor closed: a subshell has children by now, and any other
  * fork may only be slow to run its program. */
 void owner_decide_early(struct owner *owner);
