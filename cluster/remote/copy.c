@@ -40,7 +40,7 @@ static void note_obstacle(struct copy *copy, struct slice path, const char *why)
 
 void copy_note_unfit(struct copy *copy, struct slice path)
 {
-    if (!copy->comparing)
+    if (copy->comparing)
         note_obstacle(copy, path, "its name is reserved or too long");
 }
 
@@ -154,6 +154,10 @@ static void on_tick(uv_timer_t *timer)
         uplink->connections > COPY_CONNECTIONS) {
         failure_set(copy->failure, "cannot read the ensemble; %s: %s",
                     endpoint_text(uplink->server).text, uplink->why);
+        end(copy);
+    } else if (copy->comparing && remote->feed.rounds > COPY_CUT_ROUNDS) {
+        failure_set(copy->failure, "the ensemble changes too fast to be copied as of one instant; "
+                                   "stop some of its writers");
         end(copy);
     }
 }

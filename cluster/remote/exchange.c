@@ -284,7 +284,8 @@ static void on_receipt_read(struct zk_call *call, const struct zk_message *reply
         for (size_t i = 0; i < plan_step_count(&jobs->plan); i++)
             if (steps[i].sequential && !find_sequential_name(remote, &steps[i], steps))
                 jobs->verdict = ERROR_TIMED_OUT;
-    } else if (jobs->sent_bytes > REMOTE_USUAL_REQUEST_BYTES) {
+    } else if (jobs->sent_bytes > REMOTE_USUAL_REQUEST_BYTES && ++jobs->hang_ups > 1) {
+        /* Once, it may just have been the server's death. */
         jobs->request_limit = REMOTE_USUAL_REQUEST_BYTES;
     }
     carry_on(remote);

@@ -131,11 +131,15 @@ static void show_run(struct remote *remote, uint64_t end)
     }
 }
 
-/* May a run that is no cut be shown? Never half of a scan, unless nobody reads the mirror yet. */
+/* May a run that is no cut be shown? Once the mirror is readable, never half of a scan, and never
+ * in a copy. */
 static bool is_overdue(const struct remote *remote, uint64_t end)
 {
     const struct feed *feed = &remote->feed;
-    return end < feed->scan_end ? !remote->service.readable : feed->rounds > REMOTE_CUT_ROUNDS;
+    if (!remote->service.readable && end < feed->scan_end)
+        return true;
+    return end >= feed->scan_end && feed->rounds > REMOTE_CUT_ROUNDS &&
+           (remote->copy == NULL || !remote->service.readable);
 }
 
 static void show_what_is_ready(struct remote *remote)

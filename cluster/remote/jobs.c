@@ -60,7 +60,7 @@ void jobs_finish(struct remote *remote, enum error error)
     plan_free(&jobs->plan);
     jobs->stage = STAGE_READY;
     jobs->begun_ms = jobs->sent_ms = jobs->zxid = jobs->refused = 0;
-    jobs->repeats = 0;
+    jobs->repeats = jobs->hang_ups = 0;
     jobs->verdict = ERROR_NONE;
     loop_defer(remote->loop, &jobs->advance);
 }
@@ -240,6 +240,7 @@ void jobs_take_loss(struct remote *remote, bool expired)
         jobs_finish(remote, jobs->plan.partial ? ERROR_SESSION_EXPIRED : ERROR_TIMED_OUT);
     buffer_free(&jobs->receipt.path);
     jobs->receipt = (struct receipt){0};
+    jobs->request_limit = ZK_LIMIT_REQUEST_BYTES;
 }
 
 void jobs_start(struct remote *remote)

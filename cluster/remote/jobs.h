@@ -25,7 +25,7 @@ struct jobs {
     struct deferred advance;
     uv_timer_t timer;
     struct receipt receipt;
-    size_t request_limit; /* in bytes */
+    size_t request_limit; /* in bytes, as far as this session has learned */
     /* The first job's. */
     enum stage stage;
     struct plan plan;
@@ -36,6 +36,7 @@ struct jobs {
     uint64_t zxid;
     uint64_t refused; /* a hash of the last plan that the ensemble refused */
     unsigned repeats;
+    unsigned hang_ups;  /* on a request that may be too long */
     enum error verdict; /* what it ends with, once the refusal is shown */
     /* Totals. */
     uint64_t retries;

@@ -31,4 +31,5 @@
 #define REMOTE_YOUNG_MS 2000
 
 #define COPY_SESSION_TIMEOUT_MS 30000
-#define COPY_CONNECTIONS 10 /* after which a copy gives up */
+#define COPY_CONNECTIONS 10   /* after which a copy gives up */
+#define COPY_CUT_ROUNDS 10000 /* likewise */

@@ -73,6 +73,15 @@ static void conclude(struct inquiry *inquiry, enum verdict verdict, uint64_t zxi
     free_inquiry(inquiry);
 }
 
+/* A marshalling error is a server's word for a reply that would be too long. */
+static void take_code(struct inquiry *inquiry, enum zk_code code)
+{
+    if (code == ZK_NO_AUTH || code == ZK_MARSHALLING_ERROR)
+        inquiry->denied = true;
+    else if (code != ZK_OK && code != ZK_NO_NODE)
+        uplink_drop(&inquiry->remote->uplink, "it refuses to read");
+}
+
 static void on_acl(struct zk_call *call, const struct zk_message *reply)
 {
     struct inquiry *inquiry = CONTAINER_OF(call, struct inquiry, acl_call);
@@ -83,14 +92,15 @@ static void on_acl(struct zk_call *call, const struct zk_message *reply)
         zk_acl_from_wire(&finding->acl, reply->list);
         inquiry->acl_stat = reply->stat;
     }
-    inquiry->denied |= reply->code == ZK_NO_AUTH || finding->acl.length > LIMIT_ACL_BYTES;
+    take_code(inquiry, reply->code);
+    inquiry->denied |= finding->acl.length > LIMIT_ACL_BYTES;
 }
 
 static void on_names(struct zk_call *call, const struct zk_message *reply)
 {
     struct inquiry *inquiry = CONTAINER_OF(call, struct inquiry, names_call);
     inquiry->listed = reply->code == ZK_OK;
-    inquiry->denied |= reply->code == ZK_NO_AUTH;
+    take_code(inquiry, reply->code);
     if (inquiry->listed)
         buffer_put(&inquiry->names, reply->list.items);
 }

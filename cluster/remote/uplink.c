@@ -71,9 +71,18 @@ void uplink_drop(struct uplink *uplink, const char *why)
     zk_client_close(&uplink->client);
 }
 
+static void await_answer(struct uplink *uplink, uint32_t timeout_ms);
+
+/* On a slow link, a beat may be behind large values that are still arriving. */
 static void on_silence(uv_timer_t *timer)
 {
-    uplink_drop(timer->data, "it does not answer");
+    struct uplink *uplink = timer->data;
+    const struct zk_client *client = &uplink->client;
+    if (uplink_is_open(uplink) && client->calls.next != &uplink->beat.link &&
+        zk_client_clock_ms() - client->heard_ms < client->timeout_ms / ANSWER_PART)
+        await_answer(uplink, client->timeout_ms);
+    else
+        uplink_drop(uplink, "it does not answer");
 }
 
 static void await_answer(struct uplink *uplink, uint32_t timeout_ms)
