@@ -82,8 +82,8 @@ count_while_servers_die() { # HOSTS COMMAND-THAT-RESTARTS-THE-SERVER-OF-AN-ADDRE
 
 server_of() { status_of "$1" .server >server; }
 
-check_ensemble() { # KIND HOSTS RESTART-COMMAND QUICK-SUITES
-    export ENSEMBLE_KIND=$1 ENSEMBLE=$2 ENSEMBLE_NETWORK=$SCRATCH/network ENSEMBLE_MOUNT
+check_ensemble() { # usual|raised HOSTS RESTART-COMMAND QUICK-SUITES
+    export REQUEST_LIMIT=$1 ENSEMBLE=$2 ENSEMBLE_NETWORK=$SCRATCH/network ENSEMBLE_MOUNT
     ENSEMBLE_MOUNT=$(mount_of 10)
     touch network && mount --bind /proc/self/ns/net network
     mount_client 10 "$2"
@@ -93,7 +93,6 @@ check_ensemble() { # KIND HOSTS RESTART-COMMAND QUICK-SUITES
     fi
     count_while_servers_die "$2" "$3"
     run_suites "$(scaled "$4" "$ALL_SUITES")"
-    if [ "$1" = apache ]; then run_suites tests/connect/locked_down.bash; fi
 }
 
 restart_apache() { # ADDRESS
@@ -104,8 +103,11 @@ restart_apache() { # ADDRESS
 }
 
 test_three_apache_servers() {
+    # Many tests of ordinary mounts copy a file of exactly 1 MiB.
+    [ -z "${FULL:-}" ] || JAVA_OPTIONS+=(-Djute.maxbuffer=4194304)
     start_apache 3 tickTime=500 initLimit=60 syncLimit=20 maxSessionTimeout=60000
-    check_ensemble apache "$APACHE_HOSTS" restart_apache 'tests/connect/suites/*.sh'
+    check_ensemble "$(scaled usual raised)" "$APACHE_HOSTS" restart_apache 'tests/connect/suites/*.sh'
+    [ -n "${SUITES:-}" ] || run_suites tests/connect/locked_down.bash
 }
 
 restart_server() { # ADDRESS
@@ -117,5 +119,5 @@ restart_server() { # ADDRESS
 test_a_quorumfs_cluster() {
     printf '%s\n' tickTime=500 maxSessionTimeout=60000 maxClientCnxns=0 >zoo.cfg
     start_cluster 3 --serve --zk --config "$SCRATCH/zoo.cfg"
-    check_ensemble quorumfs "$ZK_HOSTS" restart_server tests/cluster/races.sh
+    check_ensemble raised "$ZK_HOSTS" restart_server tests/cluster/races.sh
 }

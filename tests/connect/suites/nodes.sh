@@ -146,7 +146,7 @@ test_the_largest_value_is_stored_or_refused_whole() {
     head -c 1048576 /dev/urandom >most
     head -c 1048000 most >less
     cp less "$A/f"
-    if [ "$ENSEMBLE_KIND" = apache ]; then
+    if [ "$REQUEST_LIMIT" = usual ]; then
         assert_fails 'too large' cp most "$A/f"
         cmp less "$A/f"
     else
