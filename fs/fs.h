@@ -20,8 +20,8 @@ struct fs_options {
     const char *mount_options; /* what followed -o, joined by commas; may be NULL */
     const char *source;        /* what the mount table shows as the device */
     bool stale_reads;
-    /* A private directory, there by fs_mount, in which the file "owners" records who must be fenced
-     * after a restart. NULL keeps no record. */
+    /* A private directory, there by fs_mount. It records who must be fenced after a restart if the
+     * user has no runtime directory. May be NULL. */
     const char *state_directory;
     /* The kernel has finished its handshake, so the mount may be used. May be NULL. */
     void (*mounted)(void *context);

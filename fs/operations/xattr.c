@@ -211,8 +211,10 @@ void serve_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, siz
         node = locks_successor(fs, inode);
     struct buffer text = {0};
     int error = inode_check(request, inode);
-    if (error == 0)
-        error = node != NULL ? put_attribute(call, node, name + strlen(PREFIX), &text) : ENODATA;
+    if (error == 0 && node != NULL)
+        error = put_attribute(call, node, name + strlen(PREFIX), &text);
+    else if (error == 0) /* if it has just been replaced, the kernel looks the name up again */
+        error = inode->node != 0 && !inode->deleted_here ? ESTALE : ENODATA;
     reply_text(call, error, &text, size);
 }
 
@@ -224,6 +226,9 @@ void serve_listxattr(fuse_req_t request, fuse_ino_t number, size_t size)
     struct call *call = call_begin(fs, request);
     struct buffer names = {0};
     int error = inode_check(request, inode);
+    if (error == 0 && node == NULL && inode->node != 0 && list_is_empty(&inode->handles) &&
+        !inode->deleted_here)
+        error = ESTALE;
     /* The kernel gives a link no user attributes, and .data's are listed on its directory. */
     if (error == 0 && node != NULL && inode->type != S_IFLNK && inode->kind == INODE_NODE)
         put_names(call, node, &names);

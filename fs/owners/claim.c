@@ -47,15 +47,16 @@ static void load_claim(void *context, const struct record *record, uint32_t slot
 
 bool claims_start(struct fs *fs, struct failure *failure)
 {
-    return record_open(&fs->claims.file, fs->options.state_directory, load_claim, fs, failure);
+    return record_open(&fs->claims.file, fs->options.mount_point, fs->options.state_directory,
+                       load_claim, fs, failure);
 }
 
 void claims_stop(struct fs *fs)
 {
+    record_close(&fs->claims.file, fs->channel.was_open && fs->claims.by_key.count == 0);
     table_for_each (link, &fs->claims.by_key)
         free_claim(&fs->claims, CONTAINER_OF(link, struct claim, by_key));
     table_free(&fs->claims.by_key);
-    record_close(&fs->claims.file);
 }
 
 /* A lock that has a descriptor ends with that, whoever has inherited it. */

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cluster/report.h"
@@ -88,17 +90,25 @@ static bool open_file(struct record_file *file, const char *path, struct failure
     return true;
 }
 
-bool record_open(struct record_file *file, const char *directory,
+static bool choose_path(struct buffer *path, const char *mount_point, const char *fallback)
+{
+    const char *runtime = geteuid() == 0 ? "/run" : getenv("XDG_RUNTIME_DIR");
+    if (runtime != NULL && runtime[0] == '/' && access(runtime, W_OK) == 0)
+        buffer_printf(path, "%s/quorumfs-owners-%016" PRIx64, runtime,
+                      slice_hash(slice_text(mount_point), 0));
+    else if (fallback != NULL)
+        buffer_printf(path, "%s/owners", fallback);
+    return path->length > 0;
+}
+
+bool record_open(struct record_file *file, const char *mount_point, const char *fallback,
                  void (*visit)(void *context, const struct record *record, uint32_t slot),
                  void *context, struct failure *failure)
 {
     *file = (struct record_file){.descriptor = -1, .slots = 1};
-    if (directory == NULL)
+    if (!choose_path(&file->path, mount_point, fallback))
         return true;
-    struct buffer path = {0};
-    buffer_printf(&path, "%s/owners", directory);
-    bool opened = open_file(file, path.data, failure);
-    buffer_free(&path);
+    bool opened = open_file(file, file->path.data, failure);
     for (char bytes[RECORD_BYTES]; opened && read_slot(file, file->slots, bytes); file->slots++) {
         struct record record = decode(bytes);
         if (record.session != 0)
@@ -109,9 +119,12 @@ bool record_open(struct record_file *file, const char *directory,
     return opened;
 }
 
-void record_close(struct record_file *file)
+void record_close(struct record_file *file, bool empty)
 {
+    if (file->descriptor >= 0 && empty)
+        unlink(file->path.data);
     if (file->descriptor >= 0)
         close(file->descriptor);
+    buffer_free(&file->path);
     buffer_free(&file->free_slots);
 }

@@ -1,5 +1,6 @@
-/* The file "owners": which processes hold or have lost what, so that they are still fenced after
- * the mount restarts. It only has to outlive the daemon, not the host, so it is never synced.
+/* The record of which processes hold or have lost what, so that they are still fenced after the
+ * mount restarts. It has to outlive the daemon and the emptying of its data directory, but not the
+ * host, so it is kept under /run, by mount point, and is never synced.
  *
  * It is a run of RECORD_BYTES slots. The first holds RECORD_HEADER, padded with zeros. Each of the
  * rest is six 64-bit numbers, in the order of struct record, or all zeros when it is free. */
@@ -22,16 +23,19 @@ struct record {
 
 struct record_file {
     int descriptor; /* -1 if nothing is kept */
+    struct buffer path;
     uint32_t slots;
     struct buffer free_slots;
     bool complained;
 };
 
-/* Calls `visit` with each record. A NULL `directory` keeps nothing. */
-bool record_open(struct record_file *file, const char *directory,
+/* Calls `visit` with each record. `fallback` is for a user without a runtime directory; if that is
+ * NULL too, nothing is kept. */
+bool record_open(struct record_file *file, const char *mount_point, const char *fallback,
                  void (*visit)(void *context, const struct record *record, uint32_t slot),
                  void *context, struct failure *failure);
-void record_close(struct record_file *file);
+/* Removes the file if `empty`. */
+void record_close(struct record_file *file, bool empty);
 
 /* Returns its slot. */
 uint32_t record_add(struct record_file *file, const struct record *record);

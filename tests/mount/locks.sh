@@ -186,7 +186,10 @@ test_the_fence_survives_a_restart() {
     eventually is_gone "$B/lock"
     start_member 1
     assert_fenced
-    restart_member 1
+    kill_member 1
+    rm -r "$(data_of 1)"
+    start_member 1
+    await_quorum
     assert_fenced
     refute touch "$A/marker"
     (exec 9>"$A/held" && { sleep 0.1 & })
