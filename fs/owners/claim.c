@@ -131,7 +131,9 @@ void claims_hear(struct fs *fs, const struct change *change)
         claims_adopt(fs, change->hold);
     } else if (change->kind == CHANGE_HOLD_ENDED && change->hold->session->id == fs->session) {
         struct claim *claim = find_claim(fs, change->hold->key);
-        if (claim != NULL && fs->claims.ending != fs->session)
+        /* Over an outside ensemble, a moved ephemeral has a second hold of the same key. */
+        if (claim != NULL && fs->claims.ending != fs->session &&
+            tree_hold(fs_tree(fs), fs->session, change->hold->key) == NULL)
             claim_drop(claim);
     }
 }
