@@ -60,7 +60,8 @@ test_a_late_truncation_blanks_no_later_write() {
 test_a_shell_publishes_although_it_has_the_file_open_again() {
     together
     echo old >f
-    exec 8<f 9>f
+    exec 8<f
+    exec 9>f
     echo new >f
     assert prints new sh -c 'sync "$B"; cat "$B/f"'
 }

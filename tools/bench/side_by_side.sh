@@ -37,11 +37,11 @@ many_nodes() { # HOSTS
 
 # The longest wait of a client of another server.
 stall() { # ROW HOST SIGNAL PID
-    port_load stall "$2" ms=1500 >stall &
+    port_load stall "$2" ms=1500 >longest &
     sleep 0.5
     kill "-$3" "$4"
     wait $!
-    record_line "$1" longest "$(cat stall)"
+    record_line "$1" longest "$(cat longest)"
 }
 
 # Until one write is done through each server.
