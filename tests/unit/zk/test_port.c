@@ -178,7 +178,11 @@ static void a_long_listing_lets_others_work_and_is_still_exact(void **state)
     struct buffer bytes = {0};
     for (int i = 0; i < 4 * ZK_LIMIT_TURN_NODES; i++)
         assert_int_equal(stage_apply(&stage, CREATE("/a/", .flags = OP_SEQUENTIAL)), ERROR_NONE);
-    SEND(.type = ZK_GET_CHILDREN2, .path = TEXT("/a"));
+    /* One turn at a time: in the several that SEND takes, a slow machine finishes the listing. */
+    zk_encode_request(&bytes, &(struct zk_message){.type = ZK_GET_CHILDREN2, .path = TEXT("/a")});
+    assert_int_equal(send(client.fd, bytes.data, bytes.length, 0), bytes.length);
+    for (int turn = 0; turn < 1000 && list_is_empty(&stage.server->listings); turn++)
+        uv_run(stage.loop, UV_RUN_NOWAIT);
     assert_false(list_is_empty(&stage.server->listings));
     const struct op changes[] = {
         DELETE("/a/0000000001"),
