@@ -124,8 +124,10 @@ lose_session() {
 
 # Runs in no descendant of the test, so that no fence of the test's applies.
 on_behalf_of_nobody() { # COMMANDS
-    rm -f "$SCRATCH/verdict"
-    (setsid sh -c "sleep 0.05; ($1); echo \$? >'$SCRATCH/verdict'" &)
+    rm -f "$SCRATCH"/{verdict,orphaned}
+    (setsid sh -c "until [ -e '$SCRATCH/orphaned' ]; do sleep 0.01; done
+                   ($1); echo \$? >'$SCRATCH/verdict'" &)
+    touch "$SCRATCH/orphaned"
     eventually test -s "$SCRATCH/verdict"
     holds "$SCRATCH/verdict" 0
 }
