@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "engine/base/check.h"
+
 struct slice {
     const char *data;
     size_t length;
@@ -43,8 +45,10 @@ static inline bool slice_starts_with(struct slice slice, struct slice prefix)
 /* Copies the bytes to `to`, and returns the place after them. */
 static inline char *slice_copy(char *to, struct slice slice)
 {
-    if (slice.length > 0)
-        memcpy(to, slice.data, slice.length);
+    if (slice.length == 0)
+        return to;
+    CHECK(slice.data != NULL);
+    memcpy(to, slice.data, slice.length);
     return to + slice.length;
 }
 

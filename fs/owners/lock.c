@@ -96,6 +96,7 @@ bool locks_are_held_through(const struct handle *handle)
 static struct lock_request *first_request(const struct lock *lock)
 {
     const struct list *requests = &lock->requests;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a request leaves the list before it is freed */
     return list_is_empty(requests) ? NULL : CONTAINER_OF(requests->next, struct lock_request, link);
 }
 
