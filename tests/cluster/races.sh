@@ -12,7 +12,7 @@ race() { # COMMAND...
     for contender in {0..8}; do
         (
             for round in $(seq "$rounds"); do
-                if "$@" "$(mount_of $((contender % 3 + 1)))/race/$round" 2>>errors; then
+                if "$@" "$(mount_of $((contender % 3 + 1)))/race/$round" 2>>"errors.$contender"; then
                     echo "$round" >>winners
                 fi
             done
@@ -23,7 +23,7 @@ race() { # COMMAND...
     done
     await "${jobs[@]}"
     assert_equal "$(seq "$rounds")" "$(sort -n winners)"
-    refute grep -vE 'File exists|cannot overwrite existing' errors
+    refute grep -vE 'File exists|cannot overwrite existing' errors.*
 }
 
 test_one_mkdir_wins() {
