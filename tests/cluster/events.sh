@@ -10,7 +10,8 @@ test_each_kind_of_change_has_its_events_in_order() {
     three_mounts
     share_directory d
     record_events events -e create,modify,close_write,move,delete,attrib "$C/d"
-    echo one >"$A/d/f"
+    # Not echo: on a busy machine 100 ms can pass before its write, and the file appears empty first.
+    quorumfs txn "$A/d" <<<'create f one'
     eventually heard 'CLOSE_WRITE,CLOSE f'
     echo two >"$A/d/f"
     eventually prints 2 grep -c CLOSE_WRITE events
