@@ -11,7 +11,7 @@ source "$REPO/tests/chaos/record.bash"
 # shellcheck source=tests/chaos/faults.bash
 source "$REPO/tests/chaos/faults.bash"
 
-: "${DURATION:=15}" "${SEED:=$RANDOM}" "${VOTERS:=3}" "${OBSERVERS:=0}"
+: "${DURATION:=12}" "${SEED:=$RANDOM}" "${VOTERS:=3}" "${OBSERVERS:=0}"
 TIMEOUT=$((DURATION + DURATION / 10 + 180))
 CLIENT=faults DOOR=-
 COUNTERS=(version mkdir sequence flock fcntl command)

@@ -6,6 +6,7 @@ $(BUILD)/tests/load/crowd: $(call objects_of,tests/load/crowd.c) $(ARCHIVE)
 	@$(LINK)
 
 .PHONY: load test-load
+TEST_TARGETS += test-load
 
 load: ## 10,000 clients, a million children and more, in bounded memory and with no election
 	@FULL=1 VERBOSE=1 $(MAKE) test-load
