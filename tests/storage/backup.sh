@@ -11,7 +11,7 @@ attribute() { # NAME FILE
 test_a_restore_keeps_stats_acls_and_counters_and_ends_sessions() {
     local before cluster last
     one_mount
-    mkdir "$A/app" "$A/app/lock@ephemeral"
+    mkdir "$A/app" "$A/app/lock@ephemeral=mount"
     echo one >"$A/app/conf"
     echo two >"$A/app/conf"
     chown 1234:99 "$A/app/conf"
