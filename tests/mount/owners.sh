@@ -105,7 +105,7 @@ test_a_caller_that_the_mount_cannot_see_must_name_the_mount() {
     { echo a; /bin/echo b; echo c; } >mnt/1/app/f
     assert holds mnt/1/app/f $'a\nb\nc'
     assert has_attribute version mnt/1/app/f 0
-    umount mnt/1
+    eventually umount mnt/1
     await_clean_exit 1
 }
 

@@ -100,14 +100,15 @@ test_one_host_needs_no_options_and_opens_no_port() {
     echo two >a/b/f
     assert_equal '' "$(ss -Hltun)"
     for round in 1 2 3; do
-        umount a-b
+        eventually umount a-b
         assert_quiet quorumfs mount a-b
         quorumfs status a-b --wait 20 >/dev/null
         assert holds a-b/f one
         echo "$round" >a-b/round
     done
     assert_equal $'700\n700' "$(stat -c %a /var/lib/quorumfs/mounts/*)"
-    umount a-b a/b
+    eventually umount a-b
+    eventually umount a/b
     eventually no_daemon_is_left
 }
 
@@ -116,7 +117,7 @@ test_the_background_daemon_keeps_nothing_of_its_callers() {
     flock lock quorumfs mount m --data d <&-
     assert flock --nonblock lock true
     assert_equal / "$(readlink "/proc/$(pgrep -of 'quorumfs mount')/cwd")"
-    umount m
+    eventually umount m
     eventually no_daemon_is_left
 }
 
@@ -136,7 +137,7 @@ test_a_member_that_is_left_alone_stops_without_waiting_out_its_session() {
     echo written >"$A/f"
     freeze_member 2
     freeze_member 3
-    umount "$A"
+    eventually umount "$A"
     await_clean_exit 1
 }
 
@@ -199,7 +200,7 @@ while True:
     eventually test -S /dev/log
     quorumfs mount m --data d --id 1 --peers "$PEERS" --key "$KEY"
     eventually grep -E '^<28>.* quorumfs\[[0-9]+\]: cannot reach member 2 .*refused' heard
-    umount m
+    eventually umount m
     eventually no_daemon_is_left
 }
 

@@ -66,7 +66,7 @@ test_the_mount_helper_turns_fstab_options_into_arguments() {
         -o "rw,noexec,_netdev,x-systemd.requires=a,stale-reads,id=1,key=$KEY,peer=${PEERS/,/,peer=}"
     quorumfs status m --wait 20 >/dev/null
     assert_matches "^$SCRATCH/d .*noexec" "$(findmnt --noheadings --output SOURCE,OPTIONS m)"
-    umount m
+    eventually umount m
     assert_fails 'absolute path' usr/sbin/mount.quorumfs relative m
 }
 

@@ -73,6 +73,6 @@ test_a_mount_that_cannot_work_says_why_and_fails() {
         (umask 077 && printf %b "$text" >alice)
         connect '' --credentials alice
         assert_matches 'A client of 127' "$(quorumfs status point)"
-        umount point
+        eventually umount point
     done
 }

@@ -41,18 +41,18 @@ use_what_is_installed() { # PREFIX
 
     mount -t quorumfs none /mnt/q
     eventually holds /mnt/q/app/web.conf port=80
-    umount /mnt/q
+    eventually umount /mnt/q
 
     mkdir /mnt/r
     echo '/var/lib/r /mnt/r quorumfs session-timeout=3000,nofail 0 0' >/etc/fstab
     mount -a
     mount -a
     echo kept >/mnt/r/f
-    umount /mnt/r
+    eventually umount /mnt/r
     mount -o ro /mnt/r
     eventually holds /mnt/r/f kept
     assert_fails Read-only touch /mnt/r/g
-    umount /mnt/r
+    eventually umount /mnt/r
 
     assert_matches 'quorumfs mount DIR' "$(man quorumfs)"
     assert_matches fstab "$(man mount.quorumfs)"
