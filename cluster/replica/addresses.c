@@ -13,7 +13,8 @@ static void learn(struct replica *replica, const struct member *member)
         members_put(&replica->addresses, member);
 }
 
-void addresses_flush(struct replica *replica)
+/* Returns whether the configuration is news. */
+static bool follow_configuration(struct replica *replica)
 {
     const struct zab *zab = &replica->zab;
     const struct members *members = &zab->current.members;
@@ -21,7 +22,7 @@ void addresses_flush(struct replica *replica)
     bool committed = zab->commit >= zab->current.zxid;
     if (replica->dialled.members.count > 0 && replica->dialled.zxid == zab->current.zxid &&
         replica->dialled_committed == committed)
-        return;
+        return false;
 
     /* One that is not in this configuration has yet to catch up, and needs all that it was told. A
      * tree from one host dials on too, so that it is noticed if the others are such trees. */
@@ -38,8 +39,22 @@ void addresses_flush(struct replica *replica)
         learn(replica, &members->list[i]);
     replica->dialled = zab->current;
     replica->dialled_committed = committed;
+    return true;
+}
 
-    struct members others = *addresses;
+/* The options may be out of date, and a member that is far behind may not know of its leader. So a
+ * leader tries the stored address of an absent member by turns. */
+void addresses_flush(struct replica *replica)
+{
+    const struct zab *zab = &replica->zab;
+    bool stored = zab->state == ZAB_LEADING && zab->now / ADDRESS_TURN % 2 == 1;
+    if (!follow_configuration(replica) && stored == replica->dialling_stored)
+        return;
+    replica->dialling_stored = stored;
+    struct members others = replica->addresses;
+    for (size_t i = 0; i < zab->current.members.count && stored; i++)
+        if (zab_peer(zab, zab->current.members.list[i].id) == NULL)
+            members_put(&others, &zab->current.members.list[i]);
     members_remove(&others, replica->service.member_id);
     replica->platform->connect(replica->platform, &others);
 }

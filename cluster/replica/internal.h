@@ -43,6 +43,7 @@ struct replica {
     struct members addresses;     /* where to dial; at first, from the options */
     struct configuration dialled; /* as of the last news to the platform; no members before any */
     bool dialled_committed;
+    bool dialling_stored;
     bool mount;
     char host[LIMIT_HOST_BYTES + 1];
 

@@ -21,8 +21,9 @@
 #define REAP_PERIOD (250 * MILLISECOND)
 #define REAP_EFFORT 8192 /* TTL and container nodes looked at each time */
 
-#define IDLE_BEFORE_MARK SECOND /* before noting on disk that the whole log is committed */
-#define DIAL_WAIT SECOND        /* for a member that was just added to get in touch */
+#define IDLE_BEFORE_MARK SECOND    /* before noting on disk that the whole log is committed */
+#define ADDRESS_TURN (10 * SECOND) /* for each of two addresses that a member may have */
+#define DIAL_WAIT SECOND           /* for a member that was just added to get in touch */
 
 /* From the start of a clean stop, by when each step is given up. */
 #define STOP_REQUESTS_BY (1200 * MILLISECOND)
