@@ -22,6 +22,8 @@ try() { # COMMAND...
     read -r SAID <"said/$CLIENT" || true
     case $SAID in
     *'resource busy' | *'File exists') OUTCOME=refused ;;
+    # The next holder may be a protocol client, whose lock is a file.
+    rmdir*'Not a directory') OUTCOME=refused ;;
     *'Host is down' | *'No space left on device' | *'No locks available') OUTCOME=failed ;;
     # The mount point is bare for a moment when a mount restarts.
     *'No such file or directory') OUTCOME=${IF_ABSENT:-failed} ;;
