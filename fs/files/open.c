@@ -199,11 +199,8 @@ void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *fi
     }
     const struct node *node = inode_node(fs, inode);
     bool unknown = node == NULL && inode->recent[0] == NULL;
-    int error = inode->retired_in_cache || unknown ? ESTALE : inode_check(request, inode);
-    if (is_writable(file->flags) && stale_refuses_writer(inode, call->from.pid)) {
-        inode->refused = call->from.pid;
-        error = ESTALE;
-    }
+    bool stale = stale_refuses_open(fs, inode, call->from.pid, is_writable(file->flags));
+    int error = stale || unknown ? ESTALE : fs_check_readable(fs);
     if (error == 0)
         error = check_access(call, node, file->flags);
     struct handle *handle = error == 0 ? handle_new(request, inode, file->flags) : NULL;

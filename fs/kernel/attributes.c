@@ -13,8 +13,9 @@ int inode_check(fuse_req_t request, struct inode *inode)
 {
     if (inode->kind == INODE_VIRTUAL)
         return 0;
-    return stale_refuses(inode, fuse_req_ctx(request)->pid) ? ESTALE
-                                                            : fs_check_readable(fs_of(request));
+    return stale_refuses(fs_of(request), inode, fuse_req_ctx(request)->pid)
+               ? ESTALE
+               : fs_check_readable(fs_of(request));
 }
 
 static struct timespec timespec_of(int64_t ms)
@@ -134,6 +135,7 @@ void describe_entry(fuse_req_t request, struct inode *inode, const struct inode 
     if (replay_is_caller(request))
         return;
     inode->seen = true;
+    stale_found(fs, inode, fuse_req_ctx(request)->pid);
     inode->moved &= replay_is_pending(fs, found_in, inode->name) || inode->entry_stale;
 }
 

@@ -30,6 +30,7 @@ void stale_send_answers(struct fs *fs)
 bool stale_hold_back(struct call *call)
 {
     struct fs *fs = call->fs;
+    fs->stale.retrying = 0;
     if (!stale_is_exposed(fs) || fs->stopping)
         return false;
     call->deadline = monotonic_ms() + STALE_LONGEST_MS;
@@ -100,6 +101,8 @@ void stale_entry_dropped(struct fs *fs, struct inode *inode)
 
 void stale_forget(struct fs *fs, struct inode *inode)
 {
+    if (fs->stale.found == inode)
+        fs->stale.found = NULL;
     inode->entry_stale = false;
     inode->attributes_cached = false;
     inode->entry_until = 0;
@@ -112,7 +115,24 @@ void stale_expose_all(struct fs *fs)
         expose(fs, CONTAINER_OF(link, struct inode, stale_link));
 }
 
-bool stale_refuses(struct inode *inode, pid_t thread)
+void stale_found(struct fs *fs, const struct inode *inode, pid_t thread)
+{
+    if (thread == fs->stale.retrying)
+        fs->stale.found = inode;
+}
+
+static bool refuse_unless_retried(struct fs *fs, const struct inode *inode, pid_t thread)
+{
+    if (thread == 0 || thread == fs->replay.pid)
+        return true;
+    if (thread == fs->stale.retrying && inode == fs->stale.found)
+        return false;
+    fs->stale.retrying = thread;
+    fs->stale.found = NULL;
+    return true;
+}
+
+static bool may_have_come_by_lost_name(struct inode *inode, pid_t thread)
 {
     if (inode->plain || !list_is_empty(&inode->handles) || inode->listings > 0)
         return false;
@@ -123,6 +143,24 @@ bool stale_refuses(struct inode *inode, pid_t thread)
     bool first = inode->refused != thread;
     inode->refused = thread;
     return inode->entry_stale && first;
+}
+
+bool stale_refuses(struct fs *fs, struct inode *inode, pid_t thread)
+{
+    return may_have_come_by_lost_name(inode, thread) && refuse_unless_retried(fs, inode, thread);
+}
+
+bool stale_refuses_open(struct fs *fs, struct inode *inode, pid_t thread, bool writes)
+{
+    bool moved = writes && stale_refuses_writer(inode, thread);
+    if (moved)
+        inode->refused = thread;
+    bool lost = moved || inode->retired_in_cache || may_have_come_by_lost_name(inode, thread);
+    if (lost && refuse_unless_retried(fs, inode, thread))
+        return true;
+    if (thread == fs->stale.retrying)
+        fs->stale.retrying = 0;
+    return false;
 }
 
 bool stale_refuses_writer(const struct inode *inode, pid_t thread)

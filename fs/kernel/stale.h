@@ -26,6 +26,10 @@ struct stale {
     struct list masked;  /* of inode.stale_link */
     struct list exposed; /* likewise */
     struct list calls;   /* whose answers are held back */
+    /* The kernel tries a refused call only once more, so what it then looks up is never refused,
+     * even if it is lost at once. That lasts until the next answer that must show the past. */
+    pid_t retrying;
+    const struct inode *found; /* by that thread */
     uv_timer_t timer;
 };
 
@@ -52,10 +56,16 @@ void stale_expose_all(struct fs *fs);
 bool stale_is_exposed(const struct fs *fs);
 
 /* Should a request on this inode get ESTALE, since it may have come by a name that is gone? */
-bool stale_refuses(struct inode *inode, pid_t thread);
+bool stale_refuses(struct fs *fs, struct inode *inode, pid_t thread);
 
 /* Should an open for writing, which may have come by a name that the file has left? Only once. */
 bool stale_refuses_writer(const struct inode *inode, pid_t thread);
+
+/* Should an open get ESTALE? */
+bool stale_refuses_open(struct fs *fs, struct inode *inode, pid_t thread, bool writes);
+
+/* The thread has looked the inode up. */
+void stale_found(struct fs *fs, const struct inode *inode, pid_t thread);
 
 /* True if the call's answer has to wait. It is then sent with call_send. */
 bool stale_hold_back(struct call *call);

@@ -191,7 +191,7 @@ void serve_setattr(fuse_req_t request, fuse_ino_t number, struct stat *asked, in
     int error = 0;
     if (inode->kind == INODE_VIRTUAL || inode->kind == INODE_MADE_UP)
         error = EPERM;
-    else if (stale_refuses(inode, call->from.pid) ||
+    else if (stale_refuses(call->fs, inode, call->from.pid) ||
              (file == NULL && came_by_old_name(call, inode)))
         error = ESTALE;
     else

@@ -252,8 +252,9 @@ void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, con
     const struct node *node = inode_node(fs, inode);
     /* This is the one refusal that every copying tool takes in silence. */
     if (strcmp(name, PREFIX "acl") != 0 || node == NULL || inode->kind != INODE_NODE) {
-        fuse_reply_err(request,
-                       stale_refuses(inode, fuse_req_ctx(request)->pid) ? ESTALE : EOPNOTSUPP);
+        fuse_reply_err(request, stale_refuses(fs_of(request), inode, fuse_req_ctx(request)->pid)
+                                    ? ESTALE
+                                    : EOPNOTSUPP);
         return;
     }
     struct call *call = call_begin(fs, request);
