@@ -23,11 +23,10 @@ static int take_lock(const char *file, int mode, int64_t wait_ms)
         fail("%s is a directory, whose lock would hold on this host only; name a file", file);
     if (lock < 0)
         fail("cannot open %s: %s", file, mount_error_text(errno));
-    while (flock(lock, mode | (wait_ms == 0 ? LOCK_NB : 0)) < 0) {
-        if (errno == EWOULDBLOCK)
+    if (flock(lock, mode | (wait_ms == 0 ? LOCK_NB : 0)) < 0) {
+        if (errno == EWOULDBLOCK || errno == EINTR) /* only the end of the wait has a handler */
             exit(EXIT_FAILURE);
-        if (errno != EINTR)
-            fail("cannot lock %s: %s", file, mount_error_text(errno));
+        fail("cannot lock %s: %s", file, mount_error_text(errno));
     }
     give_up_after(0);
     return lock;

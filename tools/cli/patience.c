@@ -14,7 +14,8 @@ static void give_up(int number)
 void give_up_after(int64_t ms)
 {
     struct itimerval timer = {.it_value = {.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000}};
+    /* Without SA_RESTART: ThreadSanitizer runs a handler only once the call has returned. */
     if (ms > 0)
-        signal(SIGALRM, give_up);
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
     setitimer(ITIMER_REAL, &timer, NULL);
 }
