@@ -117,7 +117,12 @@ static bool propose_entry(struct replica *replica, struct entry entry)
     envelope.refusal = ERROR_NO_SPACE;
     replica->scratch.length = 0;
     envelope_encode(&replica->scratch, &envelope);
-    return propose_essential(replica, buffer_slice(&replica->scratch));
+    if (!propose_essential(replica, buffer_slice(&replica->scratch)))
+        return false;
+    /* Only this disk stood in the way, though it may have room for less. */
+    if (!replica->zab.cluster_full)
+        zab_hand_over(&replica->zab);
+    return true;
 }
 
 /* False if some had to wait. */

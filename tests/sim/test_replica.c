@@ -261,6 +261,19 @@ static void a_full_disk_takes_deletes_and_recovers(void **state)
     assert_int_equal(finished(make_node(host, "/big", 100000))->error, ERROR_NONE);
 }
 
+static void a_leader_with_room_only_for_small_writes_hands_over(void **state)
+{
+    (void)state;
+    start_world(plan_calm(3, 3));
+    struct host *leader = with_role(ROLE_LEADER);
+    struct host *writer = with_role(ROLE_FOLLOWER);
+    sim_disk_set_capacity(leader->disk, sim_disk_used(leader->disk) + 80000);
+    assert_write(writer, ERROR_NONE, 0, SECOND);
+    assert_int_equal(finished(make_node(writer, "/big", 100000))->error, ERROR_NO_SPACE);
+    assert_int_equal(finished(make_node(writer, "/big", 100000))->error, ERROR_NONE);
+    sim_disk_set_capacity(leader->disk, UINT64_MAX);
+}
+
 static void a_flood_of_the_largest_values_waits_its_turn(void **state)
 {
     (void)state;
@@ -392,6 +405,7 @@ int main(void)
         TEST(a_session_that_the_mount_closes_is_not_replaced),
         TEST(a_member_attaches_again_if_another_process_used_its_id),
         TEST(a_full_disk_takes_deletes_and_recovers),
+        TEST(a_leader_with_room_only_for_small_writes_hands_over),
         TEST(a_flood_of_the_largest_values_waits_its_turn),
         TEST(one_host_grows_to_five_and_leaves),
         TEST(an_unsafe_or_senseless_change_is_refused),
