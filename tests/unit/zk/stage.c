@@ -133,7 +133,9 @@ void stage_dial(struct stage *stage, struct stage_client *client)
 
 void stage_greet(struct stage *stage, struct stage_client *client)
 {
-    struct zk_hello hello = {.session = client->session,
+    /* The longest timeout, since these clients never ping, and a test may be slow to set up. */
+    struct zk_hello hello = {.timeout_ms = 40000,
+                             .session = client->session,
                              .password = slice_of(client->password, sizeof client->password)};
     struct buffer bytes = {0};
     stage_dial(stage, client);
