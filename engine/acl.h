@@ -81,7 +81,7 @@ uint32_t acl_put_ownership(struct buffer *entries, const struct acl *old,
 /* The `bits` for `entries` when they replace `old`: whoever may now read may also search. */
 uint32_t acl_bits_after(const struct acl *old, struct slice entries);
 
-/* Appends those of `entries` that are no part of the mode. */
+/* Appends those of `entries` that are no part of their mode, and would not alter that of `to`. */
 void acl_put_beyond_mode(struct buffer *to, struct slice entries);
 
 /* zkCli's text form: "scheme:id:cdrwa,...". */

@@ -178,8 +178,11 @@ uint32_t acl_bits_after(const struct acl *old, struct slice entries)
 void acl_put_beyond_mode(struct buffer *to, struct slice entries)
 {
     struct classes classes = NO_CLASSES;
+    const struct classes shown = classes_of(buffer_slice(to));
     struct acl_entry entry;
-    while (acl_next(&entries, &entry))
-        if (classify(&classes, entry) == CLASS_NONE)
+    while (acl_next(&entries, &entry)) {
+        struct classes with_entry = shown;
+        if (classify(&classes, entry) == CLASS_NONE && classify(&with_entry, entry) == CLASS_NONE)
             acl_put(to, entry);
+    }
 }

@@ -116,6 +116,14 @@ static void chmod_and_an_editors_rename_keep_entries_beyond_the_mode(void **stat
     assert_string_equal(acl_of(world, "/f"), "uid:1000:cdrwa,gid:50:,digest:u:h:r");
 }
 
+static void a_further_entry_does_not_widen_the_mode_of_a_new_owner(void **state)
+{
+    struct world *world = *state;
+    DO(world, CREATE("/f", .type = NODE_FILE), set_acl("/f", "uid:1:ra,gid:1:,gid:2:rw"));
+    DO(world, OP(OP_SET_OWNERSHIP, .target = AT("/f"), .flags = OP_GID, .ownership.gid = 2));
+    assert_string_equal(acl_of(world, "/f"), "uid:1:ra,gid:2:");
+}
+
 static void bad_acl_text_is_refused(void **state)
 {
     (void)state;
@@ -139,6 +147,7 @@ int main(void)
         WORLD_TEST(the_sticky_bit_protects_others_nodes),
         WORLD_TEST(auth_and_ip_entries_match_their_callers),
         WORLD_TEST(chmod_and_an_editors_rename_keep_entries_beyond_the_mode),
+        WORLD_TEST(a_further_entry_does_not_widen_the_mode_of_a_new_owner),
         cmocka_unit_test(bad_acl_text_is_refused),
     };
     return cmocka_run_group_tests_name("engine access", tests, NULL, NULL);
