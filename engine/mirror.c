@@ -124,7 +124,13 @@ void mirror_update(struct tree *tree, const struct node *shown, const struct lik
 static void remove_leaf(struct tree *tree, struct node *node)
 {
     struct session *owner = owner_of(tree, node);
+    /* Only the ensemble knows when it went, and the parent's own stat may have come already. */
+    struct node *parent = node->parent;
+    uint64_t pzxid = node_counters(parent).pzxid;
     family_delete(tree, node);
+    struct counters counters = node_counters(parent);
+    counters.pzxid = pzxid;
+    edit_set_counters(tree, parent, counters);
     tidy_session(tree, owner);
 }
 
