@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cluster/report.h"
+#include "fs/owners/fence.h"
 #include "fs/state.h"
 
 static struct claim *find_claim(const struct fs *fs, uint64_t key)
@@ -91,7 +92,8 @@ void claims_adopt(struct fs *fs, const struct hold *hold)
         return;
     }
     const struct node *node = tree_node(fs_tree(fs), hold->node);
-    struct record record = {fs->session, hold->key, node != NULL ? node->parent->id : 0, hold->node,
+    struct record record = {fs->session, hold->key,
+                            fence_mark_of(node != NULL ? node->parent : NULL), fence_mark_of(node),
                             hold->holder};
     add_claim(process, &record, record_add(&fs->claims.file, &record));
     drop_lost_in(process, record.directory);

@@ -35,18 +35,25 @@ static bool holds_again(const struct lineage *lineage, size_t count, uint64_t di
     return false;
 }
 
+uint64_t fence_mark_of(const struct node *node)
+{
+    return node != NULL ? node->czxid + 1 : 0;
+}
+
 int fence_check(struct fs *fs, pid_t thread, uint64_t takes_in, uint64_t reopens)
 {
     if (fs->claims.lost == 0)
         return 0;
+    uint64_t directory = fence_mark_of(tree_node(fs_tree(fs), takes_in));
+    uint64_t file = fence_mark_of(tree_node(fs_tree(fs), reopens));
     struct lineage lineage;
     trace(fs, thread, &lineage);
     int error = 0;
     for (size_t i = 0; i < lineage.count; i++) {
         list_for_each (link, &lineage.each[i]->lost) {
             const struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
-            if ((takes_in != 0 && claim->record.directory == takes_in) ||
-                claim->record.node == reopens)
+            if ((directory != 0 && claim->record.directory == directory) ||
+                (file != 0 && claim->record.node == file))
                 return 0;
             if (!holds_again(&lineage, i, claim->record.directory))
                 error = ENOLCK;

@@ -16,7 +16,7 @@
 struct record {
     uint64_t session;
     uint64_t key;
-    uint64_t directory;
+    uint64_t directory; /* this and `node` are by fence_mark_of */
     uint64_t node;
     struct holder holder; /* its stamp covers the boot id and the start time */
 };
