@@ -141,7 +141,9 @@ test_register_lasts_as_long_as_its_command() {
     three_mounts
     assert_status 5 quorumfs register "$A/short" 'a b' -- sh -c 'cat "$0" >seen; exit 5' "$A/short"
     assert holds seen 'a b'
-    quorumfs wait -w 10 --gone "$B/short"
+    for _ in {1..20}; do quorumfs register "$A/short" again -- true; done
+    sync "$B"
+    refute test -e "$B/short"
     quorumfs register "$A/web" host-a -- "${HOLD[@]}" web &
     eventually test -s web.started
     assert_fails 'File exists' quorumfs register "$B/web" host-b -- touch ran

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "cluster/report.h"
@@ -14,6 +15,7 @@ struct registration {
     struct change_stream stream;
     struct buffer spelling; /* with the flag that makes it this process's */
     struct buffer value;
+    pthread_mutex_t creating;
 };
 
 /* Returns 0 or an errno. */
@@ -33,7 +35,9 @@ static void *keep_registered(void *context)
     for (int last_error = 0;;) {
         if (change_stream_next(&registration->stream).version >= 0)
             continue;
+        pthread_mutex_lock(&registration->creating);
         int error = create(registration);
+        pthread_mutex_unlock(&registration->creating);
         if (error != 0 && error != last_error)
             report(REPORT_WARNING, "cannot register %s%s again yet: %s", path->root, path->inside,
                    mount_error_text(error));
@@ -44,10 +48,19 @@ static void *keep_registered(void *context)
     return NULL;
 }
 
+/* It would go a moment after this process anyway, but the next command may want the name. */
+static void withdraw(struct registration *registration)
+{
+    pthread_mutex_lock(&registration->creating);
+    bool own = getxattr(registration->spelling.data, "user.zk.token", NULL, 0) >= 0;
+    if (own)
+        unlink(registration->spelling.data);
+}
+
 static int run(const struct arguments *arguments)
 {
     /* The thread uses it until the process has gone. */
-    static struct registration registration;
+    static struct registration registration = {.creating = PTHREAD_MUTEX_INITIALIZER};
     const char *given = arguments->operands[0];
     const char *data = arguments->operands[1];
     change_stream_open(&registration.stream, given, SCOPE_NODE);
@@ -66,7 +79,9 @@ static int run(const struct arguments *arguments)
     pid_t child = child_start(arguments->child, NULL, NULL);
     pthread_t keeper;
     CHECK(pthread_create(&keeper, NULL, keep_registered, &registration) == 0);
-    exit_like(child_wait(child, 0));
+    int status = child_wait(child, 0);
+    withdraw(&registration);
+    exit_like(status);
 }
 
 const struct command register_command = {
