@@ -89,7 +89,7 @@ static void landed(struct zk_call *call, const struct zk_message *reply);
 
 static void send_flight(struct flight *flight)
 {
-    /* A stride that is prime to any size spreads the nodes, and the sets among the gets. */
+    /* The stride spreads the sets among the gets. Of 1,000 nodes it takes each 33 times running. */
     uint64_t turn = load.turn++ * 1000003;
     if (slice_is(load.work, "create"))
         call(flight->worker, &flight->call, ZK_CREATE, load.next_new++, landed);

@@ -41,7 +41,7 @@ test_3_values() {
     for size in 0 100 10000 1048576; do
         label="Values of $(numfmt --to=si "$size" | sed 's/1.1M/1 Mi/; s/0$/0 /; s/K/ K/')B"
         # A port frame holds the path too, so it cannot carry quite as much as a file.
-        local port=(port_load mix "$ZK_HOSTS" nodes=10 "size=$((size < 1048000 ? size : 1048000))")
+        local port=(port_load mix "$ZK_HOSTS" nodes=1 "size=$((size < 1048000 ? size : 1048000))")
         measure "$label: set" mean "${port[@]}"
         measure "$label: get" mean "${port[@]}" writes=0
         measure "$label: write through the mount" mean mount_load write "$DIRS" "size=$size"
