@@ -2,13 +2,6 @@
 
 #include <errno.h>
 
-int64_t wall_clock_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static uint64_t lease_ms(struct fs *fs)
 {
     struct service *service = fs->service;
@@ -16,7 +9,7 @@ static uint64_t lease_ms(struct fs *fs)
     if (left > 0)
         fs->lapsed_at = 0;
     else if (fs->lapsed_at == 0)
-        fs->lapsed_at = monotonic_ms();
+        fs->lapsed_at = clock_monotonic_ms();
     return left;
 }
 
@@ -32,7 +25,7 @@ int fs_check_readable(struct fs *fs)
 
 bool fs_is_cut_off(struct fs *fs)
 {
-    return lease_ms(fs) == 0 && monotonic_ms() - fs->lapsed_at >= QUORUM_PATIENCE_MS;
+    return lease_ms(fs) == 0 && clock_monotonic_ms() - fs->lapsed_at >= QUORUM_PATIENCE_MS;
 }
 
 void fs_tick(struct fs *fs, uv_timer_t *timer, uv_timer_cb tick, uint64_t ms)

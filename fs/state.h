@@ -1,6 +1,7 @@
 /* The state of one mount, which all of fs/ shares. Only the loop's thread touches it. */
 #pragma once
 
+#include "cluster/clock.h"
 #include "fs/files/handle.h"
 #include "fs/fs.h"
 #include "fs/kernel/channel.h"
@@ -74,15 +75,6 @@ static inline uint64_t fs_new_key(struct fs *fs)
 {
     return ++fs->last_key;
 }
-
-/* The loop's own clock stands still during a turn. */
-static inline uint64_t monotonic_ms(void)
-{
-    return uv_hrtime() / 1000000;
-}
-
-/* Milliseconds since 1970. */
-int64_t wall_clock_ms(void);
 
 /* For how many more ms the tree may be read: 0 once the session may have expired. */
 uint64_t fs_readable_ms(struct fs *fs);

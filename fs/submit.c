@@ -72,7 +72,7 @@ static struct txn kept_txn(const struct call *call, struct buffer *storage)
 static void await_session(struct call *call)
 {
     struct calls *calls = &call->fs->calls;
-    call->deadline = monotonic_ms() + QUORUM_PATIENCE_MS;
+    call->deadline = clock_monotonic_ms() + QUORUM_PATIENCE_MS;
     list_append(&calls->sessionless, &call->waiting);
     fs_tick(call->fs, &calls->timer, tick, WAIT_TICK_MS);
 }
@@ -83,7 +83,7 @@ void calls_resume(struct fs *fs)
     while (!list_is_empty(waiting)) {
         struct call *call = CONTAINER_OF(waiting->next, struct call, waiting);
         bool ready = !fs->stopping && fs->session != 0 && fs->session != call->sent_in;
-        if (!ready && !fs->stopping && monotonic_ms() < call->deadline) {
+        if (!ready && !fs->stopping && clock_monotonic_ms() < call->deadline) {
             fs_tick(fs, &fs->calls.timer, tick, WAIT_TICK_MS);
             return;
         }

@@ -4,6 +4,7 @@
 #include <sys/random.h>
 #include <time.h>
 
+#include "cluster/clock.h"
 #include "cluster/host/admin.h"
 #include "cluster/peer/peers.h"
 #include "cluster/store/real_disk.h"
@@ -42,23 +43,16 @@ static void connect_to(struct platform *platform, const struct members *members)
         peers_connect(host_of(platform)->peers, members);
 }
 
-static uint64_t read_clock_us(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
-}
-
 static uint64_t boot_us(struct platform *platform)
 {
     (void)platform;
-    return read_clock_us(CLOCK_BOOTTIME);
+    return (uint64_t)clock_ns(CLOCK_BOOTTIME) / 1000;
 }
 
 static int64_t wall_ms(struct platform *platform)
 {
     (void)platform;
-    return (int64_t)(read_clock_us(CLOCK_REALTIME) / 1000);
+    return clock_wall_ms();
 }
 
 static uint64_t random_number(struct platform *platform)

@@ -18,21 +18,14 @@ static struct written_draft *find_draft(const struct remote *remote, uint64_t ke
     return link != NULL ? CONTAINER_OF(link, struct written_draft, link) : NULL;
 }
 
-static void resize(struct buffer *value, size_t length)
-{
-    size_t added = length > value->length ? length - value->length : 0;
-    memset(buffer_reserve(value, added), 0, added);
-    value->length = length;
-}
-
 /* A value that is too long is cut just past the limit, where the engine will refuse it. */
 static void add_part(struct buffer *value, const struct op *op)
 {
     size_t offset = MIN(op->offset, LIMIT_DATA_BYTES + 1);
-    resize(value, MAX(value->length, offset + op->data.length));
+    buffer_resize(value, MAX(value->length, offset + op->data.length));
     slice_copy(value->data + offset, op->data);
     if (op->flags & OP_RESIZE)
-        resize(value, MIN(op->number, LIMIT_DATA_BYTES + 1));
+        buffer_resize(value, MIN(op->number, LIMIT_DATA_BYTES + 1));
 }
 
 bool draft_rewrite(const struct remote *remote, struct op *op, struct buffer *value,

@@ -53,9 +53,6 @@ void remote_caught_up(struct remote *remote);
 /* The ensemble has closed the session, as it was asked to. */
 void remote_retire(struct remote *remote);
 
-/* Since 1970. */
-int64_t remote_clock_ms(void);
-
 /* copy.c. The tree has no name for this persistent node. */
 void copy_note_unfit(struct copy *copy, struct slice path);
 

@@ -1,6 +1,7 @@
 /* To the ensemble a rename is one transaction that writes a file and deletes another. In the mirror
  * the file moves, so that it keeps its id and watchers hear of a move. Another host's rename is
  * known by that shape, unless later changes have covered the traces. */
+#include "cluster/clock.h"
 #include "cluster/remote/internal.h"
 #include "engine/apply.h"
 
@@ -64,6 +65,6 @@ bool show_move(struct remote *remote, const struct entry *entry, const struct no
         finding->has_acl = true;
     }
     mirror_move(remote->tree, source, place_in_mirror(remote, reading_path(entry->reading)),
-                remote_clock_ms());
+                clock_wall_ms());
     return true;
 }

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cluster/clock.h"
 #include "cluster/remote/internal.h"
 #include "cluster/remote/limits.h"
 #include "engine/path.h"
@@ -92,7 +93,7 @@ static enum error add_absence(struct scene *scene)
 static void guard_identity(struct scene *scene, const struct node *node)
 {
     if (scene->txn->count > 1 || node->parent == NULL ||
-        remote_clock_ms() - node->ctime > REMOTE_YOUNG_MS ||
+        clock_wall_ms() - node->ctime > REMOTE_YOUNG_MS ||
         !access_is_granted(scene->remote, node->parent, PERMIT_CREATE | PERMIT_DELETE))
         return;
     struct node_stat parent;
@@ -229,7 +230,7 @@ static enum error add_ownership(struct scene *scene)
 static bool is_touch(const struct scene *scene)
 {
     const struct node *node = &scene->target;
-    int64_t now = remote_clock_ms();
+    int64_t now = clock_wall_ms();
     bool just_made = node->version == 0 && llabs(now - node->mtime) <= REMOTE_TOUCH_MS;
     return node->id != 0 && node->type == NODE_FILE && !just_made &&
            llabs(now - scene->op.mtime) <= REMOTE_TOUCH_MS;
@@ -370,8 +371,7 @@ static void plan_alone(struct remote *remote, struct plan *plan, struct txn txn)
 
 void plan_make(struct remote *remote, struct plan *plan, const struct txn *txn)
 {
-    size_t size = txn->count * sizeof(struct op_result);
-    memset(buffer_reserve(&plan->results, size), 0, size);
+    buffer_resize(&plan->results, txn->count * sizeof(struct op_result));
     if (txn->count == 1)
         plan_alone(remote, plan, *txn);
     else

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cluster/clock.h"
 #include "cluster/remote/internal.h"
 #include "cluster/report.h"
 #include "engine/apply.h"
@@ -15,13 +16,6 @@ static struct remote *remote_of(struct uplink *uplink)
 struct service *remote_service(struct remote *remote)
 {
     return &remote->service;
-}
-
-int64_t remote_clock_ms(void)
-{
-    uv_timeval64_t now;
-    CHECK(uv_gettimeofday(&now) == 0);
-    return now.tv_sec * 1000 + now.tv_usec / 1000;
 }
 
 static void announce(struct remote *remote, const char *refusal)
@@ -112,7 +106,7 @@ static void on_event(struct uplink *uplink, const struct zk_message *event)
 
 static void end_session(struct remote *remote)
 {
-    mirror_end_session(remote->tree, remote->service.session, remote_clock_ms());
+    mirror_end_session(remote->tree, remote->service.session, clock_wall_ms());
     drafts_free(remote);
     remote->service.session = 0;
     service_tell_state_changed(&remote->service);

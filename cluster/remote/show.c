@@ -2,6 +2,7 @@
  *
  * ZooKeeper's nodes have no type. A node is a directory if it has ever had a child or if its data
  * is null, and otherwise a file, so an empty file is one whose data is no bytes. */
+#include "cluster/clock.h"
 #include "cluster/remote/internal.h"
 #include "engine/apply.h"
 #include "engine/path.h"
@@ -56,8 +57,7 @@ static void remove_children(struct remote *remote, const struct node *node)
         if (!child->reserved)
             buffer_put_u64(&ids, child->id);
     for (struct reader reader = reader_of(buffer_slice(&ids)); reader.rest.length > 0;)
-        mirror_remove(remote->tree, tree_node(remote->tree, reader_u64(&reader)),
-                      remote_clock_ms());
+        mirror_remove(remote->tree, tree_node(remote->tree, reader_u64(&reader)), clock_wall_ms());
     buffer_free(&ids);
 }
 
@@ -65,7 +65,7 @@ static void remove_children(struct remote *remote, const struct node *node)
 static void remove_node(struct remote *remote, const struct node *node)
 {
     if (node->parent != NULL) {
-        mirror_remove(remote->tree, node, remote_clock_ms());
+        mirror_remove(remote->tree, node, clock_wall_ms());
         return;
     }
     remove_children(remote, node);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "cluster/clock.h"
 #include "cluster/remote/limits.h"
 #include "cluster/report.h"
 
@@ -79,7 +80,7 @@ static void on_silence(uv_timer_t *timer)
     struct uplink *uplink = timer->data;
     const struct zk_client *client = &uplink->client;
     if (uplink_is_open(uplink) && client->calls.next != &uplink->beat.link &&
-        zk_client_clock_ms() - client->heard_ms < client->timeout_ms / ANSWER_PART)
+        clock_boot_ms() - client->heard_ms < client->timeout_ms / ANSWER_PART)
         await_answer(uplink, client->timeout_ms);
     else
         uplink_drop(uplink, "it does not answer");
@@ -127,7 +128,7 @@ uint64_t uplink_lease_ms(const struct uplink *uplink)
 {
     uint32_t timeout = uplink->timeout_ms;
     uint64_t until = uplink->lease_from_ms + timeout - timeout / CLOCK_DRIFT_PART;
-    uint64_t now = zk_client_clock_ms();
+    uint64_t now = clock_boot_ms();
     return uplink->lease_from_ms != 0 && until > now ? until - now : 0;
 }
 

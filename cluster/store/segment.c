@@ -204,11 +204,8 @@ static struct slice cursor_bytes(struct cursor *cursor, uint64_t offset, size_t 
         if (cursor->error == 0)
             cursor->error = file_read(cursor->disk, cursor->file, offset,
                                       rest < wanted ? (size_t)rest : wanted, window);
-        if (window->length < length) {
-            size_t missing = length - window->length;
-            memset(buffer_reserve(window, missing), 0, missing);
-            window->length = length;
-        }
+        if (window->length < length)
+            buffer_resize(window, length);
     }
     return slice_of(window->data + (offset - cursor->window_offset), length);
 }

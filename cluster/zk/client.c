@@ -1,19 +1,12 @@
 #include "cluster/zk/client.h"
 
 #include <stdio.h>
-#include <time.h>
 
+#include "cluster/clock.h"
 #include "cluster/zk/limits.h"
 
 /* The timer ticks this often in each timeout. A ping goes out at each tick that finds none out. */
 #define TICKS_IN_TIMEOUT 6
-
-uint64_t zk_client_clock_ms(void)
-{
-    struct timespec now;
-    CHECK(clock_gettime(CLOCK_BOOTTIME, &now) == 0);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
 
 /* Reads the clock once a millisecond of the loop's time. To err early is safe for a lease. */
 static uint64_t recent_ms(struct zk_client *client)
@@ -21,7 +14,7 @@ static uint64_t recent_ms(struct zk_client *client)
     uint64_t turn = uv_now(client->timer.loop);
     if (client->clock_turn != turn || client->clock_ms == 0) {
         client->clock_turn = turn;
-        client->clock_ms = zk_client_clock_ms();
+        client->clock_ms = clock_boot_ms();
     }
     return client->clock_ms;
 }
@@ -63,7 +56,7 @@ void zk_client_call(struct zk_client *client, struct zk_call *call,
 static void on_tick(uv_timer_t *timer)
 {
     struct zk_client *client = CONTAINER_OF(timer, struct zk_client, timer);
-    if (zk_client_clock_ms() - client->heard_ms > (uint64_t)client->timeout_ms * 2 / 3)
+    if (clock_boot_ms() - client->heard_ms > (uint64_t)client->timeout_ms * 2 / 3)
         give_up(client, "the server does not answer");
     else if (client->connected && !list_is_linked(&client->ping.link))
         send_call(client, &client->ping, (struct zk_message){.type = ZK_PING}, ZK_XID_PING);
@@ -191,7 +184,7 @@ void zk_client_connect(struct zk_client *client, uv_loop_t *loop,
     client->timeout_ms = timeout_ms;
     client->expired = false;
     client->ending = false;
-    client->dialed_ms = zk_client_clock_ms();
+    client->dialed_ms = clock_boot_ms();
     client->heard_ms = client->dialed_ms;
     client->connection = (struct connection){0};
     list_init(&client->calls);

@@ -39,7 +39,7 @@ struct zk_client {
     uint64_t session;    /* 0 until one is open, and once the server has said that it expired */
     uint32_t timeout_ms; /* as agreed */
     uint64_t last_zxid;  /* of the last reply */
-    /* When the last request or ping that was answered was sent, by zk_client_clock_ms. */
+    /* When the last request or ping that was answered was sent, by clock_boot_ms. */
     uint64_t confirmed_ms;
     bool connected;
     bool expired; /* this is why it closed; the next connection opens a new session */
@@ -58,9 +58,6 @@ struct zk_client {
     bool ending;
     char why[128];
 };
-
-/* CLOCK_BOOTTIME, which goes on while the machine sleeps, as a session's timeout does. */
-uint64_t zk_client_clock_ms(void);
 
 /* Asks for `timeout_ms`. Gives up on a server that is silent for two thirds of it. */
 void zk_client_connect(struct zk_client *client, uv_loop_t *loop,

@@ -20,6 +20,13 @@ void buffer_grow(struct buffer *buffer, size_t room)
     buffer->data = reallocate(buffer->data, buffer->capacity);
 }
 
+void buffer_resize(struct buffer *buffer, size_t length)
+{
+    size_t added = length > buffer->length ? length - buffer->length : 0;
+    memset(buffer_reserve(buffer, added), 0, added);
+    buffer->length = length;
+}
+
 void buffer_consume(struct buffer *buffer, size_t count)
 {
     CHECK(count <= buffer->length);

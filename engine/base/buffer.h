@@ -16,6 +16,9 @@ struct buffer {
 void buffer_free(struct buffer *buffer);
 void buffer_grow(struct buffer *buffer, size_t room);
 
+/* Cuts it to `length`, or pads it with zeros. */
+void buffer_resize(struct buffer *buffer, size_t length);
+
 /* Drops the first `count` bytes. */
 void buffer_consume(struct buffer *buffer, size_t count);
 

@@ -51,13 +51,6 @@ bool draft_claims_name(const struct run *run, const struct place *place)
     return false;
 }
 
-static void resize(struct buffer *data, size_t length)
-{
-    if (length > data->length)
-        memset(buffer_reserve(data, length - data->length), 0, length - data->length);
-    data->length = length;
-}
-
 /* Open. Makes `op` the one that publishes the draft, as a write of `node`, or a create in it. */
 static void aim(struct hold *hold, struct op op, const struct node *node, const struct slice *name)
 {
@@ -86,11 +79,11 @@ enum error draft_store(struct run *run, const struct node *node, const struct sl
                                               .draft = allocate(sizeof(struct draft))});
     holds_open(tree, hold);
     struct buffer *data = &hold->draft->data;
-    resize(data, end > data->length ? end : data->length);
+    buffer_resize(data, end > data->length ? end : data->length);
     if (op.data.length > 0)
         slice_copy(data->data + op.offset, op.data);
     if (run_has(run, OP_RESIZE))
-        resize(data, op.number);
+        buffer_resize(data, op.number);
     aim(hold, op, node, new_name);
     hold->draft->superseded = false;
     hold->zxid = tree->zxid;

@@ -33,8 +33,8 @@ static struct handle *handle_new(fuse_req_t request, struct inode *inode, int fl
     handle->fs = fs;
     handle->inode = inode_keep(inode);
     handle->flags = flags;
-    handle->opened_at = monotonic_ms();
-    handle->mtime = wall_clock_ms();
+    handle->opened_at = clock_monotonic_ms();
+    handle->mtime = clock_wall_ms();
     handle->opener = *fuse_req_ctx(request);
     handle->opened_mzxid = value_now(fs, inode)->mzxid;
     handle->version = inode->flags.version;
@@ -256,7 +256,7 @@ static void create_file(struct call *call, struct inode *parent, const char *spe
     struct inode *inode = inode_new(fs, INODE_NODE, S_IFREG, parent, spelling);
     inode->flags = name->flags;
     inode->ownership = call_new_ownership(call, parent->node, mode, false);
-    inode->mtime = wall_clock_ms();
+    inode->mtime = clock_wall_ms();
     struct handle *handle = handle_new(call->kernel, inode, flags);
     inode_drop(fs, inode);
     handle->creator = true;

@@ -11,7 +11,7 @@
 static struct value *value_that_fits(const struct handle *handle, struct value *now, size_t size)
 {
     if (handle->pinned != NULL || handle->locked || now->length <= size ||
-        monotonic_ms() - handle->opened_at > FSTAT_TRUST_MS)
+        clock_monotonic_ms() - handle->opened_at > FSTAT_TRUST_MS)
         return now;
     for (size_t i = 1; i < RECENT_VALUES; i++) {
         struct value *older = handle->inode->recent[i];

@@ -8,7 +8,7 @@ static void tick(uv_timer_t *timer)
     struct list *young = &fs->handles.young;
     while (!list_is_empty(young)) {
         struct handle *handle = CONTAINER_OF(young->next, struct handle, young);
-        uint64_t age = monotonic_ms() - handle->opened_at;
+        uint64_t age = clock_monotonic_ms() - handle->opened_at;
         if (age < EARLY_BIRTH_MS) {
             fs_tick(fs, timer, tick, EARLY_BIRTH_MS - age);
             break;

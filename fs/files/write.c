@@ -41,14 +41,6 @@ static void begin_value(struct handle *handle)
     handle->draft_in_step &= handle->next.length == 0; /* with the claim of an ephemeral */
 }
 
-static void grow(struct buffer *buffer, size_t length)
-{
-    if (length <= buffer->length)
-        return;
-    memset(buffer_reserve(buffer, length - buffer->length), 0, length - buffer->length);
-    buffer->length = length;
-}
-
 static int check_write(struct handle *handle, pid_t thread, size_t offset, size_t size)
 {
     const struct inode *inode = handle->inode;
@@ -69,10 +61,11 @@ static int prepare(struct handle *handle, pid_t thread, size_t offset, size_t si
         handle_fail(handle, error);
         return error;
     }
-    grow(&handle->next, offset + size);
+    if (offset + size > handle->next.length)
+        buffer_resize(&handle->next, offset + size);
     handle->last_writer = thread;
     handle->has_mtime = false;
-    handle->mtime = wall_clock_ms();
+    handle->mtime = clock_wall_ms();
     stale_attributes(handle->fs, handle->inode);
     return 0;
 }
@@ -144,7 +137,7 @@ void serve_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_
 
 void handle_settle(struct handle *handle, struct call *call, handle_stored *stored)
 {
-    bool lingered = handle->locked || monotonic_ms() - handle->opened_at >= EARLY_BIRTH_MS;
+    bool lingered = handle->locked || clock_monotonic_ms() - handle->opened_at >= EARLY_BIRTH_MS;
     if (handle->state == HANDLE_EMPTIED && lingered && truncation_is_outdated(handle))
         handle->state = HANDLE_BLANK;
     if (handle->fenced && handle->state != HANDLE_WRITTEN)

@@ -97,7 +97,7 @@ static double lend(struct fs *fs, uint64_t ms, uint64_t *until)
     ms = MIN(ms, readable > CACHE_SLACK_MS ? readable - CACHE_SLACK_MS : 0);
     if (ms < CACHE_LEAST_MS)
         return 0;
-    uint64_t end = monotonic_ms() + ms + CACHE_SLACK_MS;
+    uint64_t end = clock_monotonic_ms() + ms + CACHE_SLACK_MS;
     *until = MAX(*until, end);
     return (double)ms / 1000;
 }
@@ -116,8 +116,8 @@ static double lend_entry(struct fs *fs, struct inode *inode, const struct inode 
         return 0;
     /* A name that is young, or whose neighbours come and go, is the likeliest to go next. A clock
      * that is behind the leader's makes the age huge, which costs no more than an old name does. */
-    uint64_t age = (uint64_t)(wall_clock_ms() - inode_node(fs, inode)->ctime + CACHE_SLACK_MS);
-    uint64_t calm = monotonic_ms() - parent->name_lost_at;
+    uint64_t age = (uint64_t)(clock_wall_ms() - inode_node(fs, inode)->ctime + CACHE_SLACK_MS);
+    uint64_t calm = clock_monotonic_ms() - parent->name_lost_at;
     uint64_t most = inode->type == S_IFREG ? CACHE_FILE_ENTRY_MS : CACHE_OTHER_ENTRY_MS;
     return lend(fs, MIN(most, MIN(age, calm) / CACHE_AGE_DIVISOR), &inode->entry_until);
 }

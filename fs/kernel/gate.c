@@ -95,7 +95,7 @@ bool gate_holds(struct fs *fs, struct slice request)
     if (!must_wait(fs, (const void *)request.data, 0))
         return false;
     struct held_request *held = allocate(sizeof *held + request.length);
-    held->since = monotonic_ms();
+    held->since = clock_monotonic_ms();
     held->length = request.length;
     slice_copy((char *)held->words, request);
     list_append(&fs->gate.held, &held->link);
@@ -106,7 +106,7 @@ bool gate_holds(struct fs *fs, struct slice request)
 static void retry(struct deferred *deferred)
 {
     struct fs *fs = CONTAINER_OF(deferred, struct fs, gate.retry);
-    uint64_t now = monotonic_ms();
+    uint64_t now = clock_monotonic_ms();
     list_for_each (link, &fs->gate.held) {
         struct held_request *held = CONTAINER_OF(link, struct held_request, link);
         if (must_wait(fs, (const void *)held->words, now - held->since))

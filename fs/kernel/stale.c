@@ -21,7 +21,7 @@ void stale_send_answers(struct fs *fs)
 {
     while (!list_is_empty(&fs->stale.calls)) {
         struct call *call = CONTAINER_OF(fs->stale.calls.next, struct call, waiting);
-        if (stale_is_exposed(fs) && !fs->stopping && monotonic_ms() < call->deadline)
+        if (stale_is_exposed(fs) && !fs->stopping && clock_monotonic_ms() < call->deadline)
             return;
         call_send(call);
     }
@@ -33,7 +33,7 @@ bool stale_hold_back(struct call *call)
     fs->stale.retrying = 0;
     if (!stale_is_exposed(fs) || fs->stopping)
         return false;
-    call->deadline = monotonic_ms() + STALE_LONGEST_MS;
+    call->deadline = clock_monotonic_ms() + STALE_LONGEST_MS;
     list_append(&fs->stale.calls, &call->waiting);
     return true;
 }
@@ -62,7 +62,7 @@ void stale_attributes(struct fs *fs, struct inode *inode)
 
 void stale_entry(struct fs *fs, struct inode *inode, bool retire)
 {
-    uint64_t now = monotonic_ms();
+    uint64_t now = clock_monotonic_ms();
     inode->parent->name_lost_at = now;
     inode->plain &= !retire;
     inode->moved = !retire;
@@ -171,7 +171,7 @@ bool stale_refuses_writer(const struct inode *inode, pid_t thread)
 static void tick(uv_timer_t *timer)
 {
     struct fs *fs = timer->data;
-    uint64_t now = monotonic_ms();
+    uint64_t now = clock_monotonic_ms();
     list_for_each (link, &fs->stale.exposed) {
         struct inode *inode = CONTAINER_OF(link, struct inode, stale_link);
         inode->entry_stale &= now < inode->entry_until;

@@ -23,7 +23,7 @@ static struct handle *find_writer(struct inode *inode, pid_t thread)
 static int read_mtime(const struct stat *asked, int parts, int64_t *mtime)
 {
     if (parts & FUSE_SET_ATTR_MTIME_NOW) {
-        *mtime = wall_clock_ms();
+        *mtime = clock_wall_ms();
         return 0;
     }
     if (asked->st_mtim.tv_sec >= LIMIT_TIME_MS / 1000 ||
@@ -88,9 +88,9 @@ static void finish_birth(struct handle *handle, struct call *call, int error)
 static void resize_in_memory(struct fs *fs, struct inode *inode, size_t size)
 {
     struct buffer data = {0};
-    memset(buffer_reserve(&data, size), 0, size);
-    slice_copy(data.data, slice_window(value_slice(value_now(fs, inode)), 0, size));
-    value_set(inode, slice_of(data.data, size), 0);
+    buffer_put(&data, value_slice(value_now(fs, inode)));
+    buffer_resize(&data, size);
+    value_set(inode, buffer_slice(&data), 0);
     buffer_free(&data);
 }
 

@@ -17,7 +17,7 @@ struct virtual_open {
 void virtual_start(struct fs *fs)
 {
     struct inode *directory = fs->inodes.virtual_directory;
-    directory->mtime = wall_clock_ms();
+    directory->mtime = clock_wall_ms();
     list_init(&fs->virtual_handles);
     for (size_t i = 0; virtual_files[i] != NULL; i++) {
         struct inode *inode =

@@ -16,6 +16,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cluster/clock.h"
 #include "cluster/net/loop.h"
 #include "cluster/zk/client.h"
 
@@ -252,12 +253,11 @@ int main(int count, char **words)
         while (strcmp(step->name, words[at]) != 0)
             CHECK(++step < steps + COUNT_OF(steps));
         CHECK(at + step->word_count < count);
-        uint64_t started_ms = zk_client_clock_ms();
+        uint64_t started_ms = clock_boot_ms();
         step->take(words + at + 1);
         while (crowd.in_flight > 0)
             turn();
-        printf("%s took %llu ms\n", step->name,
-               (unsigned long long)(zk_client_clock_ms() - started_ms));
+        printf("%s took %llu ms\n", step->name, (unsigned long long)(clock_boot_ms() - started_ms));
         fflush(stdout);
         at += 1 + step->word_count;
     }

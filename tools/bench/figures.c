@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "cluster/clock.h"
 #include "engine/base/slice.h"
 
 /* Each power of two has 2^PRECISION buckets, so a percentile is right within 2%. */
@@ -37,16 +38,9 @@ uint64_t setting(const char *name, uint64_t absent)
     return absent;
 }
 
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
 uint64_t now_ns(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return (uint64_t)clock_ns(CLOCK_MONOTONIC);
 }
 
 static uint64_t servers_cpu_ns(void)
@@ -58,7 +52,7 @@ static uint64_t servers_cpu_ns(void)
         clockid_t clock;
         if (slice_to_number(slice_cut(&rest, ' '), INT32_MAX, &pid) &&
             clock_getcpuclockid((pid_t)pid, &clock) == 0)
-            sum += read_clock(clock);
+            sum += (uint64_t)clock_ns(clock);
     }
     return sum;
 }

@@ -14,6 +14,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "cluster/clock.h"
 #include "cluster/text.h"
 #include "engine/base/check.h"
 #include "fs/control/protocol.h"
@@ -53,14 +54,6 @@ struct watch {
     pid_t parent;
     pid_t session; /* the parent's */
 };
-
-/* This clock runs on while the machine is suspended, as the other members' clocks do. */
-static int64_t boot_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static bool send_word(int socket, pid_t word)
 {
@@ -107,7 +100,7 @@ static void *renew(void *context)
     struct watch *watch = context;
     while (true) {
         poll(NULL, 0, (int)(watch->timeout_ms / RENEW_PART));
-        int64_t asked_ms = boot_ms();
+        int64_t asked_ms = (int64_t)clock_boot_ms();
         struct lease lease =
             read_lease(control_open(watch->path, CONTROL_LEASE, O_RDONLY), asked_ms);
         if (lease.session != 0 && lease.session != watch->lease.session) {
@@ -162,7 +155,8 @@ static void guard_group(struct watch *watch, pid_t group)
     send_word(watch->socket, STOPPING);
     signal_strays(watch, watch->parent, group, SIGTERM);
     kill(-group, SIGTERM);
-    await_word(watch->socket, watch->ends_ms - watch->timeout_ms / KILL_PART - boot_ms());
+    await_word(watch->socket,
+               watch->ends_ms - watch->timeout_ms / KILL_PART - (int64_t)clock_boot_ms());
     signal_strays(watch, watch->parent, group, SIGKILL);
     kill(-group, SIGKILL);
     send_word(watch->socket, STOPPED);
@@ -199,12 +193,14 @@ static _Noreturn void guard_main(struct watch *watch, int lock)
 
     pid_t group = receive_word(watch->socket, 0);
     if (group > 0) {
-        bool in_time = boot_ms() < watch->ends_ms - watch->timeout_ms / TERMINATE_PART;
+        bool in_time =
+            (int64_t)clock_boot_ms() < watch->ends_ms - watch->timeout_ms / TERMINATE_PART;
         if (in_time)
             send_word(watch->socket, GUARDED);
         guard_group(watch, group);
         /* A dying process may still store what it had written, so the lock must outlast it. */
-        for (int64_t end_ms = watch->ends_ms; kill(-group, SIGKILL) == 0 && boot_ms() < end_ms;)
+        for (int64_t end_ms = watch->ends_ms;
+             kill(-group, SIGKILL) == 0 && (int64_t)clock_boot_ms() < end_ms;)
             poll(NULL, 0, 1);
     }
     flock(lock, LOCK_UN);
@@ -216,7 +212,7 @@ static _Noreturn void guard_main(struct watch *watch, int lock)
 static int first_lease(struct watch *watch, int lock, uint64_t *token)
 {
     while (true) {
-        int64_t asked_ms = boot_ms();
+        int64_t asked_ms = (int64_t)clock_boot_ms();
         struct lease lease =
             read_lease(control_open_or_fail(watch->path, CONTROL_LEASE, O_RDONLY), asked_ms);
         char text[NUMBERS_BYTES] = "";
@@ -225,7 +221,7 @@ static int first_lease(struct watch *watch, int lock, uint64_t *token)
         *token = strtoull(text, NULL, 16);
         watch->lease = lease;
         watch->timeout_ms = lease.timeout_ms;
-        if (lease.ends_ms - boot_ms() > lease.timeout_ms * 2 / TERMINATE_PART)
+        if (lease.ends_ms - (int64_t)clock_boot_ms() > lease.timeout_ms * 2 / TERMINATE_PART)
             return 0;
         close(lease.fd);
         poll(NULL, 0, (int)(lease.timeout_ms / RENEW_PART));

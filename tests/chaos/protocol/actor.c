@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cluster/clock.h"
 #include "cluster/net/loop.h"
 
 #define REDIAL_MS 50
@@ -109,10 +110,8 @@ const struct zk_message *actor_call(struct actor *actor, struct zk_message reque
 
 static struct buffer begin_line(const struct actor *actor)
 {
-    struct timespec now;
     struct buffer line = {0};
-    CHECK(clock_gettime(CLOCK_REALTIME, &now) == 0);
-    buffer_printf(&line, "%ld%06ld %s ", now.tv_sec, now.tv_nsec / 1000, actor->name);
+    buffer_printf(&line, "%lld %s ", (long long)clock_ns(CLOCK_REALTIME) / 1000, actor->name);
     return line;
 }
 
