@@ -133,6 +133,8 @@ static int obey(struct slice order)
 
     struct target at = {.directory = -1};
     struct target to = {.directory = -1};
+    if (kind == REPLAY_DELETE && second_path.length > 0 && reach(&to, root, device, second_path))
+        unlinkat(to.directory, to.name, AT_REMOVEDIR);
     bool done = reach(&at, root, device, path) &&
                 (kind != REPLAY_RENAME || reach(&to, root, device, second_path)) &&
                 act(kind, type, &at, &to) == 0;

@@ -9,6 +9,7 @@
 /* A flagged inode may be watched too. Its events are raised under this name in the virtual
  * directory, so that those who watch its real directory hear only real names. */
 #define STAND_IN_NAME "flagged"
+#define VACANT_NAME "@seq" /* a lookup never finds it */
 
 struct place place_of_inode(struct fs *fs, struct inode *inode)
 {
@@ -186,7 +187,16 @@ void replay_create(struct fs *fs, struct inode *inode, struct place at)
 
 void replay_delete(struct fs *fs, struct inode *inode, struct place at)
 {
-    set_name(fs, &add_job(fs, REPLAY_DELETE, inode)->at, at, inode);
+    struct job *job = add_job(fs, REPLAY_DELETE, inode);
+    set_name(fs, &job->at, at, inode);
+    /* The kernel gives a directory one name. A mkdir whose lookup has found this one, but has not
+     * run since, would have to take it from the stand-in, and would fail with ESTALE. It holds its
+     * parent's lock, so removing a name that is not there waits for it. */
+    if (inode->type == S_IFDIR && inode->flags.set != 0) {
+        struct place beside = {.directory = inode_keep(inode->parent)};
+        buffer_printf(&beside.name, VACANT_NAME);
+        set_name(fs, &job->to, beside, NULL);
+    }
 }
 
 void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct place to,

@@ -63,6 +63,19 @@ test_a_flagged_name_can_be_watched() {
     expect_events events 'DELETE,ISDIR lock' 'CREATE end' 'CLOSE_WRITE,CLOSE end'
 }
 
+# A loser that is slow to take its lookup's answer meets the replay of the winner's rmdir.
+test_the_losers_of_a_flagged_mkdir_hear_only_that_it_exists() {
+    together
+    mkdir box@container box/kept
+    sync "$B" "$C"
+    local place jobs=()
+    for place in {"$A","$B","$C"}/{.,box@container}; do
+        nice -n 19 probe contend "$place/lock@ephemeral" "$(scaled 600 20000)" &
+        jobs+=($!)
+    done
+    await "${jobs[@]}"
+}
+
 test_the_writing_mount_hears_real_names_and_readable_values() {
     alone
     record_events "$SCRATCH/events" -e create,modify,delete .

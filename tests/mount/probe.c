@@ -174,6 +174,16 @@ static int step_listen(char **words)
     return (int)read(group, &event, sizeof event);
 }
 
+/* contend LOCK COUNT: tries mkdir that often, and gives up each lock that it wins. */
+static int step_contend(char **words)
+{
+    for (long left = number(words[1]); left > 0; left--) {
+        if (mkdir(words[0], 0777) == 0 ? rmdir(words[0]) != 0 : errno != EEXIST)
+            return -1;
+    }
+    return 0;
+}
+
 static const struct step {
     const char *name;
     int count;
@@ -185,7 +195,7 @@ static const struct step {
     {"flock", 1, step_flock},   {"fcntl", 3, step_fcntl},       {"getlk", 1, step_getlk},
     {"mkdir", 1, step_mkdir},   {"rename", 2, step_rename},     {"unlink", 1, step_unlink},
     {"sh", 1, step_sh},         {"exec", 1, step_exec},         {"stay", 1, step_stay},
-    {"listen", 2, step_listen},
+    {"listen", 2, step_listen}, {"contend", 2, step_contend},
 };
 
 int main(int count, char **words)
