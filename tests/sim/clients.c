@@ -7,7 +7,8 @@
 
 enum {
     LOCK_KEY = 1,
-    DRAFT_KEY = 2
+    DRAFT_KEY = 2,
+    WORN_DRAFT_KEY = 3
 };
 
 #define PASSWORD "0123456789abcdef"
@@ -190,6 +191,53 @@ static void sync_tree(struct host *host)
     service_sync(host->service, &new_call(host, OP_TYPE_COUNT)->request);
 }
 
+static void raise_gauge(struct host *host, enum gauge gauge, unsigned steps, const struct op *ops,
+                        size_t count)
+{
+    struct call *call = clients_submit(host, host->service->session, ops, count);
+    call->gauge = gauge;
+    call->steps = steps;
+}
+
+/* Of two steps at once, the first may be the last that there is room for. */
+static void raise_once_or_twice(struct host *host, enum gauge gauge, struct op op)
+{
+    unsigned steps = world_chance(host->world, 30) ? 2 : 1;
+    raise_gauge(host, gauge, steps, (struct op[]){op, op}, steps);
+}
+
+static void write_worn(struct host *host)
+{
+    raise_once_or_twice(host, GAUGE_VERSION, create(host->world, WORN_FILE, OP_OVERWRITE));
+}
+
+static void draft_worn(struct host *host)
+{
+    struct op op = create(host->world, WORN_FILE, OP_OVERWRITE | OP_DRAFT);
+    op.draft = WORN_DRAFT_KEY;
+    raise_gauge(host, GAUGE_VERSION, 1, &op, 1);
+}
+
+static void replace_worn(struct host *host)
+{
+    struct op ops[] = {create(host->world, "/new", 0), on(OP_RENAME, "/new", 0)};
+    ops[1].to.path = slice_text(WORN_FILE);
+    raise_gauge(host, GAUGE_VERSION, 1, ops, COUNT_OF(ops));
+}
+
+static void chmod_worn(struct host *host)
+{
+    raise_once_or_twice(host, GAUGE_AVERSION, on(OP_SET_OWNERSHIP, WORN_FILE, OP_MODE));
+}
+
+static void create_in_worn(struct host *host)
+{
+    struct op op = create(host->world, WORN_DIRECTORY "/", OP_SEQUENTIAL);
+    op.life = world_chance(host->world, 50) ? LIFE_TTL : LIFE_PERSISTENT;
+    op.number = 1;
+    raise_once_or_twice(host, GAUGE_SEQUENCE, op);
+}
+
 void clients_act(struct world *world)
 {
     static void (*const acts[])(struct host * host) = {
@@ -198,12 +246,18 @@ void clients_act(struct world *world)
         lock_or_release,     lock_or_release,     sync_tree,       sync_tree,
         open_client_session, move_client_session,
     };
+    static void (*const worn_acts[])(struct host * host) = {
+        write_worn, draft_worn, replace_worn, chmod_worn, create_in_worn,
+    };
     world->next_request = world->now + 1 + world_below(world, 2 * world->plan.request_gap);
     struct host *host = world_any_host(world);
     if (!host_is_awake(host))
         return;
     unsigned more_percent = world_chance(world, 10) ? 92 : 50;
-    do
-        acts[world_below(world, COUNT_OF(acts))](host);
-    while (world_chance(world, more_percent));
+    do {
+        if (world->plan.restored && world_chance(world, 40))
+            worn_acts[world_below(world, COUNT_OF(worn_acts))](host);
+        else
+            acts[world_below(world, COUNT_OF(acts))](host);
+    } while (world_chance(world, more_percent));
 }

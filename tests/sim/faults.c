@@ -315,5 +315,6 @@ bool faults_were_survivable(const struct world *world)
     for (size_t id = 1; id <= world->plan.hosts; id++)
         if (world->plan.reckless && world->hosts[id].disk_lost.ever)
             return false;
-    return true;
+    /* The leader of the last epoch has no successor. */
+    return world->plan.first_epoch == 0;
 }

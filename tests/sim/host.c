@@ -1,6 +1,7 @@
 /* One simulated machine: the platform under a replica, and the turn of its loop. */
 #include <inttypes.h>
 
+#include "cluster/zab/internal.h"
 #include "tests/sim/world.h"
 
 #define TURN_TIME 10
@@ -120,7 +121,8 @@ static void start(struct host *host)
         return;
     }
     host->service = replica_service(host->replica);
-    host->starts++;
+    if (host->starts++ == 0 && world->plan.first_epoch != 0)
+        zab_promise(&host->replica->zab, world->plan.first_epoch, 0);
     host->disk_due = NEVER;
     oracle_watch(host);
 }

@@ -16,6 +16,7 @@ struct totals {
     uint64_t acknowledged;
     uint64_t snapshots_installed;
     uint64_t expiries;
+    uint64_t exhaustions;
 };
 
 static char farewell[128];
@@ -42,6 +43,7 @@ static uint64_t run_seed(uint64_t seed, bool tracing, struct totals *totals)
     totals->committed += world->oracle.committed;
     totals->acknowledged += world->acknowledged;
     totals->expiries += world->oracle.expiries;
+    totals->exhaustions += world->oracle.exhaustions;
     totals->snapshots_installed += world->snapshots_installed;
     uint64_t fingerprint = world->random ^ tree_digest(world->oracle.tree);
     world_destroy(world);
@@ -70,8 +72,8 @@ int main(int count, char **arguments)
     }
     printf("%" PRIu64 " seeds passed: %" PRIu64 " faults, %" PRIu64 " leaders, %" PRIu64
            " records, %" PRIu64 " acknowledged calls, %" PRIu64 " snapshots installed, %" PRIu64
-           " sessions expired\n",
+           " sessions expired, %" PRIu64 " calls refused at a limit\n",
            seeds, totals.faults, totals.epochs, totals.committed, totals.acknowledged,
-           totals.snapshots_installed, totals.expiries);
+           totals.snapshots_installed, totals.expiries, totals.exhaustions);
     return 0;
 }

@@ -63,7 +63,9 @@ static uint64_t hash_result(const struct result *result)
                         last->id,
                         last->sequence,
                         last->granted,
-                        (uint64_t)last->stat.version};
+                        (uint64_t)last->stat.version,
+                        (uint64_t)last->stat.aversion,
+                        (uint64_t)last->stat.cversion};
     return hash_of(words, COUNT_OF(words));
 }
 
@@ -72,6 +74,10 @@ static void oracle_changed(void *context, const struct change *change)
     struct world *world = context;
     struct oracle *oracle = &world->oracle;
     oracle->heard += hash_change(change);
+    wear_take_change(world, change);
+    if (change->kind == CHANGE_CREATED &&
+        (change->node->id > INT64_MAX || ++*note_on(&oracle->nodes, change->node->id) > 1))
+        world_fail(world, "node id %" PRIx64 " is negative, or was used before", change->node->id);
     if (change->kind == CHANGE_SESSION_ENDING && oracle->expiring) {
         oracle->expiries++;
         if (*note_on(&oracle->leases, change->session->id) > world->now)
@@ -89,14 +95,9 @@ static void note_start(struct oracle *oracle)
 
 static void restore(struct world *world)
 {
-    struct tree *tree = world->oracle.tree;
-    struct op op = {.kind = OP_SET_DATA, .target.path = slice_text("/"), .data = slice_text("old")};
-    struct buffer txn = {0};
     struct failure failure;
-    CHECK(txn_encode(&txn, &(struct txn){0, {.superuser = true}, &op, 1}));
-    CHECK(tree_apply(tree, 1, 0, &(struct envelope){0}, buffer_slice(&txn))->error == ERROR_NONE);
-    CHECK(found_directory(world->hosts[1].disk, tree, 0, 0, &failure));
-    buffer_free(&txn);
+    wear_tree(world);
+    CHECK(found_directory(world->hosts[1].disk, world->oracle.tree, 0, 0, &failure));
     note_start(&world->oracle);
 }
 
@@ -121,6 +122,7 @@ void oracle_free(struct world *world)
     free_table(&world->oracle.records);
     free_table(&world->oracle.leaders);
     free_table(&world->oracle.leases);
+    free_table(&world->oracle.nodes);
     tree_destroy(world->oracle.tree);
 }
 
@@ -173,6 +175,8 @@ static void apply(struct world *world, struct entry *entry)
     struct call *call = result != NULL ? clients_call_of(world, request.rest) : NULL;
     if (call != NULL)
         note_applied(world, call, result);
+    if (world->plan.restored)
+        wear_check(world, call, result);
     entry->committed = true;
     entry->digest = tree_digest(oracle->tree);
     entry->heard = oracle->heard;
@@ -306,6 +310,8 @@ void oracle_check(struct host *host)
     if (host->world->unchecked)
         return;
     const struct service *service = host->service;
+    if (host->replica->zab.promise.epoch > EPOCH_LIMIT)
+        world_fail(host->world, "member %u is past the last epoch", host->id);
     commit(host, host->replica->zab.commit);
     check_tree(host, service->tree);
     if (service->readable) {

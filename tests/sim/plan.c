@@ -46,6 +46,8 @@ struct plan plan_for(uint64_t seed)
     plan.reckless = ONE_OF(0, 0, 0, 0, 0, 0, 0, 1);
     plan.duelling = ONE_OF(0, 0, 0, 0, 0, 1);
     plan.restored = ONE_OF(0, 0, 0, 0, 0, 0, 0, 1);
+    if (next_random(&state) % 32 == 0)
+        plan.first_epoch = EPOCH_LIMIT - (uint32_t)ONE_OF(1, 2, 4, 8);
     return plan;
 }
 

@@ -8,6 +8,18 @@
 #define HOSTS_LIMIT 7
 #define NEVER UINT64_MAX
 
+/* A restored tree has these, with counters that are about to run out. */
+#define WORN_FILE "/worn-file"
+#define WORN_DIRECTORY "/worn-directory"
+
+enum gauge {
+    GAUGE_VERSION, /* of the file */
+    GAUGE_AVERSION,
+    GAUGE_CVERSION, /* of the directory */
+    GAUGE_SEQUENCE,
+    GAUGE_COUNT
+};
+
 /* What one seed's world is like. Each seed leaves some kinds of fault out altogether, so that the
  * others get further. */
 struct plan {
@@ -16,6 +28,7 @@ struct plan {
     size_t hosts;
     uint32_t session_timeout_ms;
     uint32_t counter_limit;
+    uint32_t first_epoch; /* 0, or one of the last: what each member has promised at first */
     size_t chunk_bytes;
     struct store_sizes sizes;
     uint64_t network_delay; /* the most, in microseconds, as are the rest */
@@ -27,7 +40,7 @@ struct plan {
     uint32_t faults;         /* a bit for each kind */
     unsigned ambush_percent; /* of delicate moments that get a fault of their own */
     bool duelling;           /* most faults strand a member, so that histories part often */
-    bool restored;           /* the first host starts with a tree from a backup */
+    bool restored;           /* the first host starts with a worn tree from a backup */
     bool reckless;           /* disks are lost beyond what the cluster can outlive */
 };
 
@@ -94,6 +107,8 @@ struct call {
     struct host *host;
     uint64_t number;   /* from 1 */
     enum op_type kind; /* OP_TYPE_COUNT for a sync */
+    enum gauge gauge;  /* the worn counter that it raises, by `steps` */
+    unsigned steps;
     uint64_t submitted;
     uint64_t paused_before;
     uint64_t committed_before;
@@ -110,11 +125,14 @@ struct oracle {
     struct table records; /* of struct entry: all that any member ever appended */
     struct table leaders; /* by epoch */
     struct table leases;  /* by session */
+    struct table nodes;   /* every id that was ever given */
     struct configuration configuration;
+    uint64_t counts[GAUGE_COUNT];
     uint64_t heard;
     bool expiring; /* the record being applied is the leader's own */
     uint64_t committed;
     uint64_t expiries;
+    uint64_t exhaustions;
 };
 
 struct world {
@@ -204,6 +222,12 @@ void oracle_free(struct world *world);
 void oracle_watch(struct host *host); /* one that has just started */
 void oracle_check(struct host *host); /* after each of its turns */
 void oracle_check_call(struct call *call, const struct result *result);
+
+/* wear.c. These act on the oracle's tree. */
+void wear_tree(struct world *world);
+void wear_take_change(struct world *world, const struct change *change);
+/* After each record. `call` is NULL unless that applied one, with `result`. */
+void wear_check(struct world *world, const struct call *call, const struct result *result);
 
 /* scenario.c */
 void scenario_run(struct world *world);
