@@ -48,7 +48,7 @@ static void set_fields(struct tree *tree, struct node *node, const struct likene
     node->null_data = likeness->null_data;
     edit_set_times(node, clamp_time(stat->ctime), clamp_time(stat->mtime));
     edit_set_acl(tree, node, likeness->acl, likeness->acl_bits);
-    if (node->extra == NULL && likeness->sequence == 0 && stat->aversion == 0 &&
+    if (!node->has_extra && likeness->sequence == 0 && stat->aversion == 0 &&
         stat->pzxid == stat->czxid)
         return;
     struct counters counters = node_counters(node);

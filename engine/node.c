@@ -2,11 +2,16 @@
 
 #include "engine/state/state.h"
 
-_Static_assert(sizeof(struct node) <= 80, "a million small nodes must fit in about 220 MB");
+_Static_assert(sizeof(struct node) <= 72, "a million small nodes must fit in 200 MB");
+
+uint32_t node_slot(const struct node *node)
+{
+    return slot_of_id(node->id);
+}
 
 uint32_t node_child_count(const struct node *node)
 {
-    return node->extra != NULL ? node->extra->children.count : 0;
+    return node->has_extra ? node_extra(node)->children.count : 0;
 }
 
 int64_t node_modified(const struct node *node)

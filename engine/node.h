@@ -19,12 +19,11 @@ enum node_life {
     LIFE_TTL,
 };
 
-/* Packed to 80 bytes: what only some nodes need is in `extra`. */
+/* Packed to 72 bytes. What only some nodes need is apart, in an extra: see state/state.h. */
 struct node {
     uint64_t id;
     struct node *parent; /* NULL for the root */
     char *bytes;         /* the name, a NUL, the data */
-    struct node_extra *extra;
     const struct acl *acl;
     uint64_t czxid;
     uint64_t mzxid;
@@ -35,6 +34,7 @@ struct node {
     uint64_t life : 2; /* enum node_life */
     uint64_t null_data : 1;
     uint64_t reserved : 1; /* see ERROR_RESERVED */
+    uint64_t has_extra : 1;
     int32_t version;
     uint32_t data_length;
 };
@@ -70,7 +70,14 @@ static inline bool node_is_directory(const struct node *node)
     return node->type == NODE_DIRECTORY || node->type == NODE_BLANK;
 }
 
+/* No other node has this number while this one exists. A later one may. */
+uint32_t node_slot(const struct node *node);
+
 uint32_t node_child_count(const struct node *node);
+
+/* Appends each child's node_slot as a uint32_t. It reads no child, so it is far quicker than a
+ * walk. */
+void node_child_slots(const struct node *node, struct buffer *slots);
 
 /* The mtime as a filesystem has it: a change of its children counts too. */
 int64_t node_modified(const struct node *node);

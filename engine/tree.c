@@ -33,6 +33,12 @@ const struct node *tree_node(const struct tree *tree, uint64_t id)
     return state_node(tree, id);
 }
 
+const struct node *tree_slot(const struct tree *tree, uint32_t slot)
+{
+    const struct node *node = slot < tree->ledger.slot_count ? state_slot(tree, slot) : NULL;
+    return node != NULL && node->bytes != NULL ? node : NULL;
+}
+
 const struct node *tree_child(const struct tree *tree, const struct node *parent, struct slice name)
 {
     return children_find(tree, parent, name);
@@ -93,6 +99,23 @@ void tree_stat(const struct tree *tree, const struct node *node, struct node_sta
         .data_length = node->data_length,
         .num_children = children,
     };
+}
+
+size_t tree_count_below(const struct tree *tree, const struct node *top,
+                        const struct caller *caller)
+{
+    struct buffer queue = {0};
+    if (acl_allows_search(top->acl, caller))
+        node_child_slots(top, &queue);
+    size_t count = 0;
+    for (; count < queue.length / sizeof(uint32_t); count++) {
+        const uint32_t *slots = (const void *)queue.data;
+        const struct node *node = state_slot(tree, slots[count]);
+        if (node->has_extra && acl_allows_search(node->acl, caller))
+            node_child_slots(node, &queue);
+    }
+    buffer_free(&queue);
+    return count;
 }
 
 const struct node *tree_next_within(const struct tree *tree, const struct node *top,

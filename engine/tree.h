@@ -35,6 +35,7 @@ const struct node *tree_root(const struct tree *tree);
 const struct node *tree_node(const struct tree *tree, uint64_t id);
 const struct node *tree_child(const struct tree *tree, const struct node *parent,
                               struct slice name);
+const struct node *tree_slot(const struct tree *tree, uint32_t slot); /* as from node_slot */
 const struct session *tree_session(const struct tree *tree, uint64_t id);
 const struct hold *tree_hold(const struct tree *tree, uint64_t session, uint64_t key);
 const struct node_holds *tree_holds_on(const struct tree *tree, uint64_t node);
@@ -46,6 +47,10 @@ enum error tree_resolve(const struct tree *tree, struct slice path, const struct
                         const struct node **node);
 
 void tree_stat(const struct tree *tree, const struct node *node, struct node_stat *stat);
+
+/* The number of nodes below `top`, without those in directories that the caller cannot search. */
+size_t tree_count_below(const struct tree *tree, const struct node *top,
+                        const struct caller *caller);
 
 /* Walks, in no particular order. Start with NULL; NULL is the end. Each step takes constant time on
  * average. The tree must not change during a walk. */

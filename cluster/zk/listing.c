@@ -3,46 +3,39 @@
 #include <stdlib.h>
 
 #include "cluster/zk/limits.h"
-#include "engine/base/reader.h"
 
-/* A child has left. It may come back, by a rename, and is then further on in `ids`. */
+/* A child has left. If it comes back, or another child gets its slot, that is further on. */
 struct departure {
     struct table_link link;
-    size_t before; /* its places in `ids` below this one are void */
+    size_t before; /* its places in `slots` below this one are void */
 };
 
-static size_t id_count(const struct zk_listing *listing)
+static size_t slot_count(const struct zk_listing *listing)
 {
-    return listing->ids.length / sizeof(uint64_t);
+    return listing->slots.length / sizeof(uint32_t);
 }
 
-static uint64_t id_at(const struct zk_listing *listing, size_t place)
+static uint32_t slot_at(const struct zk_listing *listing, size_t place)
 {
-    struct reader reader =
-        reader_of(slice_of(listing->ids.data + place * sizeof(uint64_t), sizeof(uint64_t)));
-    return reader_u64(&reader);
+    return ((const uint32_t *)(const void *)listing->slots.data)[place];
 }
 
-/* Ids are quick to collect, since that does not wait for each name to come from memory. */
-struct zk_listing *zk_listing_begin(const struct tree *tree, const struct node *parent)
+struct zk_listing *zk_listing_begin(const struct node *parent)
 {
     struct zk_listing *listing = allocate(sizeof *listing);
     listing->parent = parent->id;
-    buffer_reserve(&listing->ids, node_child_count(parent) * sizeof(uint64_t));
-    size_t cursor = 0;
-    for (const struct node *child; (child = tree_next_child(tree, parent, &cursor)) != NULL;)
-        buffer_put_u64(&listing->ids, child->id);
+    node_child_slots(parent, &listing->slots);
     return listing;
 }
 
 static void note_departure(struct zk_listing *listing, const struct node *node)
 {
-    struct table_link *link = table_find(&listing->departures, node->id);
+    struct table_link *link = table_find(&listing->departures, node_slot(node));
     if (link == NULL) {
         link = &((struct departure *)allocate(sizeof(struct departure)))->link;
-        table_insert(&listing->departures, link, node->id);
+        table_insert(&listing->departures, link, node_slot(node));
     }
-    CONTAINER_OF(link, struct departure, link)->before = id_count(listing);
+    CONTAINER_OF(link, struct departure, link)->before = slot_count(listing);
 }
 
 void zk_listing_note(struct zk_listing *listing, const struct change *change)
@@ -59,16 +52,17 @@ void zk_listing_note(struct zk_listing *listing, const struct change *change)
     if (change->kind == CHANGE_DELETED)
         note_departure(listing, change->node);
     else
-        buffer_put_u64(&listing->ids, change->node->id);
+        buffer_put(&listing->slots,
+                   slice_of(&(uint32_t){node_slot(change->node)}, sizeof(uint32_t)));
 }
 
 bool zk_listing_advance(struct zk_listing *listing, const struct tree *tree, size_t most)
 {
-    for (; listing->named < id_count(listing) && listing->names.length <= ZK_LIMIT_REPLY_BYTES;
+    for (; listing->named < slot_count(listing) && listing->names.length <= ZK_LIMIT_REPLY_BYTES;
          listing->named++) {
         if (most-- == 0)
             return false;
-        const struct node *child = tree_node(tree, id_at(listing, listing->named));
+        const struct node *child = tree_slot(tree, slot_at(listing, listing->named));
         zk_put_string(&listing->names, child != NULL ? node_name(child) : slice_text(""));
     }
     return true;
@@ -76,7 +70,7 @@ bool zk_listing_advance(struct zk_listing *listing, const struct tree *tree, siz
 
 static bool has_departed(const struct zk_listing *listing, size_t place)
 {
-    struct table_link *link = table_find(&listing->departures, id_at(listing, place));
+    struct table_link *link = table_find(&listing->departures, slot_at(listing, place));
     return link != NULL && place < CONTAINER_OF(link, struct departure, link)->before;
 }
 
@@ -102,7 +96,7 @@ size_t zk_listing_bytes(const struct zk_listing *listing)
 {
     if (listing == NULL)
         return 0;
-    return listing->ids.length + listing->names.length +
+    return listing->slots.length + listing->names.length +
            listing->departures.count * sizeof(struct departure);
 }
 
@@ -116,7 +110,7 @@ void zk_listing_free(struct zk_listing *listing)
     }
     list_remove(&listing->link);
     table_free(&listing->departures);
-    buffer_free(&listing->ids);
+    buffer_free(&listing->slots);
     buffer_free(&listing->names);
     free(listing);
 }

@@ -9,13 +9,13 @@
 struct zk_listing {
     struct list link; /* the owner's */
     uint64_t parent;
-    struct buffer ids; /* of the children, and of each that has arrived since */
-    size_t named;      /* how many of them are in `names` */
+    struct buffer slots; /* of the children, and of each that has arrived since */
+    size_t named;        /* how many of them are in `names` */
     struct buffer names;
     struct table departures;
 };
 
-struct zk_listing *zk_listing_begin(const struct tree *tree, const struct node *parent);
+struct zk_listing *zk_listing_begin(const struct node *parent);
 
 /* Must hear of every change until the listing is finished. */
 void zk_listing_note(struct zk_listing *listing, const struct change *change);

@@ -54,7 +54,7 @@ bool zk_read_prepare(struct zk_channel *channel, const struct zk_message *reques
     zk_server_spend(server, ZK_LIMIT_TURN_NODES + 1);
     if (channel->listing != NULL)
         return zk_listing_advance(channel->listing, tree_of(channel), ZK_LIMIT_TURN_NODES);
-    channel->listing = zk_listing_begin(tree_of(channel), node);
+    channel->listing = zk_listing_begin(node);
     list_append(&server->listings, &channel->listing->link);
     return false;
 }
@@ -133,19 +133,6 @@ static enum zk_code get_acl(struct zk_channel *channel, const struct zk_message 
     return ZK_OK;
 }
 
-static void push_node(struct buffer *stack, const struct node *node)
-{
-    buffer_put(stack, slice_of((const void *)&node, sizeof(void *)));
-}
-
-static const struct node *pop_node(struct buffer *stack)
-{
-    const struct node *node;
-    stack->length -= sizeof(void *);
-    memcpy((void *)&node, stack->data + stack->length, sizeof(void *));
-    return node;
-}
-
 /* What a private directory holds is not counted. */
 static enum zk_code count_descendants(struct zk_channel *channel, const struct zk_message *request,
                                       struct zk_message *reply)
@@ -155,18 +142,7 @@ static enum zk_code count_descendants(struct zk_channel *channel, const struct z
     if (code != ZK_OK)
         return code;
     struct caller caller = zk_channel_caller(channel);
-    struct buffer *parents = &channel->server->items;
-    parents->length = 0;
-    push_node(parents, node);
-    while (parents->length > 0) {
-        const struct node *parent = pop_node(parents);
-        if (!acl_allows_search(parent->acl, &caller))
-            continue;
-        size_t cursor = 0;
-        for (; (node = tree_next_child(tree_of(channel), parent, &cursor)) != NULL; reply->mode++)
-            if (node_child_count(node) > 0)
-                push_node(parents, node);
-    }
+    reply->mode = (int32_t)tree_count_below(tree_of(channel), node, &caller);
     zk_server_spend(channel->server, (size_t)reply->mode);
     return ZK_OK;
 }

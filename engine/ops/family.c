@@ -55,7 +55,7 @@ void family_give_life(struct run *run, struct node *node)
     edit_open(tree, node);
     node->life = op->life & 3;
     edit_close(tree, node);
-    if (op->life != LIFE_EPHEMERAL || node->extra != NULL) {
+    if (op->life != LIFE_EPHEMERAL || node->has_extra) {
         struct counters counters = node_counters(node);
         counters.ttl_ms = op->life == LIFE_TTL ? op->number : 0;
         counters.touched = tree->time;

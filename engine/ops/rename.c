@@ -37,7 +37,7 @@ static void succeed_file(struct tree *tree, struct node *node, const struct node
     node->version = old->version + 1;
     node->mzxid = tree->zxid;
     inherit_acl(tree, node, old);
-    if (node->extra != NULL || old->extra != NULL) {
+    if (node->has_extra || old->has_extra) {
         struct counters counters = node_counters(old);
         counters.touched = tree->time;
         edit_set_counters(tree, node, counters);

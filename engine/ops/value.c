@@ -35,7 +35,7 @@ void value_set_type(struct tree *tree, struct node *node, enum node_type type)
 static void touch(struct tree *tree, struct node *node, int64_t mtime)
 {
     edit_set_times(node, node->ctime, mtime);
-    if (node->extra == NULL)
+    if (!node->has_extra)
         return;
     struct counters counters = node_counters(node);
     counters.children_time = 0;

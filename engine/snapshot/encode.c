@@ -49,7 +49,7 @@ static void put_slot(struct encoder *encoder, const struct node *node)
         return;
     uint32_t flags = (uint32_t)(node->type | node->life << ITEM_LIFE_SHIFT) |
                      (node->null_data ? ITEM_NULL_DATA : 0) |
-                     (node->extra != NULL ? ITEM_HAS_COUNTERS : 0) |
+                     (node->has_extra ? ITEM_HAS_COUNTERS : 0) |
                      (node->acl != encoder->last_acl ? ITEM_HAS_ACL : 0);
     PUT_NUMBERS(bytes, flags, node->czxid, node->mzxid, (uint64_t)node->ctime,
                 (uint64_t)node->mtime, (uint64_t)node->version);
@@ -61,7 +61,7 @@ static void put_slot(struct encoder *encoder, const struct node *node)
         encoder->last_acl = node->acl;
     }
     if (flags & ITEM_HAS_COUNTERS) {
-        const struct counters *counters = &node->extra->counters;
+        const struct counters *counters = &node_extra(node)->counters;
         PUT_NUMBERS(bytes, counters->created, counters->pzxid, (uint64_t)counters->children_time,
                     counters->moved, counters->ttl_ms, (uint64_t)counters->touched,
                     (uint64_t)counters->aversion);

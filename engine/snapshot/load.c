@@ -115,7 +115,7 @@ static bool join_node(struct tree *tree, struct node *node, uint64_t parent)
     edit_close(tree, node);
     if (node->parent == NULL)
         return node->id == ID_ROOT;
-    if (node->parent->extra == NULL || node->parent->type != NODE_DIRECTORY ||
+    if (!node->parent->has_extra || node->parent->type != NODE_DIRECTORY ||
         node->parent->life == LIFE_EPHEMERAL ||
         children_find(tree, node->parent, node_name(node)) != NULL)
         return false;

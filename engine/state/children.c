@@ -5,23 +5,40 @@
 #include "engine/state/state.h"
 
 #define SMALLEST_CAPACITY 4
-#define FETCH_AHEAD 16
+#define FETCH_AHEAD ((size_t)16)
 
-static uint32_t hash_of(const struct tree *tree, struct slice name)
+static struct children *children_of(const struct node *parent)
 {
-    return (uint32_t)slice_hash(name, tree->seed);
+    return &node_extra(parent)->children;
 }
 
-static uint32_t wrap(const struct children *children, uint32_t place)
+/* Each directory hashes in its own way. Otherwise a copy that is made in the order of a listing
+ * would pile its children up in one long run. */
+static uint32_t hash_of(const struct tree *tree, const struct node *parent, struct slice name)
 {
-    return place & (children->capacity - 1);
+    return (uint32_t)slice_hash(name, tree->seed + parent->id);
+}
+
+static uint32_t home_of(const struct children *children, uint32_t hash)
+{
+    return hash % children->capacity;
+}
+
+static uint32_t after(const struct children *children, uint32_t place)
+{
+    return place + 1 < children->capacity ? place + 1 : 0;
+}
+
+static uint32_t distance(const struct children *children, uint32_t from, uint32_t to)
+{
+    return from <= to ? to - from : children->capacity - from + to;
 }
 
 static void put(struct children *children, struct child child)
 {
-    uint32_t place = wrap(children, child.hash);
+    uint32_t place = home_of(children, child.hash);
     while (children->places[place].low_id != 0)
-        place = wrap(children, place + 1);
+        place = after(children, place);
     children->places[place] = child;
     children->count++;
 }
@@ -29,7 +46,9 @@ static void put(struct children *children, struct child child)
 static void resize(struct children *children, uint32_t capacity)
 {
     CHECK(capacity > children->count);
-    struct children resized = {allocate(capacity * sizeof(struct child)), capacity, 0};
+    /* Not calloc: a fresh page that is read before it is written faults twice. */
+    size_t size = capacity * sizeof(struct child);
+    struct children resized = {memset(reallocate(NULL, size), 0, size), capacity, 0};
     for (uint32_t place = 0; place < children->capacity; place++)
         if (children->places[place].low_id != 0)
             put(&resized, children->places[place]);
@@ -37,13 +56,22 @@ static void resize(struct children *children, uint32_t capacity)
     *children = resized;
 }
 
+/* 4, 6, 8, 12, 16 and so on. Steps below doubling keep a table at least half full, and since the
+ * sizes share a large factor, a resize still goes through memory in a few straight runs. */
+static uint32_t next_capacity(uint32_t capacity)
+{
+    if (capacity == 0)
+        return SMALLEST_CAPACITY;
+    return capacity + capacity / (capacity % 3 == 0 ? 3 : 2);
+}
+
 struct node *children_find(const struct tree *tree, const struct node *parent, struct slice name)
 {
     if (node_child_count(parent) == 0)
         return NULL;
-    const struct children *children = &parent->extra->children;
-    uint32_t hash = hash_of(tree, name);
-    for (uint32_t place = wrap(children, hash);; place = wrap(children, place + 1)) {
+    const struct children *children = children_of(parent);
+    uint32_t hash = hash_of(tree, parent, name);
+    for (uint32_t place = home_of(children, hash);; place = after(children, place)) {
         struct child child = children->places[place];
         if (child.low_id == 0)
             return NULL;
@@ -55,38 +83,39 @@ struct node *children_find(const struct tree *tree, const struct node *parent, s
 
 void children_add(const struct tree *tree, const struct node *node)
 {
-    struct children *children = &node->parent->extra->children;
-    if (children->count >= children->capacity / 4 * 3)
-        resize(children, children->capacity == 0 ? SMALLEST_CAPACITY : children->capacity * 2);
-    put(children, (struct child){hash_of(tree, node_name(node)), (uint32_t)node->id});
+    struct children *children = children_of(node->parent);
+    if (children->count >= (uint64_t)children->capacity * 3 / 4)
+        resize(children, next_capacity(children->capacity));
+    put(children, (struct child){hash_of(tree, node->parent, node_name(node)), (uint32_t)node->id});
 }
 
 static uint32_t place_of(const struct tree *tree, const struct node *node)
 {
-    const struct children *children = &node->parent->extra->children;
-    uint32_t place = wrap(children, hash_of(tree, node_name(node)));
+    const struct children *children = children_of(node->parent);
+    uint32_t place = home_of(children, hash_of(tree, node->parent, node_name(node)));
     while (children->places[place].low_id != (uint32_t)node->id) {
         CHECK(children->places[place].low_id != 0);
-        place = wrap(children, place + 1);
+        place = after(children, place);
     }
     return place;
 }
 
 void children_remove(const struct tree *tree, const struct node *node)
 {
-    struct children *children = &node->parent->extra->children;
+    struct children *children = children_of(node->parent);
     /* Move back each later child of the run that could not be found across the gap. */
     uint32_t gap = place_of(tree, node);
-    for (uint32_t place = wrap(children, gap + 1); children->places[place].low_id != 0;
-         place = wrap(children, place + 1)) {
-        if (wrap(children, place - children->places[place].hash) >= wrap(children, place - gap)) {
+    for (uint32_t place = after(children, gap); children->places[place].low_id != 0;
+         place = after(children, place)) {
+        uint32_t home = home_of(children, children->places[place].hash);
+        if (distance(children, home, place) >= distance(children, gap, place)) {
             children->places[gap] = children->places[place];
             gap = place;
         }
     }
     children->places[gap] = (struct child){0};
     children->count--;
-    if (children->capacity > SMALLEST_CAPACITY && children->count < children->capacity / 8)
+    if (children->count < children->capacity / 8)
         resize(children, children->capacity / 2);
 }
 
@@ -95,14 +124,31 @@ size_t children_cursor_after(const struct tree *tree, const struct node *node)
     return (size_t)place_of(tree, node) + 1;
 }
 
+void node_child_slots(const struct node *node, struct buffer *slots)
+{
+    if (node_child_count(node) == 0)
+        return;
+    const struct children *children = children_of(node);
+    size_t size = children->count * sizeof(uint32_t);
+    uint32_t *each = (void *)buffer_reserve(slots, size);
+    slots->length += size;
+    /* With no branch on whether a place is taken, which could not be predicted. */
+    for (uint32_t place = 0, found = 0; found < children->count; place++) {
+        each[found] = slot_of_id(children->places[place].low_id);
+        found += children->places[place].low_id != 0;
+    }
+}
+
 /* Children lie in the order of their hashes, so each costs two cache misses: its node, and then its
  * name. Asking for both ahead lets the misses of a long listing overlap. It is inlined
  * because GCC drops a call to a function that only prefetches. */
 __attribute__((always_inline)) static inline void
 fetch_ahead(const struct tree *tree, const struct children *children, size_t place)
 {
-    uint32_t far = children->places[wrap(children, (uint32_t)place + 2 * FETCH_AHEAD)].low_id;
-    uint32_t near = children->places[wrap(children, (uint32_t)place + FETCH_AHEAD)].low_id;
+    if (place + 2 * FETCH_AHEAD >= children->capacity)
+        return;
+    uint32_t far = children->places[place + 2 * FETCH_AHEAD].low_id;
+    uint32_t near = children->places[place + FETCH_AHEAD].low_id;
     if (far != 0)
         __builtin_prefetch(&state_slot(tree, slot_of_id(far))->bytes);
     if (near != 0)
@@ -112,9 +158,9 @@ fetch_ahead(const struct tree *tree, const struct children *children, size_t pla
 const struct node *tree_next_child(const struct tree *tree, const struct node *parent,
                                    size_t *cursor)
 {
-    if (parent->extra == NULL)
+    if (!parent->has_extra)
         return NULL;
-    const struct children *children = &parent->extra->children;
+    const struct children *children = children_of(parent);
     while (*cursor < children->capacity) {
         fetch_ahead(tree, children, *cursor);
         uint32_t low_id = children->places[(*cursor)++].low_id;

@@ -13,7 +13,7 @@ struct child {
 
 struct children {
     struct child *places;
-    uint32_t capacity; /* a power of two */
+    uint32_t capacity;
     uint32_t count;
 };
 

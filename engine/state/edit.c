@@ -1,6 +1,7 @@
 #include "engine/state/edit.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "engine/state/acls.h"
 
@@ -32,6 +33,22 @@ static void remember(struct tree *tree, enum undo_kind kind, struct node *node)
     buffer_put(&tree->journal, slice_of(&undo, sizeof undo));
 }
 
+static size_t size_of(const struct node *node)
+{
+    return (size_t)node->name_length + 1 + node->data_length;
+}
+
+static size_t prefix_of(const struct node *node)
+{
+    return node->has_extra ? EXTRA_ADDRESS_BYTES : 0;
+}
+
+static void free_bytes(struct tree *tree, const struct node *node)
+{
+    if (node->bytes != NULL)
+        pool_give(&tree->pool, node->bytes - prefix_of(node), prefix_of(node) + size_of(node));
+}
+
 static void free_extra(struct node_extra *extra)
 {
     if (extra != NULL)
@@ -44,8 +61,8 @@ static void undo_one(struct tree *tree, const struct undo *undo)
     switch (undo->kind) {
     case UNDO_FIELDS:
         *undo->node = undo->fields;
-        if (undo->node->extra != NULL)
-            undo->node->extra->counters = undo->counters;
+        if (undo->node->has_extra)
+            node_extra(undo->node)->counters = undo->counters;
         break;
     case UNDO_LINK:
         children_remove(tree, undo->node);
@@ -54,13 +71,13 @@ static void undo_one(struct tree *tree, const struct undo *undo)
         children_add(tree, undo->node);
         break;
     case UNDO_BYTES:
-        free(undo->fields.bytes);
+        free_bytes(tree, &undo->fields);
         break;
     case UNDO_ACL:
         acls_release(tree, undo->fields.acl);
         break;
     case UNDO_EXTRA:
-        free_extra(undo->fields.extra);
+        free_extra(node_extra(&undo->fields));
         break;
     }
 }
@@ -77,11 +94,6 @@ enum error edit_trial(struct tree *tree, enum error (*attempt)(void *context), v
     tree->journal.length = 0;
     tree->ledger = before;
     return error;
-}
-
-static size_t size_of(const struct node *node)
-{
-    return (size_t)node->name_length + 1 + node->data_length;
 }
 
 static void toggle_fields(struct tree *tree, const struct node *node)
@@ -103,9 +115,9 @@ static void toggle_fields(struct tree *tree, const struct node *node)
 /* Apart from the fields, so that making a child does not hash its parent's data. */
 static void toggle_counters(struct tree *tree, const struct node *node)
 {
-    if (node->extra == NULL)
+    if (!node->has_extra)
         return;
-    const struct counters *counters = &node->extra->counters;
+    const struct counters *counters = &node_extra(node)->counters;
     const uint64_t fields[] = {
         node->id,
         counters->created,
@@ -159,42 +171,53 @@ struct node *edit_make(struct tree *tree)
     return node;
 }
 
-/* Gives the node `size` bytes, which start with as many of its old ones as fit. */
-static void resize_bytes(struct tree *tree, struct node *node, size_t size)
+/* Gives the node a new block, whose data is `length` bytes long and begins with `start`. */
+static void replace_bytes(struct tree *tree, struct node *node, const struct node_extra *extra,
+                          struct slice name, struct slice start, size_t length)
 {
-    char *old = node->bytes;
-    if (!tree->trial) {
-        if (size != size_of(node))
-            node->bytes = reallocate(old, size);
+    CHECK(name.length <= LIMIT_NAME_BYTES);
+    struct slice prefix = slice_of((const void *)&extra, extra != NULL ? EXTRA_ADDRESS_BYTES : 0);
+    char *block = pool_take(&tree->pool, prefix.length + name.length + 1 + length);
+    char *bytes = slice_copy(block, prefix);
+    *slice_copy(bytes, name) = '\0';
+    slice_copy(bytes + name.length + 1, start);
+    if (!tree->trial)
+        free_bytes(tree, node);
+    node->bytes = bytes;
+    node->has_extra = extra != NULL;
+    node->name_length = (uint16_t)name.length;
+    node->data_length = (uint32_t)length;
+    remember(tree, UNDO_BYTES, node);
+}
+
+/* The data keeps as many of its bytes as fit. */
+static void resize_data(struct tree *tree, struct node *node, size_t length)
+{
+    if (tree->trial) {
+        struct slice start = slice_of(node_data(node).data, MIN(length, node->data_length));
+        replace_bytes(tree, node, node_extra(node), node_name(node), start, length);
         return;
     }
-    node->bytes = reallocate(NULL, size);
-    memcpy(node->bytes, old, size < size_of(node) ? size : size_of(node));
-    remember(tree, UNDO_BYTES, node);
+    size_t prefix = prefix_of(node);
+    size_t size = prefix + size_of(node);
+    node->bytes = prefix + pool_resize(&tree->pool, node->bytes - prefix, size,
+                                       size - node->data_length + length);
+    node->data_length = (uint32_t)length;
 }
 
 void edit_set_data(struct tree *tree, struct node *node, size_t kept, struct slice added)
 {
-    resize_bytes(tree, node, (size_t)node->name_length + 1 + kept + added.length);
+    size_t old_length = node->data_length;
+    resize_data(tree, node, kept + added.length);
     char *data = node->bytes + node->name_length + 1;
-    if (kept > node->data_length)
-        memset(data + node->data_length, 0, kept - node->data_length);
+    if (kept > old_length)
+        memset(data + old_length, 0, kept - old_length);
     slice_copy(data + kept, added);
-    node->data_length = (uint32_t)(kept + added.length);
 }
 
 void edit_set_value(struct tree *tree, struct node *node, struct slice name, struct slice data)
 {
-    CHECK(name.length <= LIMIT_NAME_BYTES);
-    char *bytes = reallocate(NULL, name.length + 1 + data.length);
-    *slice_copy(bytes, name) = '\0';
-    slice_copy(bytes + name.length + 1, data);
-    if (!tree->trial)
-        free(node->bytes);
-    node->bytes = bytes;
-    node->name_length = (uint16_t)name.length;
-    node->data_length = (uint32_t)data.length;
-    remember(tree, UNDO_BYTES, node);
+    replace_bytes(tree, node, node_extra(node), name, data, data.length);
 }
 
 void edit_set_acl(struct tree *tree, struct node *node, struct slice entries, uint32_t bits)
@@ -231,14 +254,15 @@ void edit_set_counters(struct tree *tree, struct node *node, struct counters cou
 {
     remember(tree, UNDO_FIELDS, node);
     toggle_counters(tree, node);
-    if (node->extra == NULL) {
-        node->extra = allocate(sizeof *node->extra);
-        node->extra->node = node;
+    if (!node->has_extra) {
+        struct node_extra *extra = allocate(sizeof *extra);
+        extra->node = node;
+        replace_bytes(tree, node, extra, node_name(node), node_data(node), node->data_length);
         remember(tree, UNDO_EXTRA, node);
     }
-    node->extra->counters = counters;
+    node_extra(node)->counters = counters;
     toggle_counters(tree, node);
-    set_mortal(tree, node->extra, node->life == LIFE_TTL || node->life == LIFE_CONTAINER);
+    set_mortal(tree, node_extra(node), node->life == LIFE_TTL || node->life == LIFE_CONTAINER);
 }
 
 void edit_link(struct tree *tree, struct node *node)
@@ -253,10 +277,10 @@ void edit_unlink(struct tree *tree, struct node *node)
     remember(tree, UNDO_UNLINK, node);
 }
 
-void edit_free_parts(struct node *node)
+void edit_free_parts(struct tree *tree, const struct node *node)
 {
-    free(node->bytes);
-    free_extra(node->extra);
+    free_extra(node_extra(node));
+    free_bytes(tree, node);
 }
 
 bool edit_may_reuse(const struct node *slot)
@@ -269,9 +293,9 @@ void edit_destroy(struct tree *tree, struct node *node)
     edit_open(tree, node);
     toggle_counters(tree, node);
     if (!tree->trial) {
-        set_mortal(tree, node->extra, false);
+        set_mortal(tree, node_extra(node), false);
         acls_release(tree, node->acl);
-        edit_free_parts(node);
+        edit_free_parts(tree, node);
     }
     *node = (struct node){.id = node->id};
     if (edit_may_reuse(node)) {

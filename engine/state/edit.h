@@ -28,7 +28,8 @@ void edit_set_acl(struct tree *tree, struct node *node, struct slice entries, ui
 /* Open. Both must be within LIMIT_TIME_MS. */
 void edit_set_times(struct node *node, int64_t ctime, int64_t mtime);
 
-/* Also puts a TTL or container node in the list of mortals, or takes another out. */
+/* Also puts a TTL or container node in the list of mortals, or takes another out. The first call
+ * for a node moves its name and data. */
 void edit_set_counters(struct tree *tree, struct node *node, struct counters counters);
 
 /* Puts a node among the children of its `parent`, which must have counters, or takes it out. */
@@ -42,4 +43,4 @@ void edit_destroy(struct tree *tree, struct node *node);
 bool edit_may_reuse(const struct node *slot);
 
 /* Frees what a node points to, other than its ACL. */
-void edit_free_parts(struct node *node);
+void edit_free_parts(struct tree *tree, const struct node *node);

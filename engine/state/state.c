@@ -6,10 +6,18 @@
 #include "engine/state/holds.h"
 #include "engine/state/origins.h"
 
+/* AddressSanitizer sees a stray access only in a block that came from malloc. */
+#ifdef __SANITIZE_ADDRESS__
+#define LARGEST_POOLED 0
+#else
+#define LARGEST_POOLED POOL_LARGEST
+#endif
+
 struct tree *state_create(uint64_t seed)
 {
     struct tree *tree = allocate(sizeof *tree);
     tree->seed = seed;
+    pool_init(&tree->pool, LARGEST_POOLED);
     list_init(&tree->mortals);
     list_init(&tree->holds);
     return tree;
@@ -26,7 +34,8 @@ void tree_destroy(struct tree *tree)
         sessions_remove(tree, CONTAINER_OF(link, struct session, link));
     origins_clear(tree);
     for (uint32_t slot = 0; slot < tree->ledger.slot_count; slot++)
-        edit_free_parts(state_slot(tree, slot));
+        edit_free_parts(tree, state_slot(tree, slot));
+    pool_free(&tree->pool);
     for (size_t i = 0; i < tree->chunk_count; i++)
         free(tree->chunks[i]);
     free(tree->chunks);
@@ -54,7 +63,7 @@ struct node *state_node(const struct tree *tree, uint64_t id)
 
 struct counters node_counters(const struct node *node)
 {
-    return node->extra != NULL ? node->extra->counters : (struct counters){.pzxid = node->czxid};
+    return node->has_extra ? node_extra(node)->counters : (struct counters){.pzxid = node->czxid};
 }
 
 void state_tell(struct tree *tree, struct change change)

@@ -2,6 +2,7 @@
  * knows no rules: those are in ops/. For the engine only. */
 #pragma once
 
+#include "engine/base/pool.h"
 #include "engine/state/children.h"
 #include "engine/tree.h"
 #include "engine/txn.h"
@@ -24,6 +25,18 @@ struct node_extra {
     struct list in_mortals;
 };
 
+/* A node that has an extra keeps its address just before its `bytes`, in the same block. */
+#define EXTRA_ADDRESS_BYTES sizeof(struct node_extra *)
+
+/* NULL if it has none. */
+static inline struct node_extra *node_extra(const struct node *node)
+{
+    struct node_extra *extra = NULL;
+    if (node->has_extra)
+        memcpy((void *)&extra, node->bytes - EXTRA_ADDRESS_BYTES, EXTRA_ADDRESS_BYTES);
+    return extra;
+}
+
 /* Nodes lie in numbered slots. An id is the slot's number plus one, with the count of the slot's
  * earlier tenants above it, so finding a node by id needs no table. A vacant slot has no `bytes`,
  * keeps its last id, and links to the next vacant one with `parent`. */
@@ -45,6 +58,7 @@ struct tree {
     struct ledger ledger;
     struct node **chunks;
     size_t chunk_count;
+    struct pool pool; /* for the nodes' bytes */
     struct table acls;
     struct list mortals; /* of the extras of TTL and container nodes */
     size_t mortal_count;

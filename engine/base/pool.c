@@ -1,0 +1,114 @@
+#include "engine/base/pool.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define PAGE_BYTES ((size_t)32 * 1024)
+#define REGION_BYTES (128 * PAGE_BYTES)
+
+/* A page holds blocks of one size, and is aligned so that a block leads to it. Places are offsets
+ * from its start. */
+struct page {
+    struct list link; /* in no list while it is full */
+    uint16_t size;
+    uint16_t taken;
+    uint16_t untouched; /* the first block that was never taken */
+    uint16_t given;     /* the last block that came back, which starts with the one before; or 0 */
+};
+
+static size_t rounded(size_t size)
+{
+    return (size + POOL_STEP - 1) / POOL_STEP * POOL_STEP;
+}
+
+static struct list *partial_of(struct pool *pool, size_t size)
+{
+    return &pool->partial[(size - 1) / POOL_STEP];
+}
+
+void pool_init(struct pool *pool, size_t largest)
+{
+    CHECK(largest <= POOL_LARGEST);
+    *pool = (struct pool){.largest = largest};
+    for (size_t i = 0; i < COUNT_OF(pool->partial); i++)
+        list_init(&pool->partial[i]);
+    list_init(&pool->empty);
+}
+
+void pool_free(struct pool *pool)
+{
+    for (size_t i = 0; i < COUNT_OF(pool->partial); i++)
+        CHECK(list_is_empty(&pool->partial[i]));
+    char **regions = (void *)pool->regions.data;
+    for (size_t i = 0; i < pool->regions.length / sizeof *regions; i++)
+        free(regions[i]);
+    buffer_free(&pool->regions);
+}
+
+static struct page *empty_page(struct pool *pool)
+{
+    if (!list_is_empty(&pool->empty))
+        return CONTAINER_OF(list_pop(&pool->empty), struct page, link);
+    if (pool->uncut_bytes == 0) {
+        char *region = reallocate(NULL, REGION_BYTES + PAGE_BYTES);
+        buffer_put(&pool->regions, slice_of((const void *)&region, sizeof region));
+        pool->uncut = region + PAGE_BYTES - (uintptr_t)region % PAGE_BYTES;
+        pool->uncut_bytes = REGION_BYTES;
+    }
+    struct page *page = (void *)pool->uncut;
+    pool->uncut += PAGE_BYTES;
+    pool->uncut_bytes -= PAGE_BYTES;
+    return page;
+}
+
+char *pool_take(struct pool *pool, size_t size)
+{
+    if (size > pool->largest)
+        return reallocate(NULL, size);
+    struct list *partial = partial_of(pool, size);
+    if (list_is_empty(partial)) {
+        struct page *page = empty_page(pool);
+        *page = (struct page){.size = (uint16_t)rounded(size), .untouched = sizeof *page};
+        list_append(partial, &page->link);
+    }
+    struct page *page = CONTAINER_OF(partial->next, struct page, link);
+    char *block = (char *)page + (page->given != 0 ? page->given : page->untouched);
+    if (page->given != 0)
+        memcpy(&page->given, block, sizeof page->given);
+    else
+        page->untouched += page->size;
+    page->taken++;
+    if (page->given == 0 && page->untouched > PAGE_BYTES - page->size)
+        list_remove(&page->link);
+    return block;
+}
+
+void pool_give(struct pool *pool, char *block, size_t size)
+{
+    if (size > pool->largest) {
+        free(block);
+        return;
+    }
+    uint16_t place = (uintptr_t)block % PAGE_BYTES;
+    struct page *page = (void *)(block - place);
+    CHECK(page->size == rounded(size) && page->taken > 0);
+    memcpy(block, &page->given, sizeof page->given);
+    page->given = place;
+    if (--page->taken == 0) {
+        list_remove(&page->link);
+        list_append(pool->empty.next, &page->link);
+    } else if (!list_is_linked(&page->link)) {
+        list_append(partial_of(pool, size), &page->link);
+    }
+}
+
+char *pool_resize(struct pool *pool, char *block, size_t size, size_t new_size)
+{
+    if (MIN(size, new_size) > pool->largest)
+        return size == new_size ? block : reallocate(block, new_size);
+    if (MAX(size, new_size) <= pool->largest && rounded(size) == rounded(new_size))
+        return block;
+    char *resized = memcpy(pool_take(pool, new_size), block, MIN(size, new_size));
+    pool_give(pool, block, size);
+    return resized;
+}

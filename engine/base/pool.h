@@ -1,0 +1,32 @@
+/* Memory for very many small blocks whose sizes the owner knows. malloc adds 8 to 23 bytes to each,
+ * and this adds at most 3. Blocks have no alignment. Room that is given back is used again, for any
+ * size once its whole page is free, and returns to the system only with the pool. */
+#pragma once
+
+#include "engine/base/buffer.h"
+#include "engine/base/list.h"
+
+#define POOL_STEP 4
+#define POOL_LARGEST 256
+
+struct pool {
+    size_t largest;
+    struct list partial[POOL_LARGEST / POOL_STEP]; /* pages with room, by the size of block */
+    struct list empty;
+    struct buffer regions; /* their addresses */
+    char *uncut;           /* what is left of the newest region */
+    size_t uncut_bytes;
+};
+
+/* Blocks above `largest`, which is at most POOL_LARGEST, come from malloc. */
+void pool_init(struct pool *pool, size_t largest);
+
+/* Give every block back first. */
+void pool_free(struct pool *pool);
+
+/* Never NULL, and not zeroed. No size may be 0. */
+char *pool_take(struct pool *pool, size_t size);
+void pool_give(struct pool *pool, char *block, size_t size);
+
+/* As realloc. */
+char *pool_resize(struct pool *pool, char *block, size_t size, size_t new_size);
