@@ -26,7 +26,7 @@ uint64_t file_name_to_segment(struct slice name)
     struct slice digits = name;
     uint64_t number = 0;
     slice_cut(&digits, '-');
-    if (!slice_to_number(digits, SEGMENT_NUMBER_LIMIT, &number))
+    if (!slice_to_number(digits, UINT64_MAX, &number))
         return 0;
     return slice_is(name, file_name_of_segment(number).text) ? number : 0;
 }

@@ -16,8 +16,6 @@
 /* Added to the name of a file that was set aside. */
 #define FILE_DAMAGED_SUFFIX ".damaged"
 
-#define SEGMENT_NUMBER_LIMIT (UINT64_MAX / 2)
-
 struct file_name {
     char text[48];
 };

@@ -12,6 +12,9 @@
 #define STORE_RETAINED_BYTES (8 * 1024 * 1024)
 #define STORE_RESERVE_BYTES (4 * 1024 * 1024)
 
+/* No store counts this far by itself. It leaves as many numbers again, so that none ever wraps. */
+#define STORE_SEGMENT_NUMBER_LIMIT (UINT64_MAX / 2)
+
 /* Each start and truncation begins a segment, so this many make a snapshot due, however short. */
 #define STORE_SEGMENTS_PER_SNAPSHOT 64
 

@@ -16,7 +16,7 @@ struct flaw mark_read(struct disk *disk, struct mark *mark)
     struct reader reader = reader_of(buffer_slice(&fields));
     mark->segment = reader_u64(&reader);
     mark->offset = reader_u64(&reader);
-    if (!reader_finished(&reader) || mark->segment > SEGMENT_NUMBER_LIMIT) {
+    if (!reader_finished(&reader)) {
         *mark = (struct mark){0};
         flaw.kind = flaw.kind == FLAW_NONE ? FLAW_MALFORMED : flaw.kind;
     }

@@ -1,6 +1,8 @@
 #include "cluster/store/survey.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "cluster/store/files.h"
 #include "cluster/store/image.h"
@@ -181,18 +183,23 @@ static void survey_log(struct surveyor *surveyor, bool log_expected)
     size_t count = list_segments(surveyor, &bytes);
     const uint64_t *numbers = (const void *)bytes.data;
     uint64_t newest = count > 0 ? numbers[0] : 0;
+    if (newest > STORE_SEGMENT_NUMBER_LIMIT)
+        note_flaw(surveyor, file_name_of_segment(newest).text, flaw_of_errno(-EOVERFLOW, 0), false);
 
     /* A crash can leave the mark empty or missing, so only other flaws are worth a word. */
     struct flaw flaw = mark_read(surveyor->disk, &surveyor->mark);
     if (flaw.kind == FLAW_CHECKSUM || flaw.kind == FLAW_VERSION || flaw.kind == FLAW_SYSTEM)
         note_flaw(surveyor, FILE_MARK, flaw, false);
+    /* New segments are numbered above the mark, which must not push them towards the limit. */
+    if (surveyor->mark.segment > MAX(newest, STORE_SEGMENT_NUMBER_LIMIT / 2))
+        surveyor->mark = (struct mark){0};
     uint64_t marked = surveyor->mark.segment;
     if (marked > newest)
         note_missing_segment(surveyor, marked);
     else if (count == 0 && log_expected)
         note_flaw(surveyor, FILE_SEGMENT_PREFIX "*", (struct flaw){.kind = FLAW_MISSING}, true);
 
-    surveyor->survey->log.next_number = (marked > newest ? marked : newest) + 1;
+    surveyor->survey->log.next_number = MAX(marked, newest) + 1;
     follow_chain(surveyor, numbers, count);
     join_chain_to_snapshot(surveyor);
     buffer_free(&bytes);

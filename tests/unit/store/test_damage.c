@@ -1,7 +1,7 @@
 /* Every file harmed at every offset: the store opens whole, or says that it is damaged. */
 
 #include "cluster/store/files.h"
-#include "cluster/store/frame.h"
+#include "cluster/store/mark.h"
 #include "tests/unit/store/rig.h"
 
 #define STATE "promise"
@@ -200,6 +200,37 @@ static void a_later_format_is_refused_and_never_repaired(void **state)
     assert_non_null(strstr(rig->failure.message, "disk/state has format 2"));
 }
 
+static void no_number_in_the_mark_makes_later_records_vanish(void **state)
+{
+    const uint64_t limit = STORE_SEGMENT_NUMBER_LIMIT;
+    const uint64_t numbers[] = {limit / 2, limit / 2 + 1, limit - 1, limit, UINT64_MAX};
+    struct rig *rig = *state;
+    struct buffer bytes = {0};
+    rig->options.may_repair = true;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++, bytes.length = 0) {
+        rig_close(rig);
+        mark_put(&bytes, (struct mark){numbers[i], 0});
+        rig_save_file(rig, FILE_MARK, buffer_slice(&bytes));
+        assert_true(rig_open(rig));
+        store_save_state(rig->store, slice_text(STATE));
+        rig_write(rig, 1);
+        rig_close(rig);
+        assert_true(rig_open(rig) && !store_is_damaged(rig->store));
+        assert_int_equal(store_log_end(rig->store), i + 1);
+    }
+    buffer_free(&bytes);
+}
+
+static void a_segment_that_leaves_no_numbers_is_refused(void **state)
+{
+    struct rig *rig = *state;
+    rig_close(rig);
+    rig_save_file(rig, file_name_of_segment(UINT64_MAX).text, slice_text("anything"));
+    rig->options.may_repair = true;
+    assert_false(rig_open(rig));
+    assert_non_null(strstr(rig->failure.message, "log-18446744073709551615"));
+}
+
 static void a_damaged_snapshot_is_replaced_and_not_sent(void **state)
 {
     struct rig *rig = *state;
@@ -228,6 +259,8 @@ int main(void)
         RIG_TEST(without_the_mark_a_changed_byte_in_a_last_batch_of_zeros_is_damage),
         RIG_TEST(damage_is_reported_until_a_new_state_is_durable),
         RIG_TEST(a_later_format_is_refused_and_never_repaired),
+        RIG_TEST(no_number_in_the_mark_makes_later_records_vanish),
+        RIG_TEST(a_segment_that_leaves_no_numbers_is_refused),
         RIG_TEST(a_damaged_snapshot_is_replaced_and_not_sent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
