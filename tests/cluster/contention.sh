@@ -4,8 +4,6 @@
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
 
-TIMEOUT=$(scaled 120 900)
-
 # Values of many lengths, each of which can be told from any part or mix of them.
 value() { printf -v VALUE '<%s %*s %s>' "$1" $(($1 * 7919 % 9000)) '' "$1"; }
 

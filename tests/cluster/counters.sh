@@ -52,7 +52,7 @@ count_exactly() { # METHOD KILLS
     count=$(scaled 20 1000)
     three_mounts
     share_directory count
-    echo 0 0 0 0 >"$A/count/counter"
+    create_file "$A/count/counter" '0 0 0 0'
     sync "$B" "$C"
     for id in 1 2 3; do
         work "$1" $id "$count" &
@@ -63,6 +63,7 @@ count_exactly() { # METHOD KILLS
         old=$(leader)
         touch "killed.$old"
         restart_member "$old"
+        await_quorum
     done
     await "${jobs[@]}"
     sync "$B"

@@ -10,8 +10,7 @@ test_each_kind_of_change_has_its_events_in_order() {
     three_mounts
     share_directory d
     record_events events -e create,modify,close_write,move,delete,attrib "$C/d"
-    # Not echo: on a busy machine 100 ms can pass before its write, and the file appears empty first.
-    quorumfs txn "$A/d" <<<'create f one'
+    create_file "$A/d/f" one
     eventually heard 'CLOSE_WRITE,CLOSE f'
     echo two >"$A/d/f"
     eventually prints 2 grep -c CLOSE_WRITE events
@@ -48,7 +47,11 @@ test_a_read_after_each_event_has_the_new_value() {
     }
     await_event 'Watches established.'
     for round in $(seq "$(scaled 30 1000)"); do
-        echo "written $round" >"$A/d/f"
+        if ((round % 2)); then
+            create_file "$A/d/f" "written $round"
+        else
+            echo "written $round" >"$A/d/f"
+        fi
         await_event 'CLOSE_WRITE,CLOSE f'
         assert_equal "written $round" "$(<"$C/d/f")"
         echo "moved $round" >"$A/d/new"

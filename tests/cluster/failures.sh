@@ -4,15 +4,19 @@
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
 
-TIMEOUT=$(scaled 120 900)
-
-# Overwrites one file, appends to another and makes new ones, noting each echo that exits 0.
+# Overwrites one file, appends to another and makes new ones, noting each echo that exits 0. One
+# that fails may leave its new file empty only if that could have been open for 100 ms.
 write_until_told() { # ID
-    local directory number=0
+    local directory number=0 began
     directory=$(mount_of "$1")/$1
     until [ -e finished ]; do
-        number=$((number + 1))
-        { echo $number >"$directory/new-$number" && echo $number >>"made.$1"; } || sleep 0.02
+        number=$((number + 1)) began=${EPOCHREALTIME/./}
+        if echo $number >"$directory/new-$number"; then
+            echo $number >>"made.$1"
+        else
+            ((${EPOCHREALTIME/./} - began < 99000)) || echo "$1/new-$number" >>slow
+            sleep 0.02
+        fi
         { echo $number >>"$directory/log" && echo $number >>"appended.$1"; } || true
         { echo $number >"$directory/value" && echo $number >"written.$1"; } || true
     done 2>/dev/null
@@ -30,6 +34,7 @@ nothing_is_lost() { # ID
 survive_kills() { # COMMAND that prints whom to kill
     local jobs=() id victims before
     three_mounts
+    : >slow
     for id in 1 2 3; do
         share_directory $id
         : >made.$id
@@ -52,7 +57,8 @@ survive_kills() { # COMMAND that prints whom to kill
     for id in 1 2 3; do sync "$(mount_of $id)"; done
     sync "$A"
     for id in 1 2 3; do assert nothing_is_lost $id; done
-    assert_quiet find "$A"/[123] -type f -empty
+    find "$A" -type f -empty -printf '%P\n' >empty
+    refute grep -vxFf slow empty
     eventually digests_agree
 }
 

@@ -36,7 +36,7 @@ lose_lock() { # HOW-TO-TAKE FAULT CURE
     ) &
     eventually test -e taken-over
     "$3" 1
-    eventually mkdir "$A/by-a-bystander"
+    eventually mkdir -p "$A/by-a-bystander"
     touch cured
     await $old
     sync "$C"
@@ -96,7 +96,8 @@ test_killing_a_holder_frees_its_lock_at_once() {
     for way in mkdir flock; do
         for _ in $(seq "$(scaled 3 50)"); do
             rm -f taken
-            ("take_by_$way" "$A" && : >taken && exec sleep 600) &
+            # A may not yet have heard of the last round's end, nor B have released its flock.
+            (eventually "take_by_$way" "$A" && : >taken && exec sleep 600) &
             holder=$!
             eventually test -e taken
             sync "$B"

@@ -10,8 +10,8 @@ test_lock_passes_on_status_and_signals() {
     assert_status 127 quorumfs lock -n "$A/l" -- no-such-command
     assert_status 137 quorumfs lock -n "$A/l" -- sh -c 'kill -9 $$'
     assert_equal piped "$(echo piped | quorumfs lock -n "$A/l" -- cat)"
-    quorumfs lock "$A/l" -- sh -c 'trap "exit 9" TERM; : >started; sleep 600 & wait' &
-    eventually test -e started
+    quorumfs lock "$A/l" -- sh -c 'trap "exit 9" TERM; "$@" & wait' sh "${HOLD[@]}" job &
+    eventually test -e job.started
     kill -TERM $!
     assert_status 9 wait $!
     quorumfs lock -n "$A/l" -- true

@@ -123,6 +123,7 @@ serve_in_order() { # RECIPE
     quitter=$!
     contend d "$1" "$A/r"
     contend e "$1" "$B/r"
+    eventually test -s a.started
     assert prints a started
     kill -KILL $quitter
     touch a.end
@@ -144,6 +145,7 @@ share_among_readers() { # RECIPE
     contend c "$1" "$C/r" write
     contend d "$1" "$A/r" read
     contend e "$1" "$B/r" read
+    eventually test -s a.started -a -s b.started
     touch b.end
     eventually has_ended "$(<b.started)"
     assert prints 'a b' started

@@ -7,7 +7,7 @@ source "$REPO/tests/cluster/common.bash"
 build_tree() {
     head -c 1048576 /dev/urandom >random
     share_directory app/old/deep
-    echo 'port=80' >"$A/app/web.conf"
+    create_file "$A/app/web.conf" port=80
     cp random "$B/app/blob"
     echo gone >"$C/app/old/deep/file"
     sync "$A" "$B" "$C"
@@ -96,6 +96,7 @@ rewrite_with_a_child() {
 test_a_reader_never_sees_an_empty_or_partial_value() {
     three_mounts
     rewrite_with_printf 0
+    first=$(attribute version "$A/file")
     sync "$B"
     readers=()
     for mount in "$A" "$B"; do
@@ -118,5 +119,5 @@ test_a_reader_never_sees_an_empty_or_partial_value() {
     for round in $(seq "$rounds"); do "${ways[round % 3]}" "$round"; done
     touch finished
     await "${readers[@]}"
-    assert_equal "$rounds" "$(attribute version "$A/file")"
+    assert_equal $((first + rounds)) "$(attribute version "$A/file")"
 }

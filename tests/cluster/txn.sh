@@ -7,7 +7,7 @@ source "$REPO/tests/cluster/common.bash"
 test_every_kind_of_step_happens_at_one_zxid() {
     three_mounts
     share_directory app/empty
-    echo 1 | tee "$A"/app/{config,old,log} >"$A/app/draft"
+    printf 'create %s 1\n' config old log draft | quorumfs txn "$A/app"
     head -c 1048576 /dev/urandom >'random bytes'
     names=$(umask 027 && quorumfs txn "$B/app" <<'END'
 # A comment.

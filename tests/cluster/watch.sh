@@ -13,7 +13,7 @@ ends_after() { # 'COMMAND' WAIT-ARGUMENT...
 
 test_wait_returns_when_its_condition_holds() {
     three_mounts
-    ends_after 'mkdir -p a/b; echo 0 >a/b/f' --exists "$B/a/b/f"
+    ends_after 'mkdir -p a/b; echo create a/b/f 0 | quorumfs txn .' --exists "$B/a/b/f"
     assert holds "$B/a/b/f" 0
     ends_after 'echo 1 >a/b/f; echo 2 >a/b/f' --version-after 1 "$B/a/b/f"
     assert holds "$B/a/b/f" 2
@@ -45,7 +45,7 @@ test_watch_prints_each_change_with_its_zxid() {
     eventually test -s shallow -a -s deep
     (
         cd "$A/d"
-        echo 1 >f
+        create_file f 1
         echo 2 >f
         chmod 600 f
         mkdir sub
@@ -75,13 +75,17 @@ test_watch_runs_its_command_first_and_never_misses_the_last_change() {
     three_mounts
     echo 0 >"$A/f"
     sync "$C"
-    quorumfs watch "$C/f" -- sh -c 'value=$(cat "$0"); sleep 0.05; echo $value >>seen' "$C/f" &
+    quorumfs watch "$C/f" -- sh -c 'value=$(cat "$0"); flock gate echo $value >>seen' "$C/f" &
     eventually holds seen 0
+    exec 9<gate
     for burst in 1 2 3; do
+        flock 9 # the command that the burst starts outlasts it
         for value in {1..30}; do echo "$burst.$value" >"$A/f"; done
+        sync "$C"
+        flock -u 9
         eventually prints "$burst.30" tail -n 1 seen
     done
-    refute has_lines 90 seen
+    refute has_lines 15 seen
     kill -TERM $!
     assert_status 143 wait $!
     assert_status 3 quorumfs watch "$C/f" -- sh -c 'exit 3'

@@ -98,9 +98,3 @@ await() { # PID...
 scaled() { # QUICK FULL
     if [ -n "${FULL:-}" ]; then echo "$2"; else echo "$1"; fi
 }
-
-# Runs inotifywait -m in the background, and returns once it listens. Lines are "EVENTS NAME".
-record_events() { # OUTPUT INOTIFYWAIT-ARGUMENT...
-    inotifywait -m --format '%e %f' "${@:2}" >"$1" 2>"$1.errors" &
-    eventually grep -q 'Watches established' "$1.errors"
-}

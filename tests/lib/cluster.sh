@@ -219,3 +219,30 @@ thaw_member() { # ID
     kill -CONT "$(pid_of "$1")"
     rm "$SCRATCH/members/$1/frozen"
 }
+
+# For a test that counts a new file's versions or events. With `echo`, a busy machine can put 100 ms
+# between the open and the write, and the file then appears empty first.
+create_file() { # PATH LINE
+    quorumfs txn "$(dirname "$1")" <<<"create ${1##*/} $2"
+}
+
+# Its replay process waits for an order, and a call to the daemon does not bring one.
+has_raised_all_events() { # ID
+    local replayer switches
+    replayer=/proc/$(pgrep -x -P "$(pid_of "$1")" quorumfs-replay)
+    switches=$(grep ctxt_switches "$replayer/status") && grep -q '^unix_' "$replayer/wchan" &&
+        cat "$(mount_of "$1")/.quorumfs/state" && grep -q '^unix_' "$replayer/wchan" &&
+        prints "$switches" grep ctxt_switches "$replayer/status"
+}
+
+# Runs inotifywait -m in the background, and returns once it listens. It hears nothing of what its
+# mount had applied before. Lines are "EVENTS NAME".
+record_events() { # OUTPUT [INOTIFYWAIT-OPTION...] PATH
+    local path=${*: -1}
+    [[ $path = /* ]] || path=$PWD/$path
+    if [[ $path =~ ^"$SCRATCH"/mnt/([0-9]+) ]]; then
+        eventually has_raised_all_events "${BASH_REMATCH[1]}"
+    fi
+    inotifywait -m --format '%e %f' "${@:2}" >"$1" 2>"$1.errors" &
+    eventually grep -q 'Watches established' "$1.errors"
+}

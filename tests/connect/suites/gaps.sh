@@ -27,7 +27,7 @@ test_a_request_whose_reply_was_lost_is_applied_once() { each_is_applied_once rep
 
 test_the_same_change_by_a_rival_is_not_taken_for_its_own() {
     three_mounts --hosts --session-timeout 20000
-    echo 0 >"$A/counter"
+    create_file "$A/counter" 0
     sync "$B"
     assert_fails 'File exists' with_loss request mutex 'mkdir mutex' 'mkdir mutex'
     assert_fails busy with_loss request counter 'echo 1 >counter@version=0' 'echo 1 >counter@version=0'

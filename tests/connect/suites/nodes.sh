@@ -75,7 +75,7 @@ test_a_mount_that_only_reads_makes_no_node() {
 
 test_each_write_of_a_shell_is_stored_at_once() {
     three_mounts
-    echo old >"$A/f"
+    create_file "$A/f" old
     exec 7>"$A/f" 8>"$A/t-@seq" 9>"$A/f@version=3"
     sync "$B"
     assert holds "$B/f" old
