@@ -6,6 +6,7 @@
 
 #define DIGEST_MODULE "org.apache.zookeeper.server.auth.DigestLoginModule"
 #define USER_PREFIX "user_"
+#define OCTAL_DIGITS "01234567"
 
 enum token { /* or one of PUNCTUATION */
     TOKEN_END = 0,
@@ -22,11 +23,22 @@ struct parser {
     struct failure *failure;
 };
 
+static bool is_at(const struct parser *parser, const char *characters)
+{
+    return parser->rest.length > 0 && parser->rest.data[0] != '\0' &&
+           strchr(characters, parser->rest.data[0]) != NULL;
+}
+
+static bool at_line_end(const struct parser *parser)
+{
+    return parser->rest.length == 0 || is_at(parser, "\r\n");
+}
+
 static char take_character(struct parser *parser)
 {
     char character = *parser->rest.data++;
     parser->rest.length--;
-    parser->line += character == '\n';
+    parser->line += character == '\n' || (character == '\r' && !is_at(parser, "\n"));
     return character;
 }
 
@@ -39,33 +51,53 @@ static bool skip(struct parser *parser, const char *prefix)
     return true;
 }
 
-static void skip_past(struct parser *parser, const char *end)
-{
-    while (parser->rest.length > 0 && !skip(parser, end))
-        take_character(parser);
-}
-
 static void skip_blanks(struct parser *parser)
 {
     while (parser->rest.length > 0) {
-        if (skip(parser, "//"))
-            skip_past(parser, "\n");
-        else if (skip(parser, "/*"))
-            skip_past(parser, "*/");
-        else if (isspace((unsigned char)parser->rest.data[0]))
+        if (skip(parser, "//")) {
+            while (!at_line_end(parser))
+                take_character(parser);
+        } else if (skip(parser, "/*")) {
+            while (parser->rest.length > 0 && !skip(parser, "*/"))
+                take_character(parser);
+        } else if (isspace((unsigned char)parser->rest.data[0])) {
             take_character(parser);
-        else
+        } else {
             return;
+        }
     }
+}
+
+/* What follows a backslash, as Java reads it. An octal number is a character, not a byte. */
+static void take_escaped(struct parser *parser)
+{
+    static const char letters[] = "abtnvfr"; /* the characters from '\a' up */
+    unsigned code = 0;
+    if (is_at(parser, letters)) {
+        code = '\a' + (unsigned)(strchr(letters, take_character(parser)) - letters);
+    } else if (!is_at(parser, OCTAL_DIGITS)) {
+        code = (uint8_t)take_character(parser);
+    } else {
+        for (int i = is_at(parser, "0123") ? 3 : 2; i > 0 && is_at(parser, OCTAL_DIGITS); i--)
+            code = code * 8 + (unsigned)(take_character(parser) - '0');
+        if (code >= 0x80) {
+            buffer_put_u8(&parser->text, (uint8_t)(0xc0 | code >> 6));
+            code = 0x80 | (code & 0x3f);
+        }
+    }
+    buffer_put_u8(&parser->text, (uint8_t)code);
 }
 
 static int take_quoted(struct parser *parser, const char *quote)
 {
     while (!skip(parser, quote)) {
-        skip(parser, "\\");
-        if (parser->rest.length == 0 || parser->rest.data[0] == '\n')
+        bool escaped = skip(parser, "\\");
+        if (at_line_end(parser))
             return TOKEN_BROKEN;
-        buffer_put_u8(&parser->text, (uint8_t)take_character(parser));
+        if (escaped)
+            take_escaped(parser);
+        else
+            buffer_put_u8(&parser->text, (uint8_t)take_character(parser));
     }
     return TOKEN_TEXT;
 }
@@ -115,6 +147,12 @@ static bool parse_option(struct parser *parser, struct buffer *users)
     parser->token = take_token(parser);
     if (!expect(parser, '=', "'='"))
         return false;
+    /* Taken as it stands, the placeholder would be the password. */
+    if (user && parser->text.length > 0 &&
+        memmem(parser->text.data, parser->text.length, "${", 2) != NULL)
+        return failure_set(parser->failure,
+                           "line %u: Java's ${...} is not filled in; write the password itself",
+                           parser->line);
     if (user)
         buffer_put_counted(users, buffer_slice(&parser->text));
     return expect(parser, TOKEN_TEXT, "a value");
@@ -159,11 +197,13 @@ bool zk_jaas_parse(struct slice text, struct buffer *users, struct failure *fail
 
 bool zk_jaas_password(struct slice users, struct slice name, struct slice *password)
 {
+    bool found = false;
     for (struct reader reader = reader_of(users); reader.rest.length > 0;) {
-        bool found = slice_equal(reader_counted(&reader), name);
-        *password = reader_counted(&reader);
-        if (found)
-            return true;
+        bool matches = slice_equal(reader_counted(&reader), name);
+        struct slice listed = reader_counted(&reader);
+        if (matches)
+            *password = listed;
+        found |= matches;
     }
-    return false;
+    return found;
 }

@@ -14,5 +14,5 @@
  * on bad syntax, and on any other login module there. */
 bool zk_jaas_parse(struct slice text, struct buffer *users, struct failure *failure);
 
-/* False if there is no such user. */
+/* False if there is no such user. As in Java, the last of a user's passwords counts. */
 bool zk_jaas_password(struct slice users, struct slice name, struct slice *password);

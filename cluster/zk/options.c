@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "cluster/text.h"
 #include "engine/base/check.h"
 
-#define JAVA_PREFIX "zookeeper."
 #define PROVIDERS "org.apache.zookeeper.server.auth."
 
 enum form {
@@ -71,16 +71,6 @@ static const struct setting settings[] = {
                    "DigestAuthenticationProvider, " PROVIDERS "IPAuthenticationProvider"},
 };
 
-static bool is_listed(const char *list, struct slice word)
-{
-    for (struct slice rest = slice_text(list); rest.length > 0;) {
-        struct slice listed = slice_trim(slice_cut(&rest, ','));
-        if (listed.length == word.length && strncasecmp(listed.data, word.data, word.length) == 0)
-            return true;
-    }
-    return false;
-}
-
 static void *field_of(struct zk_options *options, const struct setting *setting)
 {
     return (char *)options + setting->offset;
@@ -88,25 +78,31 @@ static void *field_of(struct zk_options *options, const struct setting *setting)
 
 static bool set_number(uint32_t *field, enum form form, const char *value, struct failure *failure)
 {
-    uint64_t number = 0;
-    bool unset = form == DURATION && strcmp(value, "-1") == 0;
-    if (!unset && (!slice_to_number(slice_text(value), INT32_MAX, &number) ||
-                   (form == DURATION && number == 0)))
-        return failure_set(failure, "must be a whole number from %d to %d", form == DURATION,
-                           INT32_MAX);
-    *field = form == LIMIT && number == 0 ? UINT32_MAX : (uint32_t)number;
+    if (form == DURATION && strcmp(value, "-1") == 0)
+        *field = 0;
+    else if (!text_to_number(value, form == DURATION, INT32_MAX, field, failure))
+        return false;
+    if (form == LIMIT && *field == 0)
+        *field = UINT32_MAX;
     return true;
+}
+
+/* Two keys share a field, and either turns it on. */
+static bool set_switch(bool *field, const char *value, struct failure *failure)
+{
+    bool on = false;
+    bool valid = text_to_flag(value, &on, failure);
+    *field |= on;
+    return valid;
 }
 
 static bool check_demand(const char *allowed, const char *value, struct failure *failure)
 {
     for (struct slice rest = slice_text(value); rest.length > 0;) {
-        if (is_listed(allowed, slice_trim(slice_cut(&rest, ','))))
+        if (text_lists(allowed, slice_trim(slice_cut(&rest, ','))))
             continue;
-        if (*allowed == '\0')
-            return failure_set(failure, "asks for security that is not provided; remove it");
-        return failure_set(failure, "asks for security that is not provided; it may be: %s",
-                           allowed);
+        return failure_set(failure, "'%s' asks for security that is not provided; %s%s", value,
+                           *allowed == '\0' ? "remove it" : "it may be: ", allowed);
     }
     return true;
 }
@@ -124,17 +120,14 @@ static bool apply(struct zk_options *options, const struct setting *setting, con
     case LIMIT:
         return set_number(field, setting->form, value, failure);
     case SWITCH:
-        /* Two keys share a field, and either turns it on. */
-        *(bool *)field |= strcasecmp(value, "true") == 0;
-        return is_listed("true, false", slice_text(value)) ||
-               failure_set(failure, "must be true or false");
+        return set_switch(field, value, failure);
     case CERTIFICATES:
         options->client_certificates = strcasecmp(value, "none") == 0   ? ZK_CERTIFICATES_IGNORED
                                        : strcasecmp(value, "want") == 0 ? ZK_CERTIFICATES_WANTED
                                                                         : ZK_CERTIFICATES_NEEDED;
         break;
     case PROTOCOLS:
-        options->only_tls_1_3 = *value != '\0' && !is_listed(value, slice_text("TLSv1.2"));
+        options->only_tls_1_3 = *value != '\0' && !text_lists(value, slice_text("TLSv1.2"));
         break;
     case DEMAND:
         break;
@@ -145,18 +138,10 @@ static bool apply(struct zk_options *options, const struct setting *setting, con
 enum zk_setting zk_options_set(struct zk_options *options, const char *key, const char *value,
                                struct failure *failure)
 {
-    const char *name = key;
-    if (strncmp(name, JAVA_PREFIX, strlen(JAVA_PREFIX)) == 0)
-        name += strlen(JAVA_PREFIX);
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        struct failure cause;
-        if (fnmatch(settings[i].pattern, name, 0) != 0)
-            continue;
-        if (apply(options, &settings[i], value, &cause))
-            return ZK_SETTING_TAKEN;
-        failure_set(failure, "%s=%s %s", key, value, cause.message);
-        return ZK_SETTING_REFUSED;
-    }
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (fnmatch(settings[i].pattern, key, FNM_CASEFOLD) == 0)
+            return apply(options, &settings[i], value, failure) ? ZK_SETTING_TAKEN
+                                                                : ZK_SETTING_REFUSED;
     return ZK_SETTING_UNKNOWN;
 }
 

@@ -43,7 +43,7 @@ enum zk_setting {
     ZK_SETTING_REFUSED, /* a bad value, or client security that is not provided; see `failure` */
 };
 
-/* Offers one zoo.cfg line, trimmed. The key may have Java's "zookeeper." prefix. */
+/* Offers one zoo.cfg line, trimmed. The key's case does not count. */
 enum zk_setting zk_options_set(struct zk_options *options, const char *key, const char *value,
                                struct failure *failure);
 

@@ -178,6 +178,9 @@ static bool start_sasl(struct zk_server *server, struct failure *failure)
     if (options->sasl_required && server->sasl == NULL)
         return failure_set(failure, "SASL is required of clients, but has no users; name a JAAS "
                                     "file that lists them in java.security.auth.login.config");
+    if (options->jaas_file != NULL && server->sasl == NULL)
+        report(REPORT_WARNING, "SASL is off: %s has no users in a Server section",
+               options->jaas_file);
     return true;
 }
 

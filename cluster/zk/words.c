@@ -1,6 +1,7 @@
 /* The four-letter words, laid out as ZooKeeper's are, since monitoring tools parse them. */
 #include <inttypes.h>
 
+#include "cluster/text.h"
 #include "cluster/zk/port.h"
 
 /* Clients choose features by the leading number. */
@@ -162,13 +163,8 @@ static const struct word {
 
 static bool is_whitelisted(const struct zk_options *options, const char *name)
 {
-    for (struct slice rest = slice_text(options->words != NULL ? options->words : "");
-         rest.length > 0;) {
-        struct slice listed = slice_trim(slice_cut(&rest, ','));
-        if (slice_is(listed, "*") || slice_is(listed, name))
-            return true;
-    }
-    return false;
+    return options->words != NULL && (text_lists(options->words, slice_text("*")) ||
+                                      text_lists(options->words, slice_text(name)));
 }
 
 bool zk_word_answer(struct zk_channel *channel, struct slice input)

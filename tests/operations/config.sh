@@ -67,7 +67,7 @@ test_files_as_people_save_them_read_like_clean_ones() {
 }
 
 test_a_standalone_zoo_cfg_needs_no_key_and_options_override_it() {
-    printf '%s\n' '! as Java saves it' "dataDir=$SCRATCH/a\\:b" 'clientPort: 2181 # the usual' \
+    printf '%s\n' '! as Java saves it' "dataDir=$SCRATCH/a\\:b" 'zookeeper.clientPort: 2181 # usual' \
         "4lw.commands.whitelist=ruok,\\" '    conf' 'clientPortAddress=127.0.0.9' >zoo.cfg
     launch 1 quorumfs serve --config "$SCRATCH/zoo.cfg"
     quorumfs status a:b --wait 20 >/dev/null
@@ -91,6 +91,13 @@ test_servers_may_be_in_a_dynamic_file() {
     assert_equal imok "$(four_letters 127.0.0.1 2181 ruok)"
 }
 
+test_a_jaas_file_without_users_gets_a_warning() {
+    echo 'server { a required user_b=c; };' >jaas.conf
+    printf '%s\n' "java.security.auth.login.config=$SCRATCH/jaas.conf" >zoo.cfg
+    start_cluster 1 --serve --zk --config "$SCRATCH/zoo.cfg"
+    eventually grep -q 'SASL is off: .*jaas.conf has no users' "$(log_of 1)"
+}
+
 assert_config_refused() { # REGEX LINE...
     printf '%s\n' dataDir=d "${@:2}" >zoo.cfg
     assert_fails "^quorumfs: [^"$'\n'"]*$1" timeout 20 quorumfs serve --config zoo.cfg
@@ -103,6 +110,8 @@ test_a_bad_line_is_named_by_file_and_number() {
     assert_config_refused "zoo.cfg:2: server.1: 'alpha'" server.1=alpha
     assert_config_refused 'zoo.cfg:4: .*listed twice' "${two[@]}" server.1=127.0.0.3:2888:3888
     assert_config_refused 'zoo.cfg:2: .*neither true nor false' readonlymode.enabled=yes
+    assert_config_refused "zoo.cfg:2: TickTime: '2s' is not" TickTime=2s
+    assert_config_refused 'keyFile needs server' keyFile=key
     assert_config_refused 'zoo.cfg:2: .*without quotes' 'dataDir="/var/lib/q"'
     assert_config_refused 'zoo.cfg:2: the line is over' "x=$(printf '%09000d' 0)"
     assert_config_refused 'zoo.cfg:2: .*not with SASL' quorum.auth.enableSasl=true

@@ -61,8 +61,8 @@ test_security_that_is_not_provided_is_an_error() {
     echo 'Server { com.sun.security.auth.module.Krb5LoginModule required; };' >kerberos.conf
     assert_refused 'kerberos.conf: line 1: the only login module' \
         java.security.auth.login.config=kerberos.conf
-    assert_refused 'authProvider.1=.* not provided' authProvider.1=com.example.Provider
-    assert_refused 'ssl.crl=true .* not provided' ssl.crl=true
+    assert_refused 'authProvider.1: .* not provided' authProvider.1=com.example.Provider
+    assert_refused "ssl.crl: 'true' .* not provided" ssl.crl=true
     assert_refused 'SASL is required .* no users' sessionRequireClientSASLAuth=true
     assert_refused 'needs ssl.keyStore.location' secureClientPort=2281 \
         secureClientPortAddress=127.0.0.1

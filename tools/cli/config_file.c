@@ -9,6 +9,7 @@
 #define CONFIG_LIMIT (1024 * 1024)
 #define LINE_LIMIT 8192
 #define MYID_LIMIT 4096
+#define JAVA_PREFIX "zookeeper."
 
 struct parse {
     struct settings *settings;
@@ -19,8 +20,7 @@ struct parse {
     char dynamic_file[PATH_MAX];
 };
 
-/* Case does not count: a "Server.1" that was passed over would leave each host with its own tree.
- */
+/* Case does not count: to pass over "Server.1" would leave each host with its own tree. */
 static bool is_key(const char *key, const char *name)
 {
     return strcasecmp(key, name) == 0;
@@ -29,23 +29,6 @@ static bool is_key(const char *key, const char *name)
 static bool has_prefix(const char *key, const char *prefix)
 {
     return strncasecmp(key, prefix, strlen(prefix)) == 0;
-}
-
-static bool set_flag(bool *flag, const char *value, struct failure *why)
-{
-    *flag = strcasecmp(value, "true") == 0;
-    return *flag || strcasecmp(value, "false") == 0 ||
-           failure_set(why, "'%s' is neither true nor false", value);
-}
-
-static bool set_number(uint32_t *number, const char *value, uint32_t least, uint32_t most,
-                       struct failure *why)
-{
-    uint64_t parsed = 0;
-    if (!slice_to_number(slice_text(value), most, &parsed) || parsed < least)
-        return failure_set(why, "'%s' is not a number from %u to %u", value, least, most);
-    *number = (uint32_t)parsed;
-    return true;
 }
 
 static bool set_path(char path[PATH_MAX], const char *value, struct failure *why)
@@ -59,7 +42,7 @@ static bool set_path(char path[PATH_MAX], const char *value, struct failure *why
 static bool set_port(struct endpoint *endpoint, const char *value, struct failure *why)
 {
     uint32_t port = 0;
-    if (!set_number(&port, value, 1, UINT16_MAX, why))
+    if (!text_to_number(value, 1, UINT16_MAX, &port, why))
         return false;
     endpoint->port = (uint16_t)port;
     if (endpoint->host[0] == '\0')
@@ -95,7 +78,7 @@ static bool add_server(struct members *members, const char *key, const char *val
 static bool refuse_quorum_sasl(const char *value, struct failure *why)
 {
     bool wanted = false;
-    return set_flag(&wanted, value, why) &&
+    return text_to_flag(value, &wanted, why) &&
            (!wanted || failure_set(why, "members prove themselves with keyFile, not with SASL; "
                                         "remove the quorum.auth keys"));
 }
@@ -115,6 +98,8 @@ static bool set(struct parse *parse, const char *key, const char *value)
     struct settings *settings = parse->settings;
     struct zk_options *zk = &settings->zk;
     struct failure *why = &parse->why;
+    if (has_prefix(key, JAVA_PREFIX))
+        key += strlen(JAVA_PREFIX);
     if (has_prefix(key, "server."))
         return add_server(&settings->members, key, value, why);
     if (is_key(key, "dataDir"))
@@ -132,12 +117,12 @@ static bool set(struct parse *parse, const char *key, const char *value)
     if (is_key(key, "secureClientPortAddress"))
         return set_host(&zk->secure, value, why);
     if (is_key(key, "sessionTimeout"))
-        return set_number(&settings->host.replica.session_timeout_ms, value,
-                          LEAST_SESSION_TIMEOUT_MS, MOST_SESSION_TIMEOUT_MS, why);
+        return text_to_number(value, LEAST_SESSION_TIMEOUT_MS, MOST_SESSION_TIMEOUT_MS,
+                              &settings->host.replica.session_timeout_ms, why);
     if (is_key(key, "readonlymode.enabled"))
-        return set_flag(&zk->stale_reads, value, why);
+        return text_to_flag(value, &zk->stale_reads, why);
     if (is_key(key, "quorumListenOnAllIPs"))
-        return set_flag(&settings->listen_everywhere, value, why);
+        return text_to_flag(value, &settings->listen_everywhere, why);
     if (has_prefix(key, "quorum.auth.") && strcasestr(key, "Sasl") != NULL)
         return refuse_quorum_sasl(value, why);
     return offer_to_port(settings, key, value, why);
@@ -160,10 +145,8 @@ static int on_pair(void *context, const char *section, const char *key, const ch
     struct parse *parse = context;
     struct buffer plain = {0};
     put_unescaped(&plain, value);
-    if (!set(parse, key, plain.data)) {
-        struct failure cause = parse->why;
-        parse->failed = !failure_set(&parse->why, "%s: %s", key, cause.message);
-    }
+    if (!set(parse, key, plain.data))
+        parse->failed = !failure_set(&parse->why, "%s: %s", key, parse->why.message);
     buffer_free(&plain);
     return !parse->failed;
 }

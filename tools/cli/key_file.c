@@ -5,7 +5,6 @@
 #include <openssl/crypto.h>
 #include <openssl/rand.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cluster/text.h"
@@ -53,8 +52,7 @@ static bool parse_key(struct slice text, struct cluster_key *key)
 
 bool key_file_read(const char *path, struct cluster_key *key, struct failure *failure)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
+    if (access(path, F_OK) != 0)
         return failure_set(failure,
                            "cannot read the key %s: %s; copy it from another member, or make a new "
                            "cluster's with 'quorumfs keygen'",
@@ -64,8 +62,5 @@ bool key_file_read(const char *path, struct cluster_key *key, struct failure *fa
     if (ok && !parse_key(buffer_slice(&text), key))
         ok = failure_set(failure, "%s is not a key; 'quorumfs keygen' makes one", path);
     buffer_free(&text);
-    if (ok && (status.st_mode & (S_IROTH | S_IWOTH)) != 0)
-        return failure_set(failure, "the key %s is open to every user; run 'chmod 600' on it",
-                           path);
-    return ok;
+    return ok && text_check_private(path, failure);
 }

@@ -114,6 +114,8 @@ static void choose_peer_port(struct settings *settings, const struct member *sel
 static void settle_one_host(struct settings *settings, const struct arguments *arguments)
 {
     struct replica_options *replica = &settings->host.replica;
+    if (settings->key_file[0] != '\0' && option_text(arguments, "key") == NULL)
+        fail_usage(arguments, "keyFile needs server.ID lines; one host alone needs no key");
     if (settings->key_file[0] != '\0' || settings->host.listen.port != 0)
         fail_usage(arguments, "--key and --peer-listen need --peers; one host alone needs neither");
     if (replica->id == 0)

@@ -14,7 +14,7 @@ static void keys_are_taken_refused_or_left_to_others(void **state)
         const char *value;
         enum zk_setting outcome;
     } lines[] = {
-        {"zookeeper.maxClientCnxns", "0", ZK_SETTING_TAKEN},
+        {"MAXclientCnxns", "0", ZK_SETTING_TAKEN},
         {"minSessionTimeout", "-1", ZK_SETTING_TAKEN},
         {"ssl.enabledProtocols", "TLSv1.3", ZK_SETTING_TAKEN},
         {"sessionRequireClientSASLAuth", "TRUE", ZK_SETTING_TAKEN},
@@ -52,6 +52,22 @@ static void only_the_server_section_has_users(void **state)
     buffer_free(&users);
 }
 
+static void passwords_are_read_as_java_reads_them(void **state)
+{
+    (void)state;
+    struct buffer users = {0};
+    struct slice password;
+    assert_true(zk_jaas_parse(TEXT("// old\rServer {" MODULE "user_a=old // line\r"
+                                   "user_a=\"\\t\\r\\q\\1011\\477\\344\"; };"),
+                              &users, &failure));
+    assert_true(zk_jaas_password(buffer_slice(&users), TEXT("a"), &password));
+    assert_true(slice_is(password, "\t\rqA1'7\u00e4"));
+    assert_false(
+        zk_jaas_parse(TEXT("\r\n\rServer {" MODULE "user_a=\"${secret}\"; };"), &users, &failure));
+    assert_non_null(strstr(failure.message, "line 3: Java's ${...}"));
+    buffer_free(&users);
+}
+
 static void a_syntax_error_names_its_line_and_no_password(void **state)
 {
     (void)state;
@@ -66,6 +82,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_are_taken_refused_or_left_to_others),
         cmocka_unit_test(only_the_server_section_has_users),
+        cmocka_unit_test(passwords_are_read_as_java_reads_them),
         cmocka_unit_test(a_syntax_error_names_its_line_and_no_password),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
