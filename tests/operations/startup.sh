@@ -23,6 +23,7 @@ test_a_bad_option_is_one_line_that_quotes_it() {
     assert_refused 2 '--stale-reads takes no value' mount m --stale-reads=no
     assert_refused 2 'too few arguments' mount
     assert_refused 2 "unexpected argument 'n'" mount m n
+    assert_refused 2 'an argument of backup DIR FILE is empty' backup m ''
     assert_refused 2 "--id takes a number.*'one'" mount m --id one
     assert_refused 2 "--session-timeout takes a number.*'5s'" mount m --session-timeout 5s
     assert_refused 2 "--zk-listen: '70000'" mount m --zk-listen 70000
@@ -209,6 +210,8 @@ test_every_command_has_help() {
     local commands command option
     commands=$(quorumfs --help | sed -n 's/^  \([a-z-]*\) .*/\1/p')
     assert_matches 'mount.*serve.*status' "$commands"
+    assert_equal '' "$(sort <<<"$commands" | uniq -d)"
+    assert prints "$(quorumfs lock --help)" quorumfs help lock
     for command in $commands; do
         assert_matches "^Usage: quorumfs $command " "$(quorumfs "$command" --help)"
     done

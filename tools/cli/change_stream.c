@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cluster/report.h"
+#include "cluster/text.h"
 #include "tools/cli/command.h"
 
 #define READ_BYTES 65536
@@ -38,7 +39,7 @@ static int subscribe(struct change_stream *stream)
         return ENOTCONN;
     struct buffer request = {0};
     buffer_printf(&request, "%s %s", stream->scope, stream->path.inside);
-    int error = write_whole(stream->fd, buffer_slice(&request));
+    int error = write_all(stream->fd, buffer_slice(&request));
     buffer_free(&request);
     return error;
 }
@@ -86,7 +87,8 @@ struct change_line change_stream_next(struct change_stream *stream)
         if (error == 0)
             continue;
         if (error == EACCES || error == EINVAL || error == ENOTDIR || error == ENAMETOOLONG)
-            fail("cannot watch %s%s: %s", stream->path.root, stream->path.inside, strerror(error));
+            fail("cannot watch %s%s: %s", stream->path.root, stream->path.inside,
+                 mount_error_text(error));
         if (!warned)
             report(REPORT_WARNING, "waiting for %s: %s", stream->path.root,
                    mount_error_text(error));

@@ -1,5 +1,6 @@
 #include "tools/cli/command.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -39,6 +40,12 @@ void fail_usage(const struct arguments *arguments, const char *format, ...)
     report(REPORT_ERROR, "%s; see 'quorumfs %s --help'", text.data, arguments->command->name);
     buffer_free(&text);
     exit(EXIT_USAGE);
+}
+
+void flush_output(void)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        fail("cannot write to standard output: %s", strerror(errno));
 }
 
 static int option_count(const struct command *command)
@@ -87,6 +94,7 @@ static void take_option(struct arguments *arguments, int code, const char *word)
     const struct command *command = arguments->command;
     if (code == CODE_HELP || code == 'h') {
         print_help(command);
+        flush_output();
         exit(EXIT_SUCCESS);
     }
     if (code == ':')
@@ -108,8 +116,8 @@ static void parse_options(struct arguments *arguments, int count, char **words)
 {
     const struct command *command = arguments->command;
     struct option names[COMMAND_OPTION_LIMIT + 2] = {{"help", no_argument, NULL, CODE_HELP}};
-    char letters[2 * COMMAND_OPTION_LIMIT + 3] = ":h";
-    char *end = letters + 2;
+    char letters[2 * COMMAND_OPTION_LIMIT + 4] = "";
+    char *end = slice_copy(letters, slice_text(command->ends_with_text ? "+:h" : ":h"));
     for (int i = 0; i < option_count(command); i++) {
         const struct command_option *option = &command->options[i];
         names[i + 1] = (struct option){
@@ -143,6 +151,10 @@ int command_run(const struct command *command, int count, char **words)
     if (arguments.operand_count > command->most_operands)
         fail_usage(&arguments, "unexpected argument '%s'",
                    arguments.operands[command->most_operands]);
+    for (int i = 0; i < arguments.operand_count - command->ends_with_text; i++) {
+        if (arguments.operands[i][0] == '\0')
+            fail_usage(&arguments, "an argument of %s %s is empty", command->name, command->usage);
+    }
     return command->run(&arguments);
 }
 

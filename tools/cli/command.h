@@ -31,6 +31,7 @@ struct command {
     const struct command_option *options; /* ends with {0}; NULL if there are none */
     int least_operands;
     int most_operands;
+    bool ends_with_text; /* the last operand may be empty, or start with a dash */
     enum child_rule child;
     int (*run)(const struct arguments *arguments); /* returns the exit status */
 };
@@ -56,6 +57,9 @@ const char *option_text(const struct arguments *arguments, const char *name);
 uint64_t option_number(const struct arguments *arguments, const char *name, uint64_t least,
                        uint64_t most, uint64_t absent);
 int64_t option_seconds_as_ms(const struct arguments *arguments, const char *name, int64_t absent);
+
+/* Exits with a message if anything could not be printed. */
+void flush_output(void);
 
 /* Prints "quorumfs: " and the message as one line, and exits with 1. */
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -44,6 +44,8 @@ static int run(const struct arguments *arguments)
     struct mounted_path path;
     mounted_path_find(&path, file, true);
     int lock = take_lock(file, option_text(arguments, "shared") ? LOCK_SH : LOCK_EX, wait_ms);
+    /* A dangling link leads somewhere only now, and that may be another mount. */
+    mounted_path_find(&path, file, true);
 
     struct lock_guard guard;
     int error = lock_guard_start(&guard, &path, lock);

@@ -18,7 +18,6 @@
 #include "cluster/text.h"
 #include "engine/base/check.h"
 #include "fs/control/protocol.h"
-#include "tools/cli/command.h"
 
 /* In parts of the session timeout: how often the lease is read, and how much of it is left when the
  * command gets SIGTERM and when it gets SIGKILL. */

@@ -3,6 +3,7 @@
  * nor on its parent, which may be stopped or killed. The lock goes only after the group has. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "tools/cli/mounted_path.h"

@@ -1,7 +1,8 @@
 /* The table of subcommands, which drives dispatch and --help. */
-#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cluster/report.h"
 #include "engine/base/check.h"
@@ -29,9 +30,7 @@
     ROW(restore) \
     ROW(verify) \
     ROW(recover) \
-    ROW(import) \
-    ROW(import) \
-    /* The end. */
+    ROW(import)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct command name##_command;
@@ -56,6 +55,8 @@ static int dispatch(int count, char **words)
         return EXIT_USAGE;
     }
     struct slice name = slice_text(words[0]);
+    if (slice_is(name, "help") && count > 1)
+        return dispatch(2, (char *[]){words[1], (char[]){"--help"}, NULL});
     if (slice_is(name, "--help") || slice_is(name, "-h") || slice_is(name, "help")) {
         print_help(stdout);
         return EXIT_SUCCESS;
@@ -74,10 +75,20 @@ static int dispatch(int count, char **words)
     return EXIT_USAGE;
 }
 
+/* Otherwise a data file could get a closed one's number, and then our output. These cannot be read
+ * or written either, and a command that we run finds them closed. */
+static void reserve_standard_descriptors(void)
+{
+    int spare;
+    while ((spare = open("/dev/null", O_PATH | O_CLOEXEC)) >= 0 && spare <= STDERR_FILENO)
+        continue;
+    close(spare);
+}
+
 int main(int count, char **words)
 {
+    reserve_standard_descriptors();
     int status = dispatch(count - 1, words + 1);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        fail("cannot write to standard output: %s", strerror(errno));
+    flush_output();
     return status;
 }

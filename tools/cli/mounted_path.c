@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "fs/names.h"
 #include "fs/virtual.h"
@@ -69,17 +68,6 @@ int control_open_or_fail(const struct mounted_path *path, const char *name, int 
     return fd;
 }
 
-int write_whole(int fd, struct slice bytes)
-{
-    while (bytes.length > 0) {
-        ssize_t count = write(fd, bytes.data, bytes.length);
-        if (count < 0)
-            return errno;
-        bytes = slice_of(bytes.data + count, bytes.length - (size_t)count);
-    }
-    return 0;
-}
-
 const char *mount_error_text(int error)
 {
     switch (error) {
@@ -90,6 +78,9 @@ const char *mount_error_text(int error)
     case ENOTCONN:
     case ECONNABORTED:
         return "the mount has stopped; start it again";
+    case EINVAL:
+        return "that name, flag or symbolic link is not allowed here (names are UTF-8, without "
+               "control characters or emoji)";
     case ENOLCK:
         return "this script has lost a lock or an ephemeral, and is fenced";
     default:

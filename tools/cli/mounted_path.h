@@ -4,8 +4,6 @@
 #include <limits.h>
 #include <stdbool.h>
 
-#include "engine/base/slice.h"
-
 struct mounted_path {
     char root[PATH_MAX];   /* the mount point */
     char inside[PATH_MAX]; /* the rest, starting with "/" */
@@ -20,9 +18,6 @@ int control_open(const struct mounted_path *path, const char *name, int flags);
 
 /* The same, but it exits with a message in place of failing. */
 int control_open_or_fail(const struct mounted_path *path, const char *name, int flags);
-
-/* Returns 0 or an errno. */
-int write_whole(int fd, struct slice bytes);
 
 /* As strerror, but it says what the error means on a quorumfs mount. */
 const char *mount_error_text(int error);

@@ -75,11 +75,6 @@ static void go_to_background(void)
 
 void process_begin(bool background)
 {
-    /* With a standard descriptor closed, a data file could take its number and get the log. */
-    int spare;
-    while ((spare = open("/dev/null", O_RDWR)) >= 0 && spare <= STDERR_FILENO)
-        continue;
-    close(spare);
     if (background)
         go_to_background();
     report_to(write_log);

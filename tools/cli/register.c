@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cluster/report.h"
+#include "cluster/text.h"
 #include "engine/base/check.h"
 #include "fs/names.h"
 #include "tools/cli/change_stream.h"
@@ -24,7 +25,7 @@ static int create(const struct registration *registration)
     int fd = open(registration->spelling.data, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0)
         return errno;
-    int error = write_whole(fd, buffer_slice(&registration->value));
+    int error = write_all(fd, buffer_slice(&registration->value));
     return close(fd) < 0 && error == 0 ? errno : error;
 }
 
@@ -65,6 +66,8 @@ static int run(const struct arguments *arguments)
     const char *data = arguments->operands[1];
     change_stream_open(&registration.stream, given, SCOPE_NODE);
     const struct mounted_path *path = &registration.stream.path;
+    if (strcmp(path->inside, "/") == 0)
+        fail_usage(arguments, "%s is the mount point; name a file below it", given);
     struct name name;
     if (name_parse(slice_text(strrchr(path->inside, '/') + 1), false, &name) != 0 ||
         name.flags.set != 0)
@@ -92,6 +95,7 @@ const struct command register_command = {
                "If the file goes, as when the session expires, CMD runs on and it is made again.",
     .least_operands = 2,
     .most_operands = 2,
+    .ends_with_text = true,
     .child = CHILD_REQUIRED,
     .run = run,
 };

@@ -1,6 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -70,14 +70,6 @@ static void encode(struct transaction *transaction)
         fail("there are no steps on standard input; see 'quorumfs txn --help'");
 }
 
-static const char *step_error_text(int error)
-{
-    if (error == EBUSY)
-        return "the version is different";
-    return error == EINVAL ? "that name, flag or symbolic link is not allowed here"
-                           : mount_error_text(error);
-}
-
 static _Noreturn void fail_at_step(struct transaction *transaction, uint64_t number, int error)
 {
     struct failure unused;
@@ -86,14 +78,14 @@ static _Noreturn void fail_at_step(struct transaction *transaction, uint64_t num
     for (step->line = 0; number > 0; number--)
         txn_text_next(&rest, step, &unused);
     fail("line %zu, '%.*s': %s; nothing was changed", step->line, SLICE_FORMAT(step->text),
-         step_error_text(error));
+         error == EBUSY ? "the version is different" : mount_error_text(error));
 }
 
 static void commit(struct transaction *transaction)
 {
     const char *root = transaction->directory.root;
     int fd = control_open_or_fail(&transaction->directory, CONTROL_TXN, O_RDWR);
-    int error = write_whole(fd, buffer_slice(&transaction->request));
+    int error = write_all(fd, buffer_slice(&transaction->request));
     if (error != 0)
         fail("%s: %s", root, mount_error_text(error));
     error = read_all(fd, SIZE_MAX, &transaction->answer);
@@ -109,7 +101,10 @@ static void commit(struct transaction *transaction)
         fail_at_step(transaction, step, (int)refusal);
     if (refusal != 0)
         fail("%s: %s", root, mount_error_text((int)refusal));
-    printf("%.*s", SLICE_FORMAT(names));
+    signal(SIGPIPE, SIG_IGN);
+    error = write_all(STDOUT_FILENO, names);
+    if (error != 0)
+        fail("the changes were made, but the new names cannot be printed: %s", strerror(error));
 }
 
 static int run(const struct arguments *arguments)

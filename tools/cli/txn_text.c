@@ -61,6 +61,10 @@ static const char *take_quoted(struct slice *line, struct buffer *word)
 static const char *take_name(struct slice *line, struct buffer *name)
 {
     const char *problem = NULL;
+    /* Taken bare, the shell's 'a b' would quietly become the name 'a and a value. */
+    if (line->length > 0 && line->data[0] == '\'' &&
+        memchr(line->data + 1, '\'', line->length - 1) != NULL)
+        return "only double quotes enclose a path";
     if (line->length > 0 && line->data[0] == '"')
         problem = take_quoted(line, name);
     else
@@ -115,6 +119,17 @@ static const char *parse_step(struct slice line, struct txn_step *step)
     return problem;
 }
 
+/* It does not end within a UTF-8 character. */
+static struct slice start_of(struct slice line)
+{
+    if (line.length <= QUOTED_LIMIT)
+        return line;
+    size_t length = QUOTED_LIMIT;
+    while (length > 0 && ((uint8_t)line.data[length] & 0xc0) == 0x80)
+        length--;
+    return slice_of(line.data, length);
+}
+
 enum txn_reading txn_text_next(struct slice *rest, struct txn_step *step, struct failure *failure)
 {
     while (rest->length > 0) {
@@ -122,7 +137,7 @@ enum txn_reading txn_text_next(struct slice *rest, struct txn_step *step, struct
         step->line++;
         if (line.length == 0 || line.data[0] == '#')
             continue;
-        step->text = slice_of(line.data, line.length < QUOTED_LIMIT ? line.length : QUOTED_LIMIT);
+        step->text = start_of(line);
         const char *problem = parse_step(line, step);
         if (problem == NULL)
             return TXN_STEP;

@@ -1,8 +1,5 @@
-#include <errno.h>
-#include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,8 +33,7 @@ static _Noreturn void print_changes(struct change_stream *stream, bool as_json)
             print_json(&line, path.data);
         else
             printf("%.*s %.*s %s\n", SLICE_FORMAT(line.zxid), SLICE_FORMAT(line.event), path.data);
-        if (fflush(stdout) != 0)
-            fail("cannot write to standard output: %s", strerror(errno));
+        flush_output();
     }
 }
 

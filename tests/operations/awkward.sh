@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# Awkward arguments, input and descriptors, given to the commands that work through a mount.
+
+with_output_closed() { "$@" >&-; }
+
+test_output_that_cannot_be_written_is_an_error_that_says_what_was_done() {
+    one_mount
+    assert_fails 'standard output: Bad file' with_output_closed quorumfs lock --help
+    assert_fails 'standard output: Bad file' with_output_closed quorumfs watch "$A"
+    assert_fails 'changes were made' with_output_closed quorumfs txn "$A" <<<'create t-@seq'
+    assert compgen -G "$A/t-*"
+    assert with_output_closed quorumfs lock "$A/lock" -- test ! -e /proc/self/fd/1
+}
+
+test_a_registration_may_hold_any_text() {
+    one_mount
+    local text
+    for text in -5 --help ''; do
+        assert prints "$text" quorumfs register "$A/r" "$text" -- cat "$A/r"
+    done
+    assert_fails 'is the mount point' quorumfs register "$A" x -- true
+}
+
+test_an_illegal_name_is_explained() {
+    one_mount
+    local name=$A/$'a\nb'
+    assert_fails 'a\\x0ab: .*control characters' quorumfs wait --exists "$name"
+    assert_fails 'a\\x0ab: .*control characters' quorumfs lock "$name" -- true
+    assert_fails 'a\\x0ab: .*control characters' quorumfs register "$name" x -- true
+    assert_fails 'only double quotes' quorumfs txn "$A" <<<"write 'a b' x"
+    assert_fails "'rm (é)+': No such" quorumfs txn "$A" <<<"rm $(printf 'é%.0s' {1..40})"
+}
+
+test_a_lock_behind_a_dangling_link_is_guarded_by_the_mount_that_it_is_on() {
+    one_mount
+    mkdir other
+    launch 2 quorumfs mount "$SCRATCH/other" -f --data "$SCRATCH/data" --session-timeout 1000
+    quorumfs status other --wait 20 >/dev/null
+    ln -s "$SCRATCH/other/lock" "$A/link"
+    # shellcheck disable=SC2016 # for the inner shell
+    assert_status 75 quorumfs lock "$A/link" -- sh -c 'kill -STOP "$0"; sleep 20' "$(pid_of 2)"
+    kill -CONT "$(pid_of 2)"
+    ln -s "$SCRATCH/plain" "$A/outward"
+    assert_fails 'not on a quorumfs mount' quorumfs lock "$A/outward" -- true
+}
