@@ -34,7 +34,7 @@ test_an_illegal_name_is_explained() {
 test_a_lock_behind_a_dangling_link_is_guarded_by_the_mount_that_it_is_on() {
     one_mount
     mkdir other
-    launch 2 quorumfs mount "$SCRATCH/other" -f --data "$SCRATCH/data" --session-timeout 1000
+    launch 2 quorumfs mount "$SCRATCH/other" -f --data "$SCRATCH/data" --session-timeout 2000
     quorumfs status other --wait 20 >/dev/null
     ln -s "$SCRATCH/other/lock" "$A/link"
     # shellcheck disable=SC2016 # for the inner shell

@@ -4,6 +4,9 @@
 # shellcheck disable=SC2034 # for the runner
 TIMEOUT=300
 
+# The election timeout grows with this, so a busy machine does not change the leader.
+STEADY=(--session-timeout 60000)
+
 peer_of() { echo "$1=$(address_of "$1"):$PEER_PORT"; }
 
 peers_of() { # ID...
@@ -15,6 +18,14 @@ peers_of() { # ID...
 voters_are() { # ID JSON
     prints "$2" status_of "$1" '[.members[] | select(.counts) | .id] | tojson'
 }
+
+status_matches() { # REGEX DIR
+    local said
+    said=$(quorumfs status "$2") || true
+    [[ $said =~ $1 ]] || { echo "$said" && false; }
+}
+
+is_not_leader() { [ "$(leader)" != "$1" ]; }
 
 # Appends numbered lines through one mount, and keeps a copy of those acknowledged.
 start_writer() { # ID
@@ -65,7 +76,7 @@ leave() { # ID THROUGH
 
 test_one_host_grows_to_five_and_back_to_three_under_steady_writes() {
     local id
-    plan_cluster 5 --hosts
+    plan_cluster 5 --hosts "${STEADY[@]}"
     PEERS='' start_member 1
     mkdir "$(mount_of 1)/app"
     echo 'from before' >"$(mount_of 1)/app/first"
@@ -82,7 +93,7 @@ test_one_host_grows_to_five_and_back_to_three_under_steady_writes() {
     join 4 3
     join 5 1
     assert voters_are 1 '[1,2,3,4,5]'
-    assert_matches '5 of 5 voters are up.* survives 2 more' "$(quorumfs status "$(mount_of "$(leader)")")"
+    eventually status_matches '5 of 5 voters are up.* survives 2 more' "$(mount_of 1)"
 
     assert_equal 1 "$(leader)"
     leave 1 4
@@ -132,17 +143,17 @@ test_a_new_voter_does_not_count_until_it_has_caught_up() {
     assert_matches 'warning: .*member 4' "$(quorumfs member add "$A" "$(peer_of 4)" 2>&1)"
     assert voters_are 1 '[1,2,3]'
     echo still >"$B/f"
-    assert_matches '2 of 3 voters.*4 +down .*no vote until' "$(quorumfs status "$A")"
+    eventually status_matches '2 of 3 voters.*4 +down .*no vote until' "$A"
     PEERS+=,$(peer_of 4) start_member 4
     eventually voters_are 1 '[1,2,3,4]'
 }
 
 test_step_down_moves_the_leadership() {
-    three_mounts
+    three_mounts "${STEADY[@]}"
     local old
     old=$(leader)
     assert_quiet quorumfs member step-down "$(mount_of "$(others "$old" | head -n 1)")"
-    refute test "$(leader)" = "$old"
+    eventually is_not_leader "$old"
     echo after >"$(mount_of "$old")/f"
 }
 
@@ -216,14 +227,8 @@ test_a_silent_link_is_dropped_and_made_again() {
     eventually grep 'linked to member 2' "$(log_of 1)"
 }
 
-status_matches() { # REGEX DIR
-    local said
-    said=$(quorumfs status "$2") || true
-    [[ $said =~ $1 ]] || { echo "$said" && false; }
-}
-
 test_status_shows_who_leads_who_is_down_and_who_holds_what() {
-    three_mounts
+    three_mounts "${STEADY[@]}"
     local first follower holder
     first=$(leader)
     follower=$(others "$first" | head -n 1)

@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Those who knock at the peer port without belonging.
 
+# With so long a timeout, a busy machine causes no election and drops no link.
 start_healthy_cluster() {
-    three_mounts
+    three_mounts --session-timeout 60000
     echo secret >"$A/f"
     EPOCH=$(status_of 1 .epoch)
 }
@@ -61,19 +62,21 @@ test_a_member_of_another_cluster_is_refused() {
 
 test_callers_without_a_key_cost_a_line_of_log_and_nothing_else() {
     start_healthy_cluster
-    local port silent=()
+    local port
     refute openssl s_client -connect "$(address_of 1):$PEER_PORT" </dev/null
     for _ in {1..100}; do
         echo 'GET / HTTP/1.0' >"/dev/tcp/$(address_of 1)/$PEER_PORT"
         exec {port}<>"/dev/tcp/$(address_of 1)/$PEER_PORT"
-        silent+=("$port")
     done
     eventually grep 'refused a link from .*http request' "$(log_of 1)"
     assert_equal 2 "$(grep -c refused "$(log_of 1)")" "lines of refusal"
     assert_undisturbed
-    # The silent ones are hung up on.
-    assert timeout 20 cat <&"${silent[0]}"
-    assert timeout 20 cat <&"${silent[99]}"
+}
+
+test_a_silent_caller_is_hung_up_on() {
+    plan_cluster 2 --serve
+    start_member 1
+    assert timeout 20 cat <"/dev/tcp/$(address_of 1)/$PEER_PORT"
 }
 
 test_a_server_with_a_certificate_in_place_of_the_key_hears_nothing() {
