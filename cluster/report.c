@@ -4,12 +4,12 @@
 
 #include "engine/base/buffer.h"
 
-static void to_standard_error(enum report_level level, const char *line)
+void report_plainly(const char *stamp, enum report_level level, const char *line)
 {
-    fprintf(stderr, "quorumfs: %s%s\n", level == REPORT_WARNING ? "warning: " : "", line);
+    fprintf(stderr, "%squorumfs: %s%s\n", stamp, level == REPORT_WARNING ? "warning: " : "", line);
 }
 
-static void (*current_sink)(enum report_level level, const char *line) = to_standard_error;
+static void (*current_sink)(enum report_level level, const char *line);
 
 void report_to(void (*sink)(enum report_level level, const char *line))
 {
@@ -33,7 +33,10 @@ void report(enum report_level level, const char *format, ...)
             buffer_put_u8(&line, byte);
     }
     buffer_put_u8(&line, 0);
-    current_sink(level, line.data);
+    if (current_sink != NULL)
+        current_sink(level, line.data);
+    else
+        report_plainly("", level, line.data);
     buffer_free(&line);
     buffer_free(&raw);
 }

@@ -12,4 +12,7 @@ enum report_level { /* syslog's numbers */
  * starts. */
 void report_to(void (*sink)(enum report_level level, const char *line));
 
+/* For a sink: the line as it is printed without one, after `stamp`. */
+void report_plainly(const char *stamp, enum report_level level, const char *line);
+
 void report(enum report_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));

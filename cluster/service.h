@@ -28,9 +28,6 @@ struct request {
     void (*done)(struct request *request, const struct result *result);
     /* No deadline: it is tried until it is applied or the service closes. For ending holds. */
     bool patient;
-    /* The service's own. */
-    struct list link;
-    void *pending;
 };
 
 /* Each callback may be NULL. */

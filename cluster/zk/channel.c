@@ -53,7 +53,7 @@ static void close_largest(struct zk_server *server)
         zk_channel_close(largest, "clients hold too much memory, and it holds the most");
 }
 
-void zk_channel_account(struct zk_channel *channel)
+static void account(struct zk_channel *channel)
 {
     recount(channel);
     if (channel->held_bytes > ZK_LIMIT_CONNECTION_BYTES)
@@ -69,7 +69,7 @@ void zk_channel_send(struct zk_channel *channel, const struct zk_message *messag
     zk_encode_reply(connection_output(&channel->connection), message);
     channel->sent++;
     channel->server->sent++;
-    zk_channel_account(channel);
+    account(channel);
 }
 
 void zk_channel_touch(struct zk_channel *channel)
@@ -137,7 +137,7 @@ static size_t on_received(struct connection *connection, struct slice bytes)
     if (arrived || rest.length < bytes.length)
         zk_channel_touch(channel);
     channel->unread_bytes = rest.length;
-    zk_channel_account(channel);
+    account(channel);
     return bytes.length - rest.length;
 }
 

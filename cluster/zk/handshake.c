@@ -4,6 +4,7 @@
  */
 #include <openssl/crypto.h>
 
+#include "cluster/random.h"
 #include "cluster/zk/port.h"
 
 /* Sessions made without a quorum exist on their connection only. No zxid is this large. */
@@ -76,11 +77,6 @@ static void on_done(struct request *request, const struct result *result)
     zk_pending_finish(pending);
 }
 
-static void fill_randomly(void *bytes, size_t length)
-{
-    CHECK(uv_random(NULL, NULL, bytes, length, 0, NULL) == 0);
-}
-
 /* NULL unless the client knows the password of a session that is in the tree. */
 static const struct session *proven_session(const struct zk_server *server,
                                             const struct zk_hello *hello)
@@ -107,7 +103,7 @@ static void ask_quorum(struct zk_channel *channel, const struct zk_hello *hello,
     struct op op = {
         .kind = OP_SESSION_MOVE, .number = channel->timeout_ms, .data = hello->password};
     if (hello->session == 0) {
-        fill_randomly(password, sizeof password);
+        random_fill(password, sizeof password);
         op.kind = OP_SESSION_OPEN;
         op.data = slice_of(password, sizeof password);
         op.target.path = slice_text(channel->address->host);
@@ -130,7 +126,7 @@ static void begin_read_only(struct zk_channel *channel, const struct zk_hello *h
             uint32_t number;
             char password[SESSION_PASSWORD_BYTES];
         } local;
-        fill_randomly(&local, sizeof local);
+        random_fill(&local, sizeof local);
         begin(channel, ZK_PHASE_READ_ONLY,
               hello->session != 0 ? hello->session : LOCAL_SESSION_MARK | local.number,
               local.password);

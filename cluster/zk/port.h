@@ -163,9 +163,8 @@ void zk_channel_wait(struct zk_channel *channel);
 /* Offers it again at the end of this turn. */
 void zk_channel_resume(struct zk_channel *channel);
 
-/* Either of these may close this channel or another, for holding too much memory. */
+/* This may close this channel or another, for holding too much memory. */
 void zk_channel_send(struct zk_channel *channel, const struct zk_message *message);
-void zk_channel_account(struct zk_channel *channel);
 
 /* Frees it, if it has closed and its queue is empty. */
 void zk_channel_release(struct zk_channel *channel);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "cluster/random.h"
 #include "cluster/report.h"
 #include "cluster/zk/port.h"
 #include "cluster/zk/sasl.h"
@@ -219,7 +220,7 @@ struct zk_server *zk_server_start(uv_loop_t *loop, struct service *service,
     server->serving = zk_server_has_quorum(server);
     server->listener = (struct listener){
         .changed = on_changed, .reloaded = on_reloaded, .state_changed = on_state_changed};
-    CHECK(uv_random(NULL, NULL, &server->watches.seed, sizeof server->watches.seed, 0, NULL) == 0);
+    server->watches.seed = random_number();
     list_init(&server->channels);
     list_init(&server->waiting);
     list_init(&server->listings);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "cluster/json.h"
 #include "fs/control/protocol.h"
 
 static size_t memory_in_use;
@@ -28,19 +29,12 @@ static int open_state(struct virtual_handle *handle, struct call *call)
     return 0;
 }
 
-static int put_json(const char *text, size_t length, void *content)
-{
-    buffer_put(content, slice_of(text, length));
-    return 0;
-}
-
 static int open_status(struct virtual_handle *handle, struct call *call)
 {
     (void)call;
     json_t *status = handle->service->operations->status(handle->service);
-    json_dump_callback(status, put_json, &handle->content, JSON_INDENT(2));
+    json_put(&handle->content, status, JSON_INDENT(2));
     json_decref(status);
-    buffer_put_u8(&handle->content, '\n');
     return 0;
 }
 
@@ -69,7 +63,7 @@ static void write_unfence(struct virtual_handle *handle, struct call *call, stru
 
 const struct virtual_file *const virtual_files[] = {
     &(const struct virtual_file){.name = VIRTUAL_STATE_FILE, .mode = 0444, .open = open_state},
-    &(const struct virtual_file){.name = "status", .mode = 0444, .open = open_status},
+    &(const struct virtual_file){.name = CONTROL_STATUS, .mode = 0444, .open = open_status},
     &(const struct virtual_file){.name = "metrics", .mode = 0444, .open = open_metrics},
     &(const struct virtual_file){
         .name = CONTROL_LEASE, .mode = 0444, .keeps_session = true, .open = open_lease},

@@ -1,7 +1,6 @@
 /* Whole paths, between the mount's spelling and the tree's. */
 #pragma once
 
-#include "engine/node.h"
 #include "fs/names.h"
 
 /* Appends the tree's absolute path for `spelling`, and gives the flags of its last name in `last`.

@@ -9,6 +9,9 @@
 #define CONTROL_BACKLOG_BYTES (1024 * 1024)     /* of changes that one reader has not taken */
 #define CONTROL_TXN_BYTES LIMIT_TXN_BYTES
 
+/* The service's status, as JSON. */
+#define CONTROL_STATUS "status"
+
 /* Each open gives "SESSION LEFT TIMEOUT\n": the mount's session in 0x hex, for how many more ms it
  * is sure to last, and its timeout in ms. While the file is open, stopping the mount does not end
  * the session, so the promise holds. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cluster/host/admin.h"
+#include "cluster/json.h"
 #include "tools/cli/mount_table.h"
 
 #define READ_BYTES 65536
@@ -54,9 +55,7 @@ static json_t *converse(int fd, const char *place, const json_t *request, int ti
                         struct failure *failure)
 {
     struct buffer text = {0};
-    size_t length = json_dumpb(request, NULL, 0, JSON_COMPACT);
-    text.length = json_dumpb(request, buffer_reserve(&text, length), length, JSON_COMPACT);
-    buffer_put_u8(&text, '\n');
+    json_put(&text, request, JSON_COMPACT);
     send(fd, text.data, text.length, MSG_NOSIGNAL);
 
     text.length = 0;

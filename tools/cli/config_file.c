@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "cluster/text.h"
-#include "tools/cli/mount_table.h"
+#include "tools/cli/absolute_path.h"
 
 #define CONFIG_LIMIT (1024 * 1024)
 #define LINE_LIMIT 8192

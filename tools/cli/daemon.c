@@ -11,6 +11,7 @@
 #include "cluster/store/directory.h"
 #include "cluster/zk/server.h"
 #include "fs/fs.h"
+#include "tools/cli/absolute_path.h"
 #include "tools/cli/mount_table.h"
 #include "tools/cli/process.h"
 #include "tools/cli/settings.h"

@@ -11,7 +11,7 @@
 #include "tools/cli/child.h"
 #include "tools/cli/command.h"
 #include "tools/cli/lock_guard.h"
-#include "tools/cli/patience.h"
+#include "tools/cli/time_limit.h"
 
 /* Returns the locked descriptor. `wait_ms` is negative for no limit. */
 static int take_lock(const char *file, int mode, int64_t wait_ms)

@@ -14,8 +14,5 @@ struct mount_entry {
  * finds a mount whose daemon is dead too. */
 bool mount_table_find(const char *path, struct mount_entry *entry, struct failure *failure);
 
-/* Makes `path` absolute, with symbolic links resolved as far as it exists. */
-bool path_make_absolute(const char *path, char absolute[PATH_MAX], struct failure *failure);
-
 /* Is `path` the same as `top`, or below it? Both are absolute. */
 bool path_is_within(const char *path, const char *top);

@@ -6,6 +6,7 @@
 
 #include "fs/names.h"
 #include "fs/virtual.h"
+#include "tools/cli/absolute_path.h"
 #include "tools/cli/command.h"
 #include "tools/cli/mount_table.h"
 

@@ -3,21 +3,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 
+#include "cluster/clock.h"
+#include "cluster/random.h"
 #include "cluster/replica/record.h"
 #include "cluster/store/files.h"
 #include "cluster/store/found.h"
 #include "cluster/store/image.h"
 #include "cluster/store/real_disk.h"
 #include "tools/cli/progress.h"
-
-static uint64_t random_seed(void)
-{
-    uint64_t seed;
-    CHECK(uv_random(NULL, NULL, &seed, sizeof seed, 0, NULL) == 0);
-    return seed;
-}
 
 const char *offline_path(const struct arguments *arguments)
 {
@@ -76,7 +70,7 @@ uint64_t offline_replay(struct disk *disk, struct survey *survey)
     struct failure failure;
     disk->progress = progress_add;
     progress_begin("reading", bytes_to_read(disk));
-    if (!survey_take(survey, disk, random_seed(), &failure))
+    if (!survey_take(survey, disk, random_number(), &failure))
         fail("%s", failure.message);
     struct replay replay = {.tree = survey->image.tree};
     struct walk walk = {tree_zxid(replay.tree), apply_record, &replay, false};
@@ -102,7 +96,7 @@ struct tree *offline_load(const char *path)
     struct store_image image;
     disk->progress = progress_add;
     progress_begin("reading", file_size(disk, path));
-    struct flaw flaw = image_load(disk, path, random_seed(), &image);
+    struct flaw flaw = image_load(disk, path, random_number(), &image);
     if (flaw.offset == 0 && (flaw.kind == FLAW_MALFORMED || flaw.kind == FLAW_SHORT))
         fail("%s is not a quorumfs backup, or is damaged at offset 0", path);
     if (flaw.kind != FLAW_NONE)
@@ -118,7 +112,7 @@ void offline_found(struct disk *disk, struct tree *tree, uint64_t last_zxid)
     struct failure failure;
     disk->progress = progress_add;
     progress_begin("writing", image_estimate(tree));
-    if (!found_directory(disk, tree, last_zxid, (int64_t)time(NULL) * 1000, &failure))
+    if (!found_directory(disk, tree, last_zxid, clock_wall_ms(), &failure))
         fail("%s", failure.message);
     progress_end();
 }

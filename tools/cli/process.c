@@ -15,6 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cluster/clock.h"
 #include "cluster/report.h"
 #include "tools/cli/command.h"
 
@@ -30,19 +31,19 @@ static int parent = -1; /* a pipe to the process that waits in the foreground */
 
 static void write_log(enum report_level level, const char *line)
 {
-    const char *kind = level == REPORT_WARNING ? "warning: " : "";
     if (log_style == LOG_STYLE_SYSLOG) {
         syslog((int)level, "%s", line);
     } else if (log_style == LOG_STYLE_JOURNAL) {
         fprintf(stderr, "<%d>%s\n", level, line);
     } else if (log_style == LOG_STYLE_STAMPED) {
-        struct timespec now;
-        char stamp[sizeof "2000-01-01T00:00:00"];
-        clock_gettime(CLOCK_REALTIME, &now);
-        strftime(stamp, sizeof stamp, "%FT%T", gmtime_r(&now.tv_sec, &(struct tm){0}));
-        fprintf(stderr, "%s.%03ldZ quorumfs: %s%s\n", stamp, now.tv_nsec / 1000000, kind, line);
+        int64_t now_ms = clock_wall_ms();
+        char stamp[sizeof "2000-01-01T00:00:00.000Z "];
+        size_t length = strftime(stamp, sizeof stamp, "%FT%T",
+                                 gmtime_r(&(time_t){now_ms / 1000}, &(struct tm){0}));
+        snprintf(stamp + length, sizeof stamp - length, ".%03dZ ", (int)(now_ms % 1000));
+        report_plainly(stamp, level, line);
     } else {
-        fprintf(stderr, "quorumfs: %s%s\n", kind, line);
+        report_plainly("", level, line);
     }
 }
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "tools/cli/absolute_path.h"
 #include "tools/cli/config_file.h"
 #include "tools/cli/key_file.h"
-#include "tools/cli/mount_table.h"
 
 #define SYSTEM_STATE_DIRECTORY "/var/lib"
 #define SYSTEM_RUNTIME_DIRECTORY "/run"

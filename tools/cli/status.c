@@ -1,9 +1,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "cluster/clock.h"
 #include "cluster/text.h"
+#include "fs/control/protocol.h"
+#include "fs/virtual.h"
 #include "tools/cli/admin_client.h"
 #include "tools/cli/command.h"
 #include "tools/cli/mount_table.h"
@@ -17,7 +19,7 @@ static json_t *read_from_mount(const struct mount_entry *mount, struct failure *
 {
     struct buffer path = {0};
     struct buffer text = {0};
-    buffer_printf(&path, "%s/.quorumfs/status", mount->root);
+    buffer_printf(&path, "%s/" VIRTUAL_DIRECTORY "/" CONTROL_STATUS, mount->root);
     json_t *status = NULL;
     if (text_read(path.data, STATUS_LIMIT, &text, failure)) {
         status = json_loadb(text.data, text.length, 0, NULL);
@@ -44,10 +46,10 @@ static json_t *fetch(const char *place, struct failure *failure)
 static int run(const struct arguments *arguments)
 {
     uint64_t wait_ms = (uint64_t)option_seconds_as_ms(arguments, "wait", 0);
-    uint64_t deadline = uv_hrtime() + wait_ms * 1000000;
+    uint64_t deadline_ms = clock_monotonic_ms() + wait_ms;
     struct failure failure;
     json_t *status = fetch(arguments->operands[0], &failure);
-    while (!status_has_quorum(status) && uv_hrtime() < deadline) {
+    while (!status_has_quorum(status) && clock_monotonic_ms() < deadline_ms) {
         json_decref(status);
         usleep(RETRY_US);
         status = fetch(arguments->operands[0], &failure);

@@ -176,7 +176,7 @@ void status_print(const json_t *status)
         {"DIGEST", "digest"},   {"NODES", "nodes"}, {"SESSIONS", "sessions"},
     };
     json_t *rows = json_pack("[[][]]");
-    for (size_t i = 0; i < sizeof fields / sizeof fields[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
         json_t *value = json_object_get(status, fields[i][1]);
         json_array_append_new(json_array_get(rows, 0), json_string(fields[i][0]));
         json_array_append(json_array_get(rows, 1), value != NULL ? value : json_null());

@@ -5,6 +5,7 @@
 
 #include "cluster/store/files.h"
 #include "cluster/store/real_disk.h"
+#include "cluster/zk/protocol.h"
 #include "tools/cli/offline.h"
 
 static void print_nodes(const struct tree *tree)
@@ -31,7 +32,7 @@ static void print_tree(const struct tree *tree, const struct arguments *argument
     printf("sessions  %" PRIu64 ", with %" PRIu64 " ephemerals and %" PRIu64 " locks\n",
            totals.sessions, totals.ephemerals, totals.locks);
     const struct node *config;
-    if (tree_resolve(tree, slice_text("/zookeeper/config"), &(struct caller){.superuser = true},
+    if (tree_resolve(tree, slice_text(ZK_CONFIG_PATH), &(struct caller){.superuser = true},
                      &config) == ERROR_NONE) {
         for (struct slice lines = node_data(config); lines.length > 0;) {
             struct slice line = slice_cut(&lines, '\n');

@@ -5,7 +5,7 @@
 
 #include "tools/cli/change_stream.h"
 #include "tools/cli/command.h"
-#include "tools/cli/patience.h"
+#include "tools/cli/time_limit.h"
 
 /* Reads are local, so without this a node that another host has just made could look gone. */
 static bool catch_up(const struct mounted_path *path)

@@ -1,7 +1,6 @@
 /* A fuzzer is a file tests/fuzz/NAME.c that defines LLVMFuzzerTestOneInput. It is linked with the
  * whole product, and the daemon's log is silenced. It starts from the files in
- * tests/fuzz/seeds/NAME/ and from what its fuzz_make_seeds makes, and may have a dictionary,
- * tests/fuzz/NAME.dict. Each of these is optional. */
+ * tests/fuzz/seeds/NAME/ and from what its fuzz_make_seeds makes. Both are optional. */
 #pragma once
 
 #include "engine/base/slice.h"

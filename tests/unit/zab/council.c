@@ -135,7 +135,7 @@ void council_link(struct council *council, uint32_t a, uint32_t b)
     set_end(council, b, a, true);
 }
 
-void council_cut(struct council *council, uint32_t a, uint32_t b)
+static void cut(struct council *council, uint32_t a, uint32_t b)
 {
     set_end(council, a, b, false);
     set_end(council, b, a, false);
@@ -150,7 +150,7 @@ void council_join(struct council *council, uint32_t id)
 void council_isolate(struct council *council, uint32_t id)
 {
     for (uint32_t other = 1; other <= council->count; other++)
-        council_cut(council, id, other);
+        cut(council, id, other);
 }
 
 /* Trials are repeated many times, so only one that is granted is shown. */

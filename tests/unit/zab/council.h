@@ -44,7 +44,6 @@ void council_destroy(struct council *council);
 void council_wipe(struct council *council, uint32_t id);
 
 void council_link(struct council *council, uint32_t a, uint32_t b);
-void council_cut(struct council *council, uint32_t a, uint32_t b);
 void council_join(struct council *council, uint32_t id);    /* links it to all the others */
 void council_isolate(struct council *council, uint32_t id); /* cuts all its links */
 

@@ -9,17 +9,23 @@
 #define READ_BYTES 65536
 #define TURNS 3 /* to read, to answer, and to finish closing */
 
+struct submission {
+    struct list link;
+    struct request *request;
+    struct buffer txn; /* empty for a sync */
+};
+
 static struct stage *stage_of(struct service *service)
 {
     return CONTAINER_OF(service, struct stage, service);
 }
 
-/* A sync is an empty buffer. */
 static void submit(struct service *service, struct request *request, const struct txn *txn)
 {
-    request->pending = allocate(sizeof(struct buffer));
-    CHECK(txn == NULL || txn_encode(request->pending, txn));
-    list_append(&stage_of(service)->submitted, &request->link);
+    struct submission *submission = allocate(sizeof *submission);
+    submission->request = request;
+    CHECK(txn == NULL || txn_encode(&submission->txn, txn));
+    list_append(&stage_of(service)->submitted, &submission->link);
 }
 
 static void synchronise(struct service *service, struct request *request)
@@ -79,8 +85,9 @@ static bool finish_oldest(struct stage *stage, enum error error)
     struct list *link = list_pop(&stage->submitted);
     if (link == NULL)
         return false;
-    struct request *request = CONTAINER_OF(link, struct request, link);
-    struct buffer *txn = request->pending;
+    struct submission *submission = CONTAINER_OF(link, struct submission, link);
+    struct request *request = submission->request;
+    struct buffer *txn = &submission->txn;
     const struct result *result = &(struct result){.error = error};
     stage->applying = request;
     if (error == ERROR_NONE && txn->length > 0)
@@ -88,7 +95,7 @@ static bool finish_oldest(struct stage *stage, enum error error)
     stage->applying = NULL;
     request->done(request, result);
     buffer_free(txn);
-    free(txn);
+    free(submission);
     return true;
 }
 

@@ -1,4 +1,4 @@
-#include "tools/cli/patience.h"
+#include "tools/cli/time_limit.h"
 
 #include <signal.h>
 #include <stdlib.h>
