@@ -53,12 +53,19 @@ static bool copy_frames(struct image_reader *reader, FILE *file, const char *pat
                         struct failure *failure)
 {
     const struct buffer *frame = &reader->frames.raw;
+    uint64_t synced = 0;
     do {
         if (fwrite(frame->data, frame->length, 1, file) != 1)
             return cannot_write(path, failure);
         progress_add(frame->length);
+        /* In steps, since the file may share a disk with the log. */
+        if (reader->ended || reader->frames.offset - synced >= STORE_SNAPSHOT_SYNC_BYTES) {
+            if (fflush(file) != 0 || fsync(fileno(file)) < 0)
+                return cannot_write(path, failure);
+            synced = reader->frames.offset;
+        }
         if (reader->ended)
-            return (fflush(file) == 0 && fsync(fileno(file)) == 0) || cannot_write(path, failure);
+            return true;
     } while (image_step(reader));
     struct buffer text = {0};
     flaw_format(&text, reader->frames.disk, FILE_SNAPSHOT, reader->frames.flaw);
