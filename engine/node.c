@@ -25,11 +25,6 @@ uint64_t node_moved_zxid(const struct node *node)
     return node_counters(node).moved;
 }
 
-uint64_t node_ttl_ms(const struct node *node)
-{
-    return node_counters(node).ttl_ms;
-}
-
 void node_path(const struct node *node, struct buffer *path)
 {
     size_t length = node->parent == NULL;
@@ -52,12 +47,4 @@ bool node_is_within(const struct node *node, const struct node *top)
     while (node != NULL && node != top)
         node = node->parent;
     return node != NULL;
-}
-
-bool node_is_reachable(const struct node *node, const struct caller *caller)
-{
-    for (const struct node *above = node->parent; above != NULL; above = above->parent)
-        if (!acl_allows_search(above->acl, caller))
-            return false;
-    return true;
 }

@@ -85,14 +85,8 @@ int64_t node_modified(const struct node *node);
 /* The zxid that last renamed this node itself, other than over a file; 0 if none did. */
 uint64_t node_moved_zxid(const struct node *node);
 
-/* 0 unless its life is LIFE_TTL. */
-uint64_t node_ttl_ms(const struct node *node);
-
 /* Appends the absolute path. A NUL follows it, which the buffer's length does not count. */
 void node_path(const struct node *node, struct buffer *path);
 
 /* Is `node` the same as `top`, or below it? */
 bool node_is_within(const struct node *node, const struct node *top);
-
-/* May the caller pass through every directory above `node`? */
-bool node_is_reachable(const struct node *node, const struct caller *caller);

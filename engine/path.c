@@ -66,6 +66,13 @@ enum error path_check(struct slice path, bool sequential)
     return path_check_relative(slice_of(path.data + 1, path.length - 1), sequential);
 }
 
+bool path_within(struct slice path, struct slice top)
+{
+    if (!slice_starts_with(path, top))
+        return false;
+    return path.length == top.length || path.data[top.length] == '/' || slice_is(top, "/");
+}
+
 void path_put_sequence(struct buffer *path, uint64_t sequence)
 {
     char digits[PATH_SEQUENCE_DIGITS];

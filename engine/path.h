@@ -15,5 +15,8 @@ enum error path_check(struct slice path, bool sequential);
 /* The same for one or more names with no slash before them. */
 enum error path_check_relative(struct slice path, bool sequential);
 
+/* Is `path` the same as `top`, or below it? Every absolute path is within "/", and within "". */
+bool path_within(struct slice path, struct slice top);
+
 /* Appends the ten digits of a sequential name. */
 void path_put_sequence(struct buffer *path, uint64_t sequence);

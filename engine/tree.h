@@ -19,7 +19,7 @@ struct tree_totals {
 /* A tree of /, /zookeeper, /zookeeper/config and /zookeeper/quota; the root has mode 0755. `seed`
  * should be random: it keeps names from being chosen to collide, and affects no result. */
 struct tree *tree_create(uint64_t seed);
-void tree_destroy(struct tree *tree);
+void tree_destroy(struct tree *tree); /* accepts NULL */
 void tree_listen(struct tree *tree, change_listener *listener, void *context);
 
 /* Of the last record applied. */

@@ -1,8 +1,5 @@
 /* Joins consensus to the store: starting from what is on disk, and carrying out its actions. */
-#include <inttypes.h>
-
 #include "cluster/replica/internal.h"
-#include "cluster/report.h"
 
 #define STATE_VERSION 1
 #define CLOCK_START SECOND /* so that 0 can mean never */

@@ -136,7 +136,6 @@ void transfer_flush(struct replica *replica)
 void transfer_free(struct replica *replica)
 {
     cancel_receiving(replica);
-    if (replica->transfer.image.tree != NULL)
-        tree_destroy(replica->transfer.image.tree);
+    tree_destroy(replica->transfer.image.tree);
     buffer_free(&replica->transfer.image.meta);
 }

@@ -51,10 +51,16 @@ static bool made_room(struct disk *disk, int result, uint64_t bytes)
     return held > 0 && file_set_reserve(disk, held > step ? held - step : 0) == 0;
 }
 
+int file_remove(struct disk *disk, const char *name)
+{
+    int result = disk->operations->remove(disk, name);
+    return result == -ENOENT ? 0 : result;
+}
+
 int file_create(struct disk *disk, const char *name)
 {
-    int file = disk->operations->remove(disk, name);
-    if (file < 0 && file != -ENOENT)
+    int file = file_remove(disk, name);
+    if (file < 0)
         return file;
     do
         file = disk->operations->open(disk, name, DISK_WRITE);

@@ -29,6 +29,9 @@ uint64_t file_name_to_segment(struct slice name);
 /* Is it one of the names above? */
 bool file_name_is_ours(struct slice name);
 
+/* It is no failure if there is none. */
+int file_remove(struct disk *disk, const char *name);
+
 /* Opens an empty file for writing, in place of any that had the name. */
 int file_create(struct disk *disk, const char *name);
 

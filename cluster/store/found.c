@@ -1,6 +1,5 @@
 #include "cluster/store/found.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "cluster/store/files.h"
@@ -35,12 +34,6 @@ static uint64_t choose_epoch(uint64_t last_zxid, int64_t time)
     return minutes > leap && minutes <= EPOCH_MOST ? minutes : leap;
 }
 
-static int remove_if_there(struct disk *disk, const char *name)
-{
-    int result = disk->operations->remove(disk, name);
-    return result == -ENOENT ? 0 : result;
-}
-
 static int remove_all_but_snapshot(struct disk *disk)
 {
     struct buffer names = {0};
@@ -48,7 +41,7 @@ static int remove_all_but_snapshot(struct disk *disk)
     for (struct slice rest = buffer_slice(&names); rest.length > 0 && result == 0;) {
         struct slice name = slice_cut(&rest, '\0');
         if (file_name_is_ours(name) && !slice_is(name, FILE_SNAPSHOT))
-            result = remove_if_there(disk, name.data);
+            result = file_remove(disk, name.data);
     }
     buffer_free(&names);
     return result < 0 ? result : file_sync_names(disk);
@@ -73,7 +66,7 @@ static int write_files(struct disk *disk, const struct tree *tree)
 {
     int result = image_write(disk, FILE_SNAPSHOT_NEW, tree, slice_of("", 0));
     if (result == 0)
-        result = remove_if_there(disk, FILE_STATE);
+        result = file_remove(disk, FILE_STATE);
     if (result == 0)
         result = file_sync_names(disk);
     if (result == 0)
@@ -97,6 +90,6 @@ bool found_directory(struct disk *disk, struct tree *tree, uint64_t last_zxid, i
     int result = write_files(disk, tree);
     if (result == 0)
         return true;
-    remove_if_there(disk, FILE_SNAPSHOT_NEW);
+    file_remove(disk, FILE_SNAPSHOT_NEW);
     return failure_set(failure, "cannot write to %s: %s", disk->path, strerror(-result));
 }

@@ -75,9 +75,7 @@ static struct tree *end_loading(struct image_reader *reader)
 
 void image_close(struct image_reader *reader)
 {
-    struct tree *tree = end_loading(reader);
-    if (tree != NULL)
-        tree_destroy(tree);
+    tree_destroy(end_loading(reader));
     buffer_free(&reader->meta);
     frame_close(&reader->frames);
 }
@@ -121,8 +119,7 @@ bool image_take(struct image_reader *reader, struct store_image *image)
         reader->meta = (struct buffer){0};
         return true;
     }
-    if (tree != NULL)
-        tree_destroy(tree);
+    tree_destroy(tree);
     if (reader->frames.flaw.kind == FLAW_NONE)
         reader->frames.flaw = (struct flaw){FLAW_MALFORMED, reader->frames.offset, 0};
     return false;

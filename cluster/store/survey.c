@@ -230,8 +230,7 @@ void survey_free(struct survey *survey)
 {
     list_for_each (link, &survey->log.segments)
         segment_destroy(segment_of(link));
-    if (survey->image.tree != NULL)
-        tree_destroy(survey->image.tree);
+    tree_destroy(survey->image.tree);
     buffer_free(&survey->image.meta);
     buffer_free(&survey->state);
     buffer_free(&survey->findings);

@@ -161,6 +161,15 @@ struct hold *holds_add(struct tree *tree, const struct hold *model)
     return hold;
 }
 
+static void draft_free(struct draft *draft)
+{
+    if (draft == NULL)
+        return;
+    buffer_free(&draft->bytes);
+    buffer_free(&draft->data);
+    free(draft);
+}
+
 void holds_remove(struct tree *tree, struct hold *hold)
 {
     holds_open(tree, hold);
@@ -182,13 +191,4 @@ void draft_set_op(struct draft *draft, const struct op *op)
     op_decode(&reader, &draft->op);
     buffer_free(&draft->bytes);
     draft->bytes = bytes;
-}
-
-void draft_free(struct draft *draft)
-{
-    if (draft == NULL)
-        return;
-    buffer_free(&draft->bytes);
-    buffer_free(&draft->data);
-    free(draft);
 }

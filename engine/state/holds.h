@@ -32,7 +32,6 @@ void holds_open(struct tree *tree, struct hold *hold);
 void holds_close(struct tree *tree, struct hold *hold);
 
 void draft_set_op(struct draft *draft, const struct op *op);
-void draft_free(struct draft *draft);
 
 /* NULL for what does not exist. */
 struct session *sessions_find(const struct tree *tree, uint64_t id);

@@ -75,7 +75,10 @@ static void a_private_directory_hides_its_subtree_but_an_acl_does_not(void **sta
     const struct node *node;
     assert_int_equal(tree_resolve(world->tree, TEXT("/d/open"), &world->caller, &node),
                      ERROR_NOT_ALLOWED);
-    assert_false(node_is_reachable(world_node(world, "/f/open"), &world->caller));
+    assert_int_equal(tree_resolve(world->tree, TEXT("/f/open"), &world->caller, &node),
+                     ERROR_NOT_ALLOWED);
+    assert_int_equal(tree_count_below(world->tree, tree_root(world->tree), &world->caller), 7);
+    assert_int_equal(tree_count_below(world->tree, world_node(world, "/d"), &world->caller), 0);
     EXPECT(world, ERROR_NOT_ALLOWED, SET("/d/open", "x"));
     DO(world, SET("/z/open", "x"));
 }

@@ -56,8 +56,7 @@ int rig_tear_down(void **state)
 
 static void take_image(struct rig *rig, struct store_image *image)
 {
-    if (rig->tree != NULL)
-        tree_destroy(rig->tree);
+    tree_destroy(rig->tree);
     rig->tree = image->tree;
     assert_true(tree_zxid(rig->tree) == 0 || slice_is(buffer_slice(&image->meta), META));
     buffer_free(&image->meta);
