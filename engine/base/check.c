@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+
+#define MAPPED_TABLE_BYTES ((size_t)1024 * 1024)
 
 void check_failed(const char *condition, const char *file, int line)
 {
@@ -21,6 +24,23 @@ static void *or_stop(void *memory, size_t size)
 void *allocate(size_t size)
 {
     return or_stop(calloc(1, size > 0 ? size : 1), size);
+}
+
+void *allocate_table(size_t size)
+{
+    if (size < MAPPED_TABLE_BYTES)
+        return allocate(size);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    return or_stop(memory != MAP_FAILED ? memory : NULL, size);
+}
+
+void free_table(void *memory, size_t size)
+{
+    if (size < MAPPED_TABLE_BYTES)
+        free(memory);
+    else
+        munmap(memory, size);
 }
 
 void *reallocate(void *memory, size_t size)

@@ -1,7 +1,5 @@
 #include "engine/state/children.h"
 
-#include <stdlib.h>
-
 #include "engine/state/state.h"
 
 #define SMALLEST_CAPACITY 4
@@ -43,16 +41,19 @@ static void put(struct children *children, struct child child)
     children->count++;
 }
 
+void children_free(struct children *children)
+{
+    free_table(children->places, children->capacity * sizeof(struct child));
+}
+
 static void resize(struct children *children, uint32_t capacity)
 {
     CHECK(capacity > children->count);
-    /* Not calloc: a fresh page that is read before it is written faults twice. */
-    size_t size = capacity * sizeof(struct child);
-    struct children resized = {memset(reallocate(NULL, size), 0, size), capacity, 0};
+    struct children resized = {allocate_table(capacity * sizeof(struct child)), capacity, 0};
     for (uint32_t place = 0; place < children->capacity; place++)
         if (children->places[place].low_id != 0)
             put(&resized, children->places[place]);
-    free(children->places);
+    children_free(children);
     *children = resized;
 }
 

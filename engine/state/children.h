@@ -17,6 +17,8 @@ struct children {
     uint32_t count;
 };
 
+void children_free(struct children *children);
+
 struct node *children_find(const struct tree *tree, const struct node *parent, struct slice name);
 
 /* These go by the node's own `parent` and name. The parent must have its extra. */

@@ -52,7 +52,7 @@ static void free_bytes(struct tree *tree, const struct node *node)
 static void free_extra(struct node_extra *extra)
 {
     if (extra != NULL)
-        free(extra->children.places);
+        children_free(&extra->children);
     free(extra);
 }
 
