@@ -127,14 +127,17 @@ void describe_entry(fuse_req_t request, struct inode *inode, const struct inode 
 {
     struct fs *fs = fs_of(request);
     *entry = (struct fuse_entry_param){.ino = inode_number(inode)};
-    if (describe(request, inode, &entry->attr) && found_in != NULL) {
+    /* A name in the kernel's cache can be watched without a lookup. So the replay's may stay there
+     * only if it counts as seen, which for a directory would bring replays for all its children. */
+    bool replaying = replay_is_caller(request);
+    inode->seen |= !replaying || (found_in != NULL && found_in->seen && inode->type != S_IFDIR);
+    if (describe(request, inode, &entry->attr) && found_in != NULL && inode->seen) {
         entry->attr_timeout = lend_attributes(fs, inode);
         entry->entry_timeout = lend_entry(fs, inode, found_in);
     }
     inode->lookups++;
-    if (replay_is_caller(request))
+    if (replaying)
         return;
-    inode->seen = true;
     stale_found(fs, inode, fuse_req_ctx(request)->pid);
     inode->moved &= replay_is_pending(fs, found_in, inode->name) || inode->entry_stale;
 }

@@ -36,7 +36,7 @@ struct inode {
     uint64_t lookups; /* the kernel's references */
     uint32_t references;
     bool plain;
-    bool seen;         /* by someone other than the replay process, so it may be watched */
+    bool seen;         /* or reachable, by others than the replay process: it may be watched */
     bool deleted_here; /* by a call on this mount */
     bool gone;         /* the kernel knows that it has no name */
 

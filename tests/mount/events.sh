@@ -15,7 +15,7 @@ expect_events() { # FILE EVENT...
 test_each_change_raises_its_events_on_another_host() {
     together
     record_events "$SCRATCH/events" "${EVENTS[@]}" "$B"
-    echo x >f
+    create_file f x
     expect_events events 'CREATE f' 'CLOSE_WRITE,CLOSE f'
     echo y >f
     expect_events events 'MODIFY f' 'CLOSE_WRITE,CLOSE f'
@@ -61,6 +61,37 @@ test_a_flagged_name_can_be_watched() {
     touch end
     eventually holds "$SCRATCH/self" 'DELETE_SELF '
     expect_events events 'DELETE,ISDIR lock' 'CREATE end' 'CLOSE_WRITE,CLOSE end'
+}
+
+# The replay looks up the directories on its way, which must not hide a later watch from the mount.
+test_watches_work_after_the_kernel_has_dropped_names() {
+    together
+    mkdir -p outer/inner
+    echo 1 >outer/inner/file
+    sync "$B"
+    record_events "$SCRATCH/file" -e close_write "$B/outer/inner/file"
+    until [ -e "$SCRATCH/enough" ]; do echo again >outer/inner/file && sleep 0.002; done &
+    local writer=$!
+    WITHIN=50 eventually awk 'END { exit NR < 140 }' "$SCRATCH/file"
+    ln -s "$B" "$SCRATCH/busy" # so that record_events does not wait for a lull
+    record_events "$SCRATCH/events" -e create "$SCRATCH/busy/outer/inner"
+    touch "$SCRATCH/enough"
+    await $writer
+    mkdir outer/inner/end
+    expect_events events 'CREATE,ISDIR end'
+}
+
+test_a_new_parent_can_be_watched_from_inside() {
+    together
+    mkdir -p old/moving far/new
+    sync "$B"
+    cd "$B/old/moving"
+    record_events "$SCRATCH/self" -e move_self .
+    mv "$A/old/moving" "$A/far/new/"
+    eventually holds "$SCRATCH/self" 'MOVE_SELF '
+    record_events "$SCRATCH/events" -e create ..
+    mkdir "$A/far/new/end"
+    expect_events events 'CREATE,ISDIR end'
 }
 
 # A loser that is slow to take its lookup's answer meets the replay of the winner's rmdir.

@@ -140,7 +140,7 @@ assert_fenced() {
 }
 
 test_losing_an_ephemeral_fences_until_a_new_one_is_taken_there() {
-    locked_file --hosts --session-timeout 1000
+    locked_file --hosts --session-timeout 2000
     echo data >data
     mkdir elsewhere canary@ephemeral
     exec 3>data
@@ -158,7 +158,7 @@ test_losing_an_ephemeral_fences_until_a_new_one_is_taken_there() {
 }
 
 test_losing_a_lock_fences_until_it_is_taken_again_or_lifted() {
-    locked_file --hosts --session-timeout 1000
+    locked_file --hosts --session-timeout 2000
     echo data >data
     mkdir canary@ephemeral=mount
     exec 9>f

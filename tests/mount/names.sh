@@ -61,7 +61,7 @@ test_a_moved_file_does_not_linger_under_a_flagged_name() {
     alone
     echo first >draft
     echo guarded >other
-    echo zero >f
+    create_file f zero
     await_cacheable draft other
     mv draft t-@seq
     echo second >t-@seq
@@ -73,7 +73,7 @@ test_a_moved_file_does_not_linger_under_a_flagged_name() {
 
 test_version_guards_every_change() {
     alone
-    echo zero >f
+    create_file f zero
     echo one >f@version=0
     local shell
     for shell in "${SHELLS[@]}"; do
@@ -143,7 +143,7 @@ test_a_flagged_directory_is_the_same_directory() {
 
 test_attributes_show_the_stat() {
     alone
-    echo abc >f
+    create_file f abc
     echo defg >f
     assert has_attribute version f 1
     assert has_attribute data_length f 5
@@ -183,7 +183,7 @@ test_a_listing_survives_changes_to_its_directory() {
 
 test_spellings_with_a_version_do_not_pile_up() {
     alone
-    echo 0 >f
+    create_file f 0
     exec 3<f@version=0
     local version
     for version in {0..80}; do echo x >"f@version=$version"; done

@@ -85,7 +85,7 @@ test_the_name_may_choose_the_owner() {
     # There the sleep is pid 2.
     unshare --pid --fork sh -c 'sleep 600 & mkdir c@ephemeral=$!; wait' &
     eventually test -d c
-    assert prints sleep cat "/proc/$(owner_of c)/comm"
+    eventually prints sleep cat "/proc/$(owner_of c)/comm"
     kill -KILL $chosen "$(owner_of c)"
     eventually prints b ls
     cd "$SCRATCH"

@@ -19,7 +19,7 @@ test_a_programs_write_is_one_version_at_its_close() {
 test_a_redirection_is_one_version_in_every_shell() {
     alone
     local shell version=0
-    echo old >f
+    create_file f old
     for shell in "${SHELLS[@]}"; do
         $shell -c '{ echo a; /bin/echo b; echo aside >&2; x=$(cat f); echo "$x"; } >f' 2>/dev/null
         assert has_attribute version f $((++version))
@@ -229,7 +229,7 @@ test_a_write_never_follows_a_rename_that_its_open_missed() {
 
 test_a_redirection_is_one_version_while_a_child_writes() {
     alone
-    echo old >f
+    create_file f old
     {
         (for line in {1..100}; do echo "$line"; done) &
         for _ in {1..100}; do : >&2; done
