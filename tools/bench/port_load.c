@@ -89,8 +89,8 @@ static void landed(struct zk_call *call, const struct zk_message *reply);
 
 static void send_flight(struct flight *flight)
 {
-    /* The stride spreads the sets among the gets. Of 1,000 nodes it takes each 33 times running. */
-    uint64_t turn = load.turn++ * 1000003;
+    uint64_t turn = slice_hash(slice_of(&load.turn, sizeof load.turn), 0);
+    load.turn++;
     if (slice_is(load.work, "create"))
         call(flight->worker, &flight->call, ZK_CREATE, load.next_new++, landed);
     else
