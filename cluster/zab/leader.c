@@ -1,9 +1,8 @@
 /* Leading: proposing, counting what a majority holds, and knowing when to stop. */
 #include "cluster/zab/internal.h"
 
-#define STALLED_DISK_TIMEOUTS                                          \
-    4 /* a leader whose disk is this far behind the others' hands over \
-       */
+/* A leader whose disk is this far behind the others' hands over. */
+#define STALLED_DISK_TIMEOUTS 4
 
 void leader_write(struct zab *zab, enum record_kind kind, struct slice body)
 {

@@ -326,7 +326,6 @@ void serve_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info 
         handle_free(handle);
     } else {
         /* Its locks go only afterwards, so that the next holder finds the value. */
-
         handle->closed_in = inode_keep(handle->inode->parent);
         handle->inode->late_commits++;
         handle->closed_in->late_commits++;
