@@ -28,6 +28,8 @@
 #define REPLAY_BACKLOG 16384       /* see replay/backlog.h */
 #define BACKLOG_IDS_PER_TICK 4096
 #define REPLAY_RESTART_MS 100
+#define PRUNE_AFTER_JOBS 128 /* see kernel/prune.h */
+#define PRUNE_INODES 256
 #define VERSIONED_NAMES 64 /* spellings with @version that the kernel may keep */
 
 #define PROC_PATIENCE_SECONDS 1

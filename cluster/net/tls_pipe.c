@@ -64,10 +64,14 @@ static const char *explain(const SSL *tls)
 const char *tls_pipe_decrypt(SSL *tls, struct buffer *plain)
 {
     ERR_clear_error();
+    const struct tls_pipe *pipe = BIO_get_data(SSL_get_rbio(tls));
     size_t count = 0;
     while (SSL_read_ex(tls, buffer_reserve(plain, SSL3_RT_MAX_PLAIN_LENGTH),
-                       SSL3_RT_MAX_PLAIN_LENGTH, &count))
+                       SSL3_RT_MAX_PLAIN_LENGTH, &count)) {
         plain->length += count;
+        if (pipe->incoming.length == 0 && !SSL_has_pending(tls))
+            return NULL;
+    }
     return explain(tls);
 }
 

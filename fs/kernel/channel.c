@@ -91,22 +91,28 @@ static void serve(struct fs *fs)
     }
 }
 
+/* Requests come in runs, and waking up for the next costs more than serving it. So it polls for a
+ * moment, here and then between turns. But not during a commit, which may need this core. */
 static void read_requests(uv_poll_t *poll, int status, int events)
 {
     (void)events;
     struct fs *fs = poll->data;
     struct channel *channel = &fs->channel;
-    for (int count = 0; count < REQUESTS_PER_TURN && channel->open; count++) {
+    uint64_t turn_ends = uv_hrtime() + POLL_AFTER_REQUEST_NS;
+    for (int count = 0; count < REQUESTS_PER_TURN && channel->open;) {
         int size = fuse_session_receive_buf(channel->session, &channel->request);
-        if (size > 0)
+        if (size > 0) {
             serve(fs);
-        else if (status == 0 && (size == -EAGAIN || size == -EINTR))
-            break;
-        else
+            count++;
+        } else if (status != 0 || (size != -EAGAIN && size != -EINTR)) {
             fs_stop(fs); /* unmounted from outside */
+        } else if (fs->calls.in_flight > 0 || uv_hrtime() >= turn_ends) {
+            break;
+        }
     }
-    /* Requests come in runs, and waking up for the next costs more than serving it. */
-    if (channel->open) {
+    if (channel->open && fs->calls.in_flight > 0) {
+        uv_idle_stop(&channel->spin);
+    } else if (channel->open) {
         channel->spin_until = uv_hrtime() + POLL_AFTER_REQUEST_NS;
         uv_idle_start(&channel->spin, spin);
     }

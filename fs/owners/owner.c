@@ -111,7 +111,13 @@ static void inquire(void *data)
 int owner_find(pid_t thread, uint32_t named, struct owner *owner)
 {
     struct inquiry inquiry = {thread, named, .error = EAGAIN};
-    proc_guarded(inquire, &inquiry, sizeof inquiry);
+    /* A program answers for itself, and is waiting for this call, so nothing can hang. */
+    char name[PROC_NAME_BYTES];
+    if (named == NAME_OWNER_CALLER && proc_program(thread, name) && !is_among(name, toolboxes) &&
+        !is_among(name, shells) && !is_among(name, tools))
+        inquire(&inquiry);
+    else
+        proc_guarded(inquire, &inquiry, sizeof inquiry);
     *owner = inquiry.owner;
     return inquiry.error;
 }

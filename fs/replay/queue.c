@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fs/files/value.h"
+#include "fs/kernel/prune.h"
 #include "fs/replay/job.h"
 #include "fs/state.h"
 
@@ -109,6 +110,26 @@ static bool is_pointless(const struct job *job)
     return job->at.place.directory == NULL && inode->gone;
 }
 
+static void end_pause(uv_timer_t *timer)
+{
+    struct fs *fs = timer->data;
+    loop_defer(fs->loop, &fs->replay.next);
+}
+
+/* A MODIFY alone only repeats the kernel's own. Those of a writer in a tight loop merge. */
+static bool pauses_before(struct fs *fs, const struct job *job)
+{
+    if (job->kind != REPLAY_MODIFY)
+        return false;
+    uint64_t now = clock_monotonic_ms();
+    bool pauses = fs->replay.count == 1 && now - fs->replay.modified_at < WAIT_TICK_MS;
+    if (pauses)
+        fs_tick(fs, &fs->replay.pace, end_pause, WAIT_TICK_MS);
+    else
+        fs->replay.modified_at = now;
+    return pauses;
+}
+
 static void run_next(struct deferred *next)
 {
     struct fs *fs = CONTAINER_OF(next, struct fs, replay.next);
@@ -120,6 +141,8 @@ static void run_next(struct deferred *next)
             free_job(fs, job);
             continue;
         }
+        if (pauses_before(fs, job))
+            return;
         stop_merging(job);
         job->at.looked_up = false;
         job->to.looked_up = false;
@@ -159,6 +182,8 @@ void replay_job_ended(struct fs *fs, int error)
     if (job->kind == REPLAY_RENAME)
         inode_move(fs, job->inode, job->to.place.directory, job->to.place.name.data);
     free_job(fs, job);
+    if (++fs->replay.finished % PRUNE_AFTER_JOBS == 0 && !fs->stopping)
+        prune_inodes(fs);
 }
 
 static struct job *add_job(struct fs *fs, enum replay_kind kind, struct inode *inode)
@@ -208,6 +233,9 @@ void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct
     set_name(fs, &job->to, to, replaced);
     job->arrives = inode->type == S_IFDIR && inode->lookups > 0 && from.directory != to.directory;
     to.directory->arrivals += job->arrives;
+    /* Whoever is inside reaches the new parents by "..", without a lookup. */
+    for (struct inode *above = to.directory; job->arrives && above != NULL; above = above->parent)
+        above->seen |= inode->seen;
 }
 
 void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind)
@@ -239,6 +267,7 @@ void replay_start(struct fs *fs)
     list_init(&fs->replay.jobs);
     fs->replay.next.run = run_next;
     uv_timer_init(fs->loop, &fs->replay.timer);
+    uv_timer_init(fs->loop, &fs->replay.pace);
     uv_timer_init(fs->loop, &fs->backlog.timer);
     fs->replay.blank_file = inode_new(fs, INODE_MADE_UP, S_IFREG, fs->inodes.root, "");
     value_set(fs->replay.blank_file, slice_text(""), 0); /* a fanotify listener opens it */

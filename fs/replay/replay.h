@@ -32,11 +32,13 @@ struct replay {
     size_t count;
     struct table names; /* that a queued job makes, removes or moves */
     bool running;
+    uint64_t finished;
+    uint64_t modified_at; /* when a REPLAY_MODIFY last began, in monotonic ms */
+    uv_timer_t pace;
     struct deferred next;
     struct place versioned[VERSIONED_NAMES]; /* a ring */
     size_t last_versioned;
-    /* Shown in place of a new node that nobody has looked up, so the kernel keeps no inode of it.
-     */
+    /* Shown for a new node that nobody has looked up, so the kernel keeps no inode of it. */
     struct inode *blank_file;
     struct inode *blank_directory;
 
