@@ -1,12 +1,8 @@
 # shellcheck shell=bash
 # zoo.cfg, myid and the key file, as people have them.
 
-four_letters() { # HOST PORT WORD
-    local port
-    exec {port}<>"/dev/tcp/$1/$2"
-    echo "$3" >&$port
-    cat <&$port
-}
+# shellcheck source=tests/lib/apache.sh
+source "$REPO/tests/lib/apache.sh"
 
 # Each of these copies a clean file, and spoils it in one way.
 clean() { cat; }
@@ -44,7 +40,7 @@ serve() { # ID
 
 what_was_read() { # ID
     quorumfs status "data $1" --json | jq -c '[.id, .role, .members[].address]'
-    four_letters 127.0.0.3 "218$1" conf | grep -E '^(clientPort|tickTime|dataDir)='
+    four_letters "127.0.0.3:218$1" conf | grep -E '^(clientPort|tickTime|dataDir)='
     grep -o 'do not apply.*' "$(log_of "$1")" | tail -n 1
 }
 
@@ -71,7 +67,7 @@ test_a_standalone_zoo_cfg_needs_no_key_and_options_override_it() {
         "4lw.commands.whitelist=ruok,\\" '    conf' 'clientPortAddress=127.0.0.9' >zoo.cfg
     launch 1 quorumfs serve --config "$SCRATCH/zoo.cfg"
     quorumfs status a:b --wait 20 >/dev/null
-    assert_matches tickTime "$(four_letters 127.0.0.9 2181 conf)"
+    assert_matches tickTime "$(four_letters 127.0.0.9:2181 conf)"
     assert_equal 127.0.0.9:2181 "$(ss -Hltn | awk '{ print $4 }')"
     stop_member 1
 
@@ -88,7 +84,7 @@ test_servers_may_be_in_a_dynamic_file() {
         >zoo.cfg
     launch 1 quorumfs serve --config "$SCRATCH/zoo.cfg"
     assert_equal 7 "$(quorumfs status d --wait 20 --json | jq .id)"
-    assert_equal imok "$(four_letters 127.0.0.1 2181 ruok)"
+    assert_equal imok "$(four_letters 127.0.0.1:2181 ruok)"
 }
 
 test_a_jaas_file_without_users_gets_a_warning() {
