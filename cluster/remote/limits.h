@@ -17,8 +17,7 @@
 #define REMOTE_AUDIT_NODES 32
 #define REMOTE_AUDIT_MS 1000
 
-/* An error that the mirror cannot account for stands once the same request has met it this often.
- */
+/* An error that the mirror cannot account for stands once a request has met it this often. */
 #define REMOTE_REPEATS 4
 
 /* Apache ZooKeeper hangs up on a longer request, unless its jute.maxbuffer was raised. */

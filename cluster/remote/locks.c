@@ -187,8 +187,7 @@ static void grant_tickets(struct line *line)
     }
 }
 
-/* The id goes with the holds, which follow a file that is replaced, and outlive one that is gone.
- */
+/* The id goes with the holds, which follow a replaced file and outlive a deleted one. */
 static uint64_t find_file(const struct remote *remote, const struct line *line)
 {
     bool ours = false;

@@ -7,8 +7,7 @@
 #include "engine/apply.h"
 #include "engine/path.h"
 
-/* In a copy, a client may yet turn an empty directory into a file by writing it, as it could here.
- */
+/* In a copy, a client may yet turn an empty directory into a file by writing it. */
 static enum node_type type_of(const struct remote *remote, const struct likeness *likeness)
 {
     if (likeness->sequence > 0)

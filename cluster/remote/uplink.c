@@ -74,12 +74,13 @@ void uplink_drop(struct uplink *uplink, const char *why)
 
 static void await_answer(struct uplink *uplink, uint32_t timeout_ms);
 
-/* On a slow link, a beat may be behind large values that are still arriving. */
+/* On a slow link, a beat may be behind large values that are still arriving. But if a later call
+ * has been answered, as a ping can be, the beat is stuck. */
 static void on_silence(uv_timer_t *timer)
 {
     struct uplink *uplink = timer->data;
     const struct zk_client *client = &uplink->client;
-    if (uplink_is_open(uplink) && client->calls.next != &uplink->beat.link &&
+    if (uplink_is_open(uplink) && client->confirmed_ms <= uplink->beat.sent_ms &&
         clock_boot_ms() - client->heard_ms < client->timeout_ms / ANSWER_PART)
         await_answer(uplink, client->timeout_ms);
     else

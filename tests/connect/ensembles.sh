@@ -119,5 +119,6 @@ restart_server() { # ADDRESS
 test_a_quorumfs_cluster() {
     printf '%s\n' tickTime=500 maxSessionTimeout=60000 maxClientCnxns=0 >zoo.cfg
     start_cluster 3 --serve --zk --config "$SCRATCH/zoo.cfg"
-    check_ensemble raised "$ZK_HOSTS" restart_server tests/cluster/races.sh
+    check_ensemble raised "$ZK_HOSTS" restart_server \
+        'tests/cluster/races.sh tests/connect/suites/sizes.sh'
 }

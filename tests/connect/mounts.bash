@@ -82,19 +82,19 @@ exec(sys.argv[1])
 zk.stop()" "$@"
 }
 
-lost_so_far() { sed -n 's/^quorumfs_replies_lost_total //p' "$A/.quorumfs/metrics"; }
+total_of() { sed -n "s/^quorumfs_$1_total //p" "$(mount_of 1)/.quorumfs/metrics"; }
 reconnect() { rm "$(relay_of 1)/down"; }
 
 # Runs the command on A, and loses what it sends about NAME or the reply. RIVAL runs in the gap.
 with_loss() { # request|reply NAME COMMAND [RIVAL]
     local before status=0
-    before=$(lost_so_far)
+    before=$(total_of replies_lost)
     echo "$2" >"$(relay_of 1)/lose-$1"
     (cd "$A" && eval "$3") &
     eventually test -e "$(relay_of 1)/down"
     (cd "$B" && eval "${4:-}")
     reconnect
     wait $! || status=$?
-    assert_equal $((before + 1)) "$(lost_so_far)" 'replies lost'
+    assert_equal $((before + 1)) "$(total_of replies_lost)" 'replies lost'
     return $status
 }

@@ -6,24 +6,35 @@ writes to CONTROL_DIR/port, and obeys these files there:
   lose-request, lose-reply   The next multi that contains the file's text is lost, or its reply
                              is. The relay hangs up, removes the file, and makes `down`.
   down                       While it exists, connections are refused.
-  slow                       While it exists, each reply is held back a little.
+  slow                       While it exists, each reply is held back for the seconds in it.
+  refuse                     While it holds "TYPE CODE [TEXT]", that code is the reply to each
+                             request of that type that contains the text.
+  only-pings                 From the next request that contains the file's text, nothing else of
+                             that connection's reaches the server.
   pause-at                   The next request that contains the file's text waits, with all that
                              follow, until `paused`, which the relay makes, is removed.
 """
 import asyncio
 import pathlib
+import struct
 import sys
 
-MULTI = (14).to_bytes(4, "big")
+PING, MULTI = 11, 14
 target, control = sys.argv[1].split(":"), pathlib.Path(sys.argv[2])
 
 
+def text_of(order):
+    try:
+        return (control / order).read_bytes().strip()
+    except FileNotFoundError:
+        return b""
+
+
 def takes(order, frame):
-    path = control / order
-    text = path.read_bytes().strip() if path.exists() else b""
+    text = text_of(order)
     if not text or text not in frame:
         return False
-    path.unlink()
+    (control / order).unlink()
     return True
 
 
@@ -32,30 +43,41 @@ async def read_frame(reader):
     return head + await reader.readexactly(int.from_bytes(head, "big"))
 
 
-async def pass_requests(reader, writer, doomed):
+async def pass_requests(reader, writer, doomed, refused):
+    writer.write(await read_frame(reader))  # the hello
+    only_pings = False
     while True:
         frame = await read_frame(reader)
+        xid, kind = struct.unpack_from("!ii", frame, 4)
         if takes("pause-at", frame):
             (control / "paused").touch()
             while (control / "paused").exists():
                 await asyncio.sleep(0.01)
-        is_multi = frame[8:12] == MULTI
-        if is_multi and takes("lose-request", frame):
+        if kind == MULTI and takes("lose-request", frame):
             (control / "down").touch()
             return
-        if is_multi and takes("lose-reply", frame):
-            doomed.append(frame[4:8])
-        writer.write(frame)
+        if kind == MULTI and takes("lose-reply", frame):
+            doomed.append(xid)
+        words = text_of("refuse").split()
+        if words and kind == int(words[0]) and all(text in frame for text in words[2:]):
+            refused[xid] = int(words[1])
+        only_pings = only_pings or takes("only-pings", frame)
+        if kind == PING or not only_pings:
+            writer.write(frame)
 
 
-async def pass_replies(reader, writer, doomed):
+async def pass_replies(reader, writer, doomed, refused):
+    writer.write(await read_frame(reader))
     while True:
         frame = await read_frame(reader)
-        if frame[4:8] in doomed:
+        xid, zxid = struct.unpack_from("!iq", frame, 4)
+        if xid in doomed:
             (control / "down").touch()
             return
-        if (control / "slow").exists():
-            await asyncio.sleep(0.002)
+        if xid in refused:
+            frame = struct.pack("!iiqi", 16, xid, zxid, refused.pop(xid))
+        if delay := text_of("slow"):
+            await asyncio.sleep(float(delay))
         if not doomed:
             writer.write(frame)
 
@@ -68,10 +90,10 @@ async def await_down():
 async def serve(client_reader, client_writer):
     if not (control / "down").exists():
         server_reader, server_writer = await asyncio.open_connection(*target)
-        doomed = []
+        doomed, refused = [], {}
         tasks = [asyncio.create_task(job) for job in (
-            pass_requests(client_reader, server_writer, doomed),
-            pass_replies(server_reader, client_writer, doomed), await_down())]
+            pass_requests(client_reader, server_writer, doomed, refused),
+            pass_replies(server_reader, client_writer, doomed, refused), await_down())]
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in tasks:
             task.cancel()

@@ -49,6 +49,49 @@ test_an_append_never_overwrites_a_new_file_of_the_same_name() {
     assert_equal 'appended new old' "$(sort "$B"/{log,rotated} | xargs)"
 }
 
+test_an_append_that_always_loses_gives_up() {
+    three_mounts --hosts --session-timeout 6000
+    echo 0 >"$A/log"
+    echo appended >"$(relay_of 1)/pause-at"
+    assert_fails busy bash -c "echo appended >>$A/log" &
+    is_overtaken_or_over() { [ -e "$(relay_of 1)/paused" ] || has_ended $!; }
+    while eventually is_overtaken_or_over && ! has_ended $!; do
+        echo rival >"$B/log"
+        echo appended >"$(relay_of 1)/pause-at"
+        rm "$(relay_of 1)/paused"
+    done
+    await $!
+    assert holds "$A/log" rival
+}
+
+test_a_sync_that_the_server_fails_does_not_succeed() {
+    local multi=14 operation_timeout=-7
+    one_mount --hosts --session-timeout 20000
+    echo "$multi $operation_timeout" >"$(relay_of 1)/refuse"
+    assert_fails 'Host is down' sync "$A"
+    rm "$(relay_of 1)/refuse"
+    eventually sync "$A"
+}
+
+# As a follower does that has lost its leader.
+test_a_server_that_answers_only_pings_is_left() {
+    one_mount --hosts --session-timeout 6000
+    echo stuck >"$(relay_of 1)/only-pings"
+    mkdir "$A/stuck" &
+    eventually prints 1 total_of replies_lost
+    eventually mkdir -p "$A/later"
+}
+
+# The scan takes 5 s, and its beat may go unanswered for 2 s.
+test_a_slow_link_is_kept_while_replies_arrive() {
+    plan_cluster 1 --hosts --session-timeout 6000
+    as_client 'for number in range(50): zk.create(f"/{number}")'
+    echo 0.05 >"$(relay_of 1)/slow"
+    launch_member 1
+    WITHIN=60 await_quorum 1
+    assert prints 1 total_of connections
+}
+
 test_what_changed_in_a_gap_raises_events() {
     three_mounts --hosts --session-timeout 20000
     mkdir -p "$A"/{gone/below,retyped}
@@ -93,7 +136,7 @@ test_after_an_expiry_it_catches_up_and_the_holder_is_fenced() {
 test_mirrors_agree_after_a_storm_of_changes() {
     three_mounts --hosts --anonymous --session-timeout 20000
     stop_member 3
-    touch "$(relay_of 2)/slow"
+    echo 0.002 >"$(relay_of 2)/slow"
     for mount in "$A" "$B"; do record_events "events.${mount##*/}" -r "$mount"; done
     as_client '
 import random

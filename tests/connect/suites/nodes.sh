@@ -89,6 +89,16 @@ test_each_write_of_a_shell_is_stored_at_once() {
     assert holds "$B/f" $'three\nfour'
 }
 
+# Any one try may be so slow that its file appears empty first.
+test_a_shells_ephemeral_appears_with_its_value() {
+    one_mount
+    appears_whole() {
+        local file=$A/$RANDOM
+        echo mine >"$file@ephemeral" && prints 0 attribute version "$file"
+    }
+    eventually appears_whole
+}
+
 test_what_zookeeper_cannot_do_is_refused_as_tools_expect() {
     one_mount
     cd "$A"
@@ -141,20 +151,6 @@ test_git_works() {
     assert_quiet "${git[@]}" -C "$B/work" status --short
 }
 
-test_the_largest_value_is_stored_or_refused_whole() {
-    one_mount
-    head -c 1048576 /dev/urandom >most
-    head -c 1048000 most >less
-    cp less "$A/f"
-    if [ "$REQUEST_LIMIT" = usual ]; then
-        assert_fails 'too large' cp most "$A/f"
-        cmp less "$A/f"
-    else
-        cp most "$A/f"
-        cmp most "$A/f"
-    fi
-}
-
 test_a_transaction_is_all_or_nothing() {
     three_mounts
     printf 'create %s 1\n' conf log old | quorumfs txn "$A"
@@ -169,7 +165,7 @@ test_a_transaction_is_all_or_nothing() {
 test_changes_are_never_seen_out_of_order() {
     one_mount --hosts --anonymous
     echo 0 | tee "$A/data" >"$A/flag"
-    touch "$(relay_of 1)/slow"
+    echo 0.002 >"$(relay_of 1)/slow"
     as_client '
 import time
 for number in range(1, 151):
