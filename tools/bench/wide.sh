@@ -5,7 +5,7 @@
 source "$REPO/tools/bench/measure.sh"
 
 NODES=$(scaled 100000 1000000)
-ENTRIES=$(scaled 10000 100000)
+ENTRIES=$(scaled 20000 100000)
 RUN_MS=$(scaled 300 1000)
 
 # Starts a cluster with a thousand nodes, and sets DIRS.
@@ -60,15 +60,16 @@ start_and_read() { # ID
 
 test_4_large_tree() {
     begin 3
-    local busy=(port_load mix "$ZK_HOSTS" clients=8 depth=128) away
-    measure '1,000 nodes: reads in flight' rate "${busy[@]}" writes=0
-    measure '1,000 nodes: writes in flight' rate "${busy[@]}"
-    port_load create "$ZK_HOSTS" clients=8 depth=128 first=1000 "count=$NODES" >/dev/null
-    local label
-    label="$(grouped "$NODES") nodes"
-    measure "$label: reads in flight" rate "${busy[@]}" writes=0 "nodes=$NODES"
-    measure "$label: writes in flight" rate "${busy[@]}" "nodes=$NODES"
-    record_memory "$label: resident memory"
+    local busy=(port_load mix "$ZK_HOSTS" clients=8 depth=128) made=1000 count label away
+    for count in 1000 $((NODES / 10)) "$NODES"; do
+        label="$(grouped "$count") nodes"
+        [ "$count" = $made ] || port_load create "$ZK_HOSTS" clients=8 depth=128 "first=$made" \
+            "count=$((count - made))" >/dev/null
+        made=$count
+        measure "$label: reads in flight" rate "${busy[@]}" writes=0 "nodes=$count"
+        measure "$label: writes in flight" rate "${busy[@]}" "nodes=$count"
+        record_memory "$label: resident memory"
+    done
 
     away=$(others "$(leader)" | head -n 1)
     port_load mix "$(zk_address_of "$away")" "nodes=$NODES" ms=3000 >during &
@@ -86,18 +87,21 @@ test_4_large_tree() {
     time_each "$label: import" 1 quorumfs import --from "$ZK_HOSTS" --data imported
 }
 
-test_5_large_directory() {
+directory_of() { # ENTRIES
     begin 3
-    port_load create "$ZK_HOSTS" clients=8 depth=128 first=1000 "count=$((ENTRIES - 1000))" >/dev/null
+    port_load create "$ZK_HOSTS" clients=8 depth=128 first=1000 "count=$(($1 - 1000))" >/dev/null
     cd "$(mount_of 1)" || exit
     sync .
     local label
-    label="$(grouped "$ENTRIES") entries"
+    label="$(grouped "$1") entries"
     time_each "$label: ls -l" 1 ls -l bench
     time_each "$label: find" 1 find bench -type f
     time_each "$label: cp -a" 1 cp -a bench copy
     time_each "$label: rm -r" 1 rm -r copy
 }
+
+test_5_directory() { directory_of $((ENTRIES / 10)); }
+test_5_large_directory() { directory_of "$ENTRIES"; }
 
 overwrite() { echo "$RANDOM" >file; }
 append() { echo "$RANDOM" >>file; }
@@ -110,6 +114,7 @@ test_6_crowds() {
         measure "Contenders for a flock: $count" rate mount_load flock "$DIRS" "clients=$count"
     done
     for count in 100 1000; do
+        measure "Clients with one write each: $(grouped $count)" rate port_load mix "$ZK_HOSTS" "clients=$count"
         measure "One change heard by $(grouped $count) clients" mean \
             port_load watch "$ZK_HOSTS" "clients=$count"
     done
