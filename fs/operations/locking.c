@@ -10,7 +10,7 @@
 static void request_lock(struct call *call, fuse_ino_t number, const struct fuse_file_info *file)
 {
     if (inode_from(call->fs, number)->kind == INODE_VIRTUAL) {
-        call_reply(call, ENOLCK);
+        call_reply(call, EINVAL);
         return;
     }
     struct handle *handle = pointer_from_kernel(file->fh);
@@ -73,7 +73,7 @@ void serve_getlk(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *f
                  struct flock *lock)
 {
     struct fs *fs = fs_of(request);
-    int error = inode_from(fs, number)->kind == INODE_VIRTUAL ? ENOLCK : fs_check_readable(fs);
+    int error = inode_from(fs, number)->kind == INODE_VIRTUAL ? EINVAL : fs_check_readable(fs);
     if (error != 0) {
         fuse_reply_err(request, error);
         return;
