@@ -1,5 +1,4 @@
 /* A call's life: who made it, its interruption, and its answer. */
-#include <errno.h>
 #include <stdlib.h>
 
 #include "fs/kernel/attributes.h"

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cluster/random.h"
 #include "fs/kernel/changes.h"
 #include "fs/operations/operations.h"
 #include "fs/state.h"
@@ -101,8 +102,7 @@ struct fs *fs_create(const struct fs_options *options, struct failure *failure)
     fs->uid = geteuid();
     fs->gid = getegid();
     /* A resumed session has keys of earlier starts. */
-    CHECK(uv_random(NULL, NULL, &fs->last_key, sizeof fs->last_key, 0, NULL) == 0);
-    fs->last_key >>= 8;
+    fs->last_key = random_number() >> 8;
     if (channel_create(fs, failure))
         return fs;
     free(fs);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cluster/host/session_list.h"
+#include "cluster/json.h"
 #include "cluster/net/acceptor.h"
 #include "cluster/net/connection.h"
 
@@ -41,18 +42,10 @@ static void let_go(struct visit *visit)
     free(visit);
 }
 
-static int append_json(const char *bytes, size_t length, void *output)
-{
-    buffer_put(output, slice_of(bytes, length));
-    return 0;
-}
-
 static void reply(struct visit *visit, json_t *answer)
 {
     if (visit->connection.state == CONNECTION_OPEN) {
-        struct buffer *output = connection_output(&visit->connection);
-        json_dump_callback(answer, append_json, output, JSON_COMPACT);
-        buffer_put_u8(output, '\n');
+        json_put(connection_output(&visit->connection), answer, JSON_COMPACT);
         connection_finish(&visit->connection);
     }
     json_decref(answer);

@@ -1,12 +1,11 @@
 #include "cluster/host/host.h"
 
 #include <stdlib.h>
-#include <sys/random.h>
-#include <time.h>
 
 #include "cluster/clock.h"
 #include "cluster/host/admin.h"
 #include "cluster/peer/peers.h"
+#include "cluster/random.h"
 #include "cluster/store/real_disk.h"
 
 struct host {
@@ -55,12 +54,10 @@ static int64_t wall_ms(struct platform *platform)
     return clock_wall_ms();
 }
 
-static uint64_t random_number(struct platform *platform)
+static uint64_t draw_number(struct platform *platform)
 {
     (void)platform;
-    uint64_t number = 0;
-    CHECK(getentropy(&number, sizeof number) == 0);
-    return number;
+    return random_number();
 }
 
 static uint64_t own_cluster(void *context)
@@ -181,7 +178,7 @@ struct host *host_start(uv_loop_t *loop, const struct host_options *options,
                                        .connect = connect_to,
                                        .boot_us = boot_us,
                                        .wall_ms = wall_ms,
-                                       .random = random_number};
+                                       .random = draw_number};
     uv_timer_init(loop, &host->alarm);
     host->alarm.data = host;
     if (!open_host(host, options, failure)) {

@@ -2,23 +2,12 @@
 
 #include <inttypes.h>
 
+#include "cluster/json.h"
+
 #define LISTED_SESSIONS 1000
 #define LISTED_HOLDS 5000
 #define PATH_BYTES_IN_A_HOLD 1024 /* a longer path counts as several holds */
 #define LISTED_HOLDS_IN_A_SESSION 1000
-
-json_t *json_text(struct slice bytes)
-{
-    json_t *string = json_stringn(bytes.data, bytes.length);
-    if (string != NULL)
-        return string;
-    struct buffer ascii = {0};
-    for (size_t i = 0; i < bytes.length; i++)
-        buffer_put_u8(&ascii, (uint8_t)bytes.data[i] < 0x80 ? (uint8_t)bytes.data[i] : '?');
-    string = json_stringn(ascii.data, ascii.length);
-    buffer_free(&ascii);
-    return string;
-}
 
 static const char *kind_of(const struct hold *hold)
 {

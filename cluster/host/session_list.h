@@ -9,6 +9,3 @@
 /* A new array of {id, member, mount, host, timeout_ms, holds: [{kind, path, pid, token}], more}.
  * It is cut short so as not to stall the loop: `more` is true for a session with further holds. */
 json_t *session_list(const struct tree *tree);
-
-/* A new string. If the bytes are not UTF-8, those past ASCII are shown as '?'. */
-json_t *json_text(struct slice bytes);

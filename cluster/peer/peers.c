@@ -1,12 +1,12 @@
 #include "cluster/peer/peers.h"
 
-#include <openssl/rand.h>
 #include <stdlib.h>
 
 #include "cluster/net/acceptor.h"
 #include "cluster/net/lookup.h"
 #include "cluster/peer/complaints.h"
 #include "cluster/peer/link.h"
+#include "cluster/random.h"
 #include "cluster/report.h"
 #include "engine/base/table.h"
 
@@ -361,7 +361,7 @@ struct peers *peers_open(uv_loop_t *loop, const struct peers_options *options,
         return NULL;
     }
     peers->options = *options;
-    CHECK(RAND_bytes((unsigned char *)&peers->process, sizeof peers->process) == 1);
+    peers->process = random_number();
     peers->tls = cluster_key_context(&peers->options.key);
     list_init(&peers->lines);
     list_init(&peers->callers);

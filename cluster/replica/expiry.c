@@ -1,6 +1,5 @@
 /* The leader's judgement of time: which sessions have been silent for too long, whose leases it may
  * extend, and which TTL and container nodes are due. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "cluster/replica/internal.h"

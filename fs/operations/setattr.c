@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "fs/files/value.h"
-#include "fs/kernel/attributes.h"
 #include "fs/operations/operations.h"
 #include "fs/state.h"
 
