@@ -63,7 +63,7 @@ test_4_large_tree() {
     local busy=(port_load mix "$ZK_HOSTS" clients=8 depth=128) made=1000 count label away
     for count in 1000 $((NODES / 10)) "$NODES"; do
         label="$(grouped "$count") nodes"
-        [ "$count" = $made ] || port_load create "$ZK_HOSTS" clients=8 depth=128 "first=$made" \
+        [ "$count" = "$made" ] || port_load create "$ZK_HOSTS" clients=8 depth=128 "first=$made" \
             "count=$((count - made))" >/dev/null
         made=$count
         measure "$label: reads in flight" rate "${busy[@]}" writes=0 "nodes=$count"
