@@ -104,10 +104,11 @@ bool proc_is_thread_of(pid_t thread, pid_t process)
 
 pid_t proc_process_of(pid_t thread)
 {
-    if (thread == 0)
-        return 0;
-    return tgkill(thread, thread, 0) == 0 || errno == EPERM ? thread
-                                                            : status_number(thread, "Tgid:");
+    static _Atomic pid_t last; /* checking a guess costs far less than reading /proc */
+    if (thread == 0 || tgkill(thread, thread, 0) == 0 || errno == EPERM)
+        return thread;
+    pid_t guess = last;
+    return proc_is_thread_of(thread, guess) ? guess : (last = status_number(thread, "Tgid:"));
 }
 
 pid_t proc_parent_of(pid_t process)
