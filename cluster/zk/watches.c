@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "engine/path.h"
+
 struct watched_path {
     struct table_link link;
     struct list watches[ZK_WATCH_KINDS];
@@ -203,21 +205,14 @@ void zk_watches_fire(struct zk_watches *set, struct slice text, enum zk_event_ty
     release_path(set, path);
 }
 
-static bool is_within(struct slice path, struct slice top)
-{
-    if (!slice_starts_with(path, top))
-        return false;
-    return path.length == top.length || path.data[top.length] == '/' || slice_is(top, "/");
-}
-
 void zk_watches_within(struct zk_watches *set, struct slice path, zk_watch_visitor *visit,
                        void *context)
 {
     table_for_each (link, &set->watches) {
         struct watch *watch = CONTAINER_OF(link, struct watch, link);
         struct slice watched = text_of(watch->path);
-        if (is_within(watched, path) ||
-            (watch->kind == ZK_WATCH_RECURSIVE && is_within(path, watched)))
+        if (path_within(watched, path) ||
+            (watch->kind == ZK_WATCH_RECURSIVE && path_within(path, watched)))
             visit(context, watch->watcher);
     }
 }

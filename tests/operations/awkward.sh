@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Awkward arguments, input and descriptors, given to the commands that work through a mount.
+# Awkward arguments, input and descriptors, given to the commands that work on a running member.
 
 with_output_closed() { "$@" >&-; }
 
@@ -42,4 +42,18 @@ test_a_lock_behind_a_dangling_link_is_guarded_by_the_mount_that_it_is_on() {
     kill -CONT "$(pid_of 2)"
     ln -s "$SCRATCH/plain" "$A/outward"
     assert_fails 'not on a quorumfs mount' quorumfs lock "$A/outward" -- true
+}
+
+test_a_time_limit_holds_when_the_caller_blocks_its_signal() {
+    one_mount
+    assert_status 1 timeout 20 env --block-signal=ALRM quorumfs wait -w 0.1 --exists "$A/never"
+}
+
+test_a_backup_takes_any_data_directory_and_spares_its_files() {
+    local data=$SCRATCH/$'d\xe4ta'
+    launch 1 quorumfs serve --data "$data"
+    quorumfs status "$data" --wait 20 >/dev/null
+    assert_quiet quorumfs backup "$data" "$data/backup"
+    assert quorumfs verify "$data/backup"
+    assert_fails 'own files' env -C "$data" quorumfs backup . state
 }

@@ -37,6 +37,7 @@ test_a_bad_option_is_one_line_that_quotes_it() {
     assert_refused 1 nonsense mount m --data d -o nonsense
     assert_refused 2 "'evict' is not add" member evict m 1
     assert_refused 2 'needs ID=HOST:PORT' member add m
+    assert_refused 2 'needs ID=HOST:PORT' member add m ' ,'
     assert_refused 1 'neither a quorumfs mount nor' status m
 }
 

@@ -6,6 +6,7 @@
 
 #include "cluster/host/admin.h"
 #include "cluster/json.h"
+#include "tools/cli/absolute_path.h"
 #include "tools/cli/mount_table.h"
 
 #define READ_BYTES 65536
@@ -13,6 +14,8 @@
 static int reach(const char *place, struct failure *failure)
 {
     struct mount_entry mount;
+    if (!path_make_absolute(place, mount.root, failure))
+        return -1;
     bool mounted = mount_table_find(place, &mount, failure);
     if (mounted && mount.source[0] != '/') {
         failure_set(failure, "%s is a client of %s; run this on a member", place, mount.source);

@@ -2,7 +2,6 @@
  * costs it nothing. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +11,10 @@
 #include "cluster/store/files.h"
 #include "cluster/store/image.h"
 #include "cluster/store/real_disk.h"
+#include "tools/cli/absolute_path.h"
 #include "tools/cli/admin_client.h"
 #include "tools/cli/command.h"
+#include "tools/cli/mount_table.h"
 #include "tools/cli/progress.h"
 
 #define ANSWER_MS 60000
@@ -106,24 +107,40 @@ static void save(struct image_reader *reader, const char *path)
     buffer_free(&partial);
 }
 
+static bool is_file_of(const char *path, const char *data)
+{
+    struct failure unused;
+    char absolute[PATH_MAX];
+    if (!path_make_absolute(path, absolute, &unused))
+        return false;
+    const char *slash = strrchr(absolute, '/');
+    return slice_is(slice_of(absolute, (size_t)(slash - absolute)), data) &&
+           file_name_is_ours(slice_text(slash + 1));
+}
+
 static int run(const struct arguments *arguments)
 {
     struct failure failure;
     struct stat status;
+    struct mount_entry mount;
+    const char *place = arguments->operands[0];
     const char *path = arguments->operands[1];
+    char *data = mount.source;
+    if (!mount_table_find(place, &mount, &failure) && !path_make_absolute(place, data, &failure))
+        fail("%s", failure.message);
     if (strcmp(path, "-") == 0 || (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         fail("%s is not a regular file; name the file to write", path);
-    json_t *reply = admin_ask(arguments->operands[0], json_pack("{ss}", "command", "snapshot"),
-                              ANSWER_MS, &failure);
-    const char *data;
+    if (is_file_of(path, data))
+        fail("%s is one of the member's own files; name another", path);
+    json_t *reply = admin_ask(place, json_pack("{ss}", "command", "snapshot"), ANSWER_MS, &failure);
     json_int_t zxid;
     if (reply == NULL)
         fail("cannot back up: %s", failure.message);
-    if (json_unpack(reply, "{sssI}", "data", &data, "zxid", &zxid) < 0)
+    if (json_unpack(reply, "{sI}", "zxid", &zxid) < 0)
         fail("the daemon's answer is not understood; use the same version of quorumfs as it does");
     struct disk *disk = real_disk_view(data, &failure);
     if (disk == NULL)
-        fail("%s; run this where the daemon runs", failure.message);
+        fail("%s", failure.message);
     struct image_reader reader;
     await_snapshot(disk, (uint64_t)zxid, &reader);
     save(&reader, path);

@@ -10,9 +10,9 @@
 #include "cluster/report.h"
 #include "cluster/store/directory.h"
 #include "cluster/zk/server.h"
+#include "engine/path.h"
 #include "fs/fs.h"
 #include "tools/cli/absolute_path.h"
-#include "tools/cli/mount_table.h"
 #include "tools/cli/process.h"
 #include "tools/cli/settings.h"
 
@@ -177,7 +177,7 @@ static int run_mount(const struct arguments *arguments)
     const struct settings *settings = &daemon.settings;
     check_mount_point(arguments->operands[0], daemon.mount_point);
     settings_load(&daemon.settings, arguments, daemon.mount_point);
-    if (path_is_within(settings->data_directory, daemon.mount_point))
+    if (path_within(slice_text(settings->data_directory), slice_text(daemon.mount_point)))
         fail("the mount would hide its own data directory, %s; pass a --data outside %s",
              settings->data_directory, daemon.mount_point);
 

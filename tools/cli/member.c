@@ -18,7 +18,7 @@ static json_t *request_for(const struct arguments *arguments)
         fail_usage(arguments, "'%s' is not add, remove or step-down", action.data);
     json_t *request =
         json_pack("{ss ss}", "command", "members", adding ? "joining" : "leaving", subject);
-    if (request == NULL)
+    if (request == NULL || subject[strspn(subject, ", \t\r\n")] == '\0')
         fail_usage(arguments, "member %s needs %s after DIR", action.data,
                    adding ? "ID=HOST:PORT" : "an ID");
     return request;

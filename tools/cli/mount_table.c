@@ -5,16 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/path.h"
 #include "tools/cli/absolute_path.h"
 
 #define MOUNT_TABLE "/proc/self/mounts"
 #define MOUNT_TYPE "fuse.quorumfs"
-
-bool path_is_within(const char *path, const char *top)
-{
-    size_t length = strcmp(top, "/") == 0 ? 0 : strlen(top);
-    return strncmp(path, top, length) == 0 && (path[length] == '/' || path[length] == '\0');
-}
 
 bool mount_table_find(const char *path, struct mount_entry *entry, struct failure *failure)
 {
@@ -29,7 +24,8 @@ bool mount_table_find(const char *path, struct mount_entry *entry, struct failur
     size_t longest = 0;
     bool found = false;
     for (const struct mntent *mount; (mount = getmntent(table)) != NULL;) {
-        if (!path_is_within(absolute, mount->mnt_dir) || strlen(mount->mnt_dir) < longest)
+        if (!path_within(slice_text(absolute), slice_text(mount->mnt_dir)) ||
+            strlen(mount->mnt_dir) < longest)
             continue;
         longest = strlen(mount->mnt_dir);
         found = strcmp(mount->mnt_type, MOUNT_TYPE) == 0;

@@ -13,6 +13,3 @@ struct mount_entry {
 /* Finds the quorumfs mount that holds `path`, which need not exist, or says that there is none. It
  * finds a mount whose daemon is dead too. */
 bool mount_table_find(const char *path, struct mount_entry *entry, struct failure *failure);
-
-/* Is `path` the same as `top`, or below it? Both are absolute. */
-bool path_is_within(const char *path, const char *top);
