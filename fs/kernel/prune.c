@@ -16,7 +16,9 @@ struct prune_message {
 
 static void offer(struct prune_message *message, const struct inode *inode)
 {
-    if (inode->lookups > 0 && inode->parent != NULL)
+    /* A file that was open before it had a node would come back with another st_ino. */
+    bool renumbers = inode->kind == INODE_NODE && inode->serial != inode->node;
+    if (inode->lookups > 0 && inode->parent != NULL && !renumbers)
         message->numbers[message->count++] = inode_number(inode);
 }
 
@@ -29,7 +31,9 @@ void prune_inodes(struct fs *fs)
     struct list *all = &fs->inodes.all;
     const struct list *last = all->previous;
     struct list *link = NULL;
-    for (size_t left = PRUNE_INODES - message.count; left > 0 && link != last; left--) {
+    /* In a backlog, only `seen` tells that someone knows of a new node and must hear of its end. */
+    size_t left = fs->backlog.ids.length > 0 ? 0 : PRUNE_INODES - message.count;
+    for (; left > 0 && link != last; left--) {
         link = list_pop(all);
         list_append(all, link);
         offer(&message, CONTAINER_OF(link, struct inode, in_mount));

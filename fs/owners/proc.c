@@ -107,8 +107,11 @@ pid_t proc_process_of(pid_t thread)
     static _Atomic pid_t last; /* checking a guess costs far less than reading /proc */
     if (thread == 0 || tgkill(thread, thread, 0) == 0 || errno == EPERM)
         return thread;
-    pid_t guess = last;
-    return proc_is_thread_of(thread, guess) ? guess : (last = status_number(thread, "Tgid:"));
+    pid_t process = last;
+    if (!proc_is_thread_of(thread, process))
+        process = status_number(thread, "Tgid:");
+    last = process;
+    return process;
 }
 
 pid_t proc_parent_of(pid_t process)

@@ -102,7 +102,13 @@ bool replay_answers_remove(fuse_req_t request, fuse_ino_t parent, const char *na
 {
     if (!replay_is_caller(request))
         return false;
-    fuse_reply_err(request, job_at(request, parent, name) != NULL ? 0 : ESTALE);
+    const struct job *job = job_at(request, parent, name);
+    /* Whoever is inside a moved directory reaches its new parents by "..", without a lookup. */
+    if (job != NULL && job->kind == REPLAY_RENAME && job->inode->type == S_IFDIR) {
+        for (struct inode *above = job->to.place.directory; above != NULL; above = above->parent)
+            above->seen |= job->inode->seen;
+    }
+    fuse_reply_err(request, job != NULL ? 0 : ESTALE);
     return true;
 }
 

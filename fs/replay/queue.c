@@ -233,9 +233,6 @@ void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct
     set_name(fs, &job->to, to, replaced);
     job->arrives = inode->type == S_IFDIR && inode->lookups > 0 && from.directory != to.directory;
     to.directory->arrivals += job->arrives;
-    /* Whoever is inside reaches the new parents by "..", without a lookup. */
-    for (struct inode *above = to.directory; job->arrives && above != NULL; above = above->parent)
-        above->seen |= inode->seen;
 }
 
 void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind)

@@ -81,13 +81,28 @@ test_watches_work_after_the_kernel_has_dropped_names() {
     expect_events events 'CREATE,ISDIR end'
 }
 
+test_a_new_file_keeps_its_number_through_many_replays() {
+    alone
+    echo x >f
+    local number
+    number=$(stat -c %i f)
+    record_events "$SCRATCH/events" -e create .
+    seq -f 'mkdir %.0f' 600 | quorumfs txn .
+    eventually grep -x 'CREATE,ISDIR 600' "$SCRATCH/events"
+    assert prints "$number" stat -c %i f
+}
+
 test_a_new_parent_can_be_watched_from_inside() {
     together
     mkdir -p old/moving far/new
-    sync "$B"
+    sync "$B" "$B/far/new"
     cd "$B/old/moving"
     record_events "$SCRATCH/self" -e move_self .
+    kill -STOP "$(replayer_of 2)"
+    seq -f 'mkdir %.0f' 300 | quorumfs txn "$A" # meanwhile the kernel drops far/new
     mv "$A/old/moving" "$A/far/new/"
+    eventually digests_agree
+    kill -CONT "$(replayer_of 2)"
     eventually holds "$SCRATCH/self" 'MOVE_SELF '
     record_events "$SCRATCH/events" -e create ..
     mkdir "$A/far/new/end"
@@ -151,11 +166,17 @@ test_a_backlog_merges_but_keeps_the_last_event() {
 
 test_a_flood_of_new_nodes_is_announced_in_full() {
     alone
+    mkdir aside
+    record_events "$SCRATCH/aside" -e delete aside
     record_events "$SCRATCH/events" -e create .
     kill -STOP "$(replayer_of 1)"
     seq -f 'mkdir %.0f' 16500 | split -l 5000 --filter 'quorumfs txn .'
     printf 'rmdir 16499\nwrite 16499 again\nwrite end x\n' | quorumfs txn .
+    mkdir aside/own
     kill -CONT "$(replayer_of 1)"
+    WITHIN=50 eventually grep -x 'CREATE,ISDIR 9000' "$SCRATCH/events"
+    quorumfs txn . <<<'rmdir aside/own'
+    WITHIN=50 eventually holds "$SCRATCH/aside" 'DELETE,ISDIR own'
     WITHIN=50 eventually prints 'CREATE end' tail -n 1 "$SCRATCH/events"
     assert_equal 16501 "$(cut -d ' ' -f 2 "$SCRATCH/events" | sort -u | wc -l)"
     assert grep -x 'CREATE 16499' "$SCRATCH/events"
