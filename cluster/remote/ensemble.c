@@ -1,7 +1,6 @@
 #include "cluster/remote/ensemble.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "cluster/remote/limits.h"
 #include "cluster/text.h"
@@ -63,10 +62,7 @@ bool ensemble_read_credentials(struct ensemble *ensemble, const char *path, stru
     bool ok = text_read(path, REMOTE_CREDENTIALS_BYTES, &text, failure) &&
               take_credentials(ensemble, buffer_slice(&text), path, failure);
     buffer_free(&text);
-    struct stat status;
-    if (ok && stat(path, &status) == 0 && (status.st_mode & (S_IROTH | S_IWOTH)) != 0)
-        return failure_set(failure, "%s is open to every user; run 'chmod 600' on it", path);
-    return ok;
+    return ok && text_check_private(path, failure);
 }
 
 void ensemble_free(struct ensemble *ensemble)

@@ -4,7 +4,6 @@
 #include "cluster/remote/internal.h"
 #include "cluster/remote/limits.h"
 #include "cluster/report.h"
-#include "engine/path.h"
 
 /* Of a multi, beyond its operations: the xid, the type and the end of the list. */
 #define MULTI_FRAME_BYTES 17

@@ -1,15 +1,10 @@
 /* Between the ensemble's paths and the mirror's nodes. */
 #include "cluster/remote/internal.h"
+#include "engine/path.h"
 
 static struct slice chroot_of(const struct remote *remote)
 {
     return buffer_slice(&remote->options.ensemble->root);
-}
-
-static bool is_within(struct slice path, struct slice top)
-{
-    return path.length >= top.length && slice_equal(slice_of(path.data, top.length), top) &&
-           (path.length == top.length || path.data[top.length] == '/');
 }
 
 struct slice place_of_root(const struct remote *remote)
@@ -20,8 +15,8 @@ struct slice place_of_root(const struct remote *remote)
 bool place_is_mirrored(const struct remote *remote, struct slice path)
 {
     struct slice root = chroot_of(remote);
-    return path.length > 0 && is_within(path, root) &&
-           (root.length > 0 || !is_within(path, slice_text(RESERVED_PATH)));
+    return path.length > 0 && path_within(path, root) &&
+           (root.length > 0 || !path_within(path, slice_text(RESERVED_PATH)));
 }
 
 struct slice place_in_mirror(const struct remote *remote, struct slice path)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cluster/clock.h"
+#include "cluster/random.h"
 #include "cluster/remote/internal.h"
 #include "cluster/report.h"
 #include "engine/apply.h"
@@ -226,12 +227,10 @@ struct remote *remote_open(uv_loop_t *loop, const struct remote_options *options
     static const struct uplink_handlers handlers = {
         on_opened, on_event, on_lost, on_unreachable, holds_anything, on_uplink_stopped,
     };
-    uint64_t seed;
-    CHECK(uv_random(NULL, NULL, &seed, sizeof seed, 0, NULL) == 0);
     struct remote *remote = allocate(sizeof *remote);
     remote->options = *options;
     remote->loop = loop;
-    remote->tree = tree_create(seed);
+    remote->tree = tree_create(random_number());
     remote->copy = copy;
     if (copy != NULL)
         tree_open_root(remote->tree);

@@ -9,8 +9,8 @@
 #include <sys/param.h>
 
 #include "cluster/clock.h"
+#include "cluster/random.h"
 #include "cluster/remote/limits.h"
-#include "cluster/report.h"
 
 /* In parts of the session's timeout. */
 #define BEAT_PART 4
@@ -232,9 +232,7 @@ void uplink_start(struct uplink *uplink, uv_loop_t *loop, const struct ensemble 
     uplink->timeout_ms = timeout_ms;
     uplink->handlers = handlers;
     /* So that many hosts with one list spread over its servers. */
-    uint16_t first;
-    CHECK(uv_random(NULL, NULL, &first, sizeof first, 0, NULL) == 0);
-    uplink->turn = first;
+    uplink->turn = (uint16_t)random_number();
     uv_timer_init(loop, &uplink->timer);
     uplink->timer.data = uplink;
     try_next_server(&uplink->timer);

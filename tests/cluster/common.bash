@@ -14,10 +14,6 @@ assert_same_trees() { # DIR DIR...
     for other in "${@:2}"; do diff <(echo "$first") <(describe_tree "$other"); done
 }
 
-attribute() { # NAME PATH
-    getfattr --absolute-names --only-values -n "user.zk.$1" "$2"
-}
-
 has_lines() { # COUNT FILE, at least
     [ "$(wc -l <"$2")" -ge "$1" ]
 }

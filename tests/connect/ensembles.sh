@@ -103,8 +103,8 @@ restart_apache() { # ADDRESS
 }
 
 test_three_apache_servers() {
-    # Many tests of ordinary mounts copy a file of exactly 1 MiB.
-    [ -z "${FULL:-}" ] || JAVA_OPTIONS+=(-Djute.maxbuffer=4194304)
+    # Many tests of ordinary mounts copy a file of exactly 1 MiB, and one waits for a reaping.
+    [ -z "${FULL:-}" ] || JAVA_OPTIONS+=(-Djute.maxbuffer=4194304 -Dznode.container.checkIntervalMs=500)
     start_apache 3 tickTime=500 initLimit=60 syncLimit=20 maxSessionTimeout=60000
     check_ensemble "$(scaled usual raised)" "$APACHE_HOSTS" restart_apache 'tests/connect/suites/*.sh'
     [ -n "${SUITES:-}" ] || run_suites tests/connect/locked_down.bash

@@ -220,6 +220,10 @@ thaw_member() { # ID
     rm "$SCRATCH/members/$1/frozen"
 }
 
+attribute() { # NAME PATH
+    getfattr --absolute-names --only-values -n "user.zk.$1" "$2"
+}
+
 # For a test that counts a new file's versions or events. With `echo`, a busy machine can put 100 ms
 # between the open and the write, and the file then appears empty first.
 create_file() { # PATH LINE

@@ -1,7 +1,6 @@
 /* The work: what mounts and protocol clients would ask of their members. Each transaction carries
  * its call's number as the caller's identity, so that the oracle knows it in the log. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "tests/sim/world.h"
 

@@ -1,6 +1,4 @@
 /* One run: work under faults, and then calm, in which the cluster must put itself right. */
-#include <inttypes.h>
-
 #include "tests/sim/world.h"
 
 #define RECOVERY_TIME (30 * SECOND)

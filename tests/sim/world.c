@@ -1,7 +1,6 @@
 /* The clock, chance, and the order of events. */
 #include "tests/sim/world.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
