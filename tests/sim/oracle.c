@@ -110,7 +110,7 @@ void oracle_init(struct world *world)
     tree_listen(world->oracle.tree, oracle_changed, world);
 }
 
-static void free_table(struct table *table)
+static void free_notes(struct table *table)
 {
     table_for_each (link, table)
         free(link);
@@ -119,10 +119,10 @@ static void free_table(struct table *table)
 
 void oracle_free(struct world *world)
 {
-    free_table(&world->oracle.records);
-    free_table(&world->oracle.leaders);
-    free_table(&world->oracle.leases);
-    free_table(&world->oracle.nodes);
+    free_notes(&world->oracle.records);
+    free_notes(&world->oracle.leaders);
+    free_notes(&world->oracle.leases);
+    free_notes(&world->oracle.nodes);
     tree_destroy(world->oracle.tree);
 }
 
