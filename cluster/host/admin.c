@@ -76,8 +76,7 @@ static void on_synced(struct request *sync, const struct result *result)
     }
     uint64_t zxid = tree_zxid(admin->service->tree);
     store_want_snapshot(admin->store, zxid);
-    reply(visit, json_pack("{sosI}", "data", json_text(slice_text(admin->directory)), "zxid",
-                           (json_int_t)zxid));
+    reply(visit, json_pack("{sI}", "zxid", (json_int_t)zxid));
 }
 
 static struct slice field_of(const json_t *question, const char *name)

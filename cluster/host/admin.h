@@ -4,7 +4,7 @@
  *   {"command": "status"}                                 the service's status, and "session_list"
  *   {"command": "members", "joining": T, "leaving": T}    {"warning": T}, once it has committed
  *   {"command": "step-down"}                              the same, once another member leads
- *   {"command": "snapshot"}                               {"data": DIRECTORY, "zxid": N}
+ *   {"command": "snapshot"}                               {"zxid": N}
  *
  * After "snapshot", the directory will soon have a snapshot of zxid N or later, which holds all
  * that was committed before the request. */
