@@ -175,6 +175,9 @@ static bool parse_module(struct parser *parser, struct buffer *users)
 
 static bool parse_section(struct parser *parser, struct buffer *users)
 {
+    if (slice_starts_with(buffer_slice(&parser->text), slice_text("#")))
+        return failure_set(parser->failure, "line %u: a comment starts with //, not #",
+                           parser->line);
     bool server = slice_is(buffer_slice(&parser->text), "Server");
     if (!expect(parser, TOKEN_TEXT, "a section's name") || !expect(parser, '{', "'{'"))
         return false;

@@ -14,8 +14,9 @@
 #include "tools/cli/time_limit.h"
 
 /* Returns the locked descriptor. `wait_ms` is negative for no limit. */
-static int take_lock(const char *file, int mode, int64_t wait_ms)
+static int take_lock(struct mounted_path *path, const char *file, int mode, int64_t wait_ms)
 {
+    mounted_path_find(path, file, true);
     if (wait_ms > 0)
         give_up_after(wait_ms);
     int lock = open(file, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
@@ -23,6 +24,8 @@ static int take_lock(const char *file, int mode, int64_t wait_ms)
         fail("%s is a directory, whose lock would hold on this host only; name a file", file);
     if (lock < 0)
         fail("cannot open %s: %s", file, mount_error_text(errno));
+    /* A dangling link leads somewhere only now, and that may be another mount. */
+    mounted_path_find(path, file, true);
     if (flock(lock, mode | (wait_ms == 0 ? LOCK_NB : 0)) < 0) {
         if (errno == EWOULDBLOCK || errno == EINTR) /* only the end of the wait has a handler */
             exit(EXIT_FAILURE);
@@ -42,10 +45,8 @@ static int run(const struct arguments *arguments)
         wait_ms = 0;
     }
     struct mounted_path path;
-    mounted_path_find(&path, file, true);
-    int lock = take_lock(file, option_text(arguments, "shared") ? LOCK_SH : LOCK_EX, wait_ms);
-    /* A dangling link leads somewhere only now, and that may be another mount. */
-    mounted_path_find(&path, file, true);
+    int mode = option_text(arguments, "shared") != NULL ? LOCK_SH : LOCK_EX;
+    int lock = take_lock(&path, file, mode, wait_ms);
 
     struct lock_guard guard;
     int error = lock_guard_start(&guard, &path, lock);

@@ -1,13 +1,8 @@
 /* A connection that echoes lines, against the bare other end of a socket pair. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <unistd.h>
 
 #include "cluster/net/connection.h"
+#include "tests/unit/unit.h"
 
 #define LARGE_BYTES (4 * 1024 * 1024)
 

@@ -1,12 +1,6 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "cluster/net/endpoint.h"
 #include "engine/base/check.h"
+#include "tests/unit/unit.h"
 
 static void names_and_both_address_families_are_read(void **state)
 {

@@ -1,12 +1,6 @@
 /* The end of a turn. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "cluster/net/loop.h"
+#include "tests/unit/unit.h"
 
 #define PIECES 1000
 

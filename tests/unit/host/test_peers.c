@@ -1,16 +1,10 @@
 /* Several members' links on one loop, over loopback. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "cluster/peer/hello.h"
 #include "cluster/peer/peers.h"
 #include "cluster/report.h"
+#include "tests/unit/unit.h"
 
 #define MESSAGE_LIMIT (8 * 1024 * 1024)
 #define PORT 12888

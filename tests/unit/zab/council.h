@@ -2,14 +2,8 @@
  * What they do in elections is written to a trace, a line each. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "cluster/zab/zab.h"
+#include "tests/unit/unit.h"
 
 #define COUNCIL_LIMIT 5
 #define COUNCIL_TIMEOUT_MS 300

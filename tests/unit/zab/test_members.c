@@ -1,4 +1,5 @@
-#include "tests/unit/zab/council.h"
+#include "cluster/zab/members.h"
+#include "tests/unit/unit.h"
 
 static void assert_shown_as(const char *text, const char *expected)
 {

@@ -74,6 +74,8 @@ static void a_syntax_error_names_its_line_and_no_password(void **state)
     struct buffer users = {0};
     assert_false(zk_jaas_parse(TEXT("Server {" MODULE "\nuser_a=\"secret;\n};"), &users, &failure));
     assert_string_equal(failure.message, "line 2: expected a value");
+    assert_false(zk_jaas_parse(TEXT("# users\n"), &users, &failure));
+    assert_string_equal(failure.message, "line 1: a comment starts with //, not #");
     buffer_free(&users);
 }
 
