@@ -25,7 +25,9 @@ try() { # COMMAND...
     # The next holder may be a protocol client, whose lock is a file.
     rmdir*'Not a directory') OUTCOME=refused ;;
     *'Host is down' | *'No space left on device' | *'No locks available') OUTCOME=failed ;;
-    # The mount point is bare for a moment when a mount restarts.
+    # The mount point is bare for a moment when a mount restarts. So a caller to whom a name's
+    # absence means something enters its directory first, with env -C.
+    env:*'No such file or directory') OUTCOME=failed ;;
     *'No such file or directory') OUTCOME=${IF_ABSENT:-failed} ;;
     *'timed out' | *'not connected' | *'connection abort') OUTCOME=unknown ;;
     *) OUTCOME=wrong ;;
