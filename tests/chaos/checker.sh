@@ -361,9 +361,12 @@ bad w m2 watch/all event x CLOSE_WRITE -> ok 1
 $end
 END
     tells_apart 'never heard' <<END
-good f - fault/flood hits 2 -> ok
+f - healing/all reloaded 2 -> ok
+f - healing/all settle -> ok
 $start
 a m1 watch/all remove x 3 -> ok
+good f - healing/all reloaded 2 -> ok
+bad f - healing/all reloaded 1 -> ok
 $end
 f - healing/all settle -> ok
 END

@@ -82,7 +82,7 @@ fault_storm() {
 
 fault_wipe() {
     fault_kill
-    hits flood "$VICTIM" rm -rf "$(data_of "$VICTIM")"/*
+    find "$(data_of "$VICTIM")" -mindepth 1 -delete
 }
 
 # Writes so many megabytes through another member, whatever comes of it.
@@ -113,7 +113,6 @@ fault_fill() {
 
 # The others compact their logs while the victim is away.
 fault_flood() {
-    hits flood "$VICTIM" true
     if ((RANDOM % 2)); then fault_kill; else fault_isolate; fi
     write_ballast 48
 }

@@ -122,6 +122,16 @@ all_voters_count() {
     prints $(((VOTERS - 1) / 2)) status_of 1 .survives
 }
 
+# A flood is meant to cause this, but a leader that is short of room drops its log too.
+note_reloads() {
+    local id count
+    for id in "${MEMBERS[@]}"; do
+        count=$(grep -c "with the leader's snapshot" "$(log_of "$id")" || true)
+        [ "$count" = "${RELOADS[id]:-0}" ] || attempt "healing/all reloaded $id" true
+        RELOADS[id]=$count
+    done
+}
+
 # Every mount takes a write, every client succeeds again, and every watcher hears a marker.
 settle() { # NUMBER
     local id
@@ -130,6 +140,7 @@ settle() { # NUMBER
         [ -n "${WATCHERS[id]:-}" ] || start_watcher "$id"
     done
     eventually all_voters_count
+    note_reloads
     rm -f hit/* progress/*
     call 'healing/all settle'
     eventually all_progressed
@@ -194,7 +205,7 @@ keep_evidence() {
 }
 
 test_every_promise_holds_under_faults() {
-    CLIENTS=() WATCHERS=() WATCHER_STARTS=0 RANDOM=$SEED
+    CLIENTS=() WATCHERS=() RELOADS=() WATCHER_STARTS=0 RANDOM=$SEED
     make_run_folder
     trap keep_evidence EXIT
     start_hosts

@@ -9,6 +9,7 @@
  *
  *   fault/KIND hits MEMBER...     around each fault
  *   healing/all mend SESSION_MS   around the end of all partitions
+ *   healing/all reloaded MEMBER   before a settle, if it has installed a snapshot since the last
  *   healing/all settle            once all is mended, around its wait for each client to succeed
  *
  * A protocol client records "tree/all give-up" after it has failed to connect to a member. */
@@ -48,7 +49,7 @@ struct operation {
 
     /* These follow from the rest of the history: see promises.h. */
     bool disturbed;   /* a fault had hit its member, and was not yet settled */
-    bool in_flood;    /* the same, by a fault that makes members catch up from a snapshot */
+    bool near_reload; /* its member caught up from a snapshot between the same two settlings */
     bool late;        /* a shell's write that may have stayed a draft for a while */
     size_t committed; /* the line by which it must have taken effect, or NEVER */
     size_t floor;     /* it must see all that was committed before this line */

@@ -67,7 +67,6 @@ static void suffer(struct operation *operation, const struct operation *fault)
         !hits(fault, operation->member))
         return;
     operation->disturbed = true;
-    operation->in_flood |= is_kind(fault, "flood");
     bool cut_short =
         (is_kind(fault, "kill") || is_kind(fault, "stop")) && operation->called < fault->returned;
     bool slow = operation->returned_us - operation->called_us >= SLOW_CLOSE_US;
@@ -105,6 +104,21 @@ static void follow_sessions(struct operations history, struct operations healing
         if (verb_is(operation, "give-up") && operation->disturbed)
             unsure_until[operation->view] = settled_after(healings, operation->called);
         operation->disturbed |= operation->called < unsure_until[operation->view];
+    }
+}
+
+static void follow_reloads(struct operations history, struct operations healings)
+{
+    for_each_operation (reload, history) {
+        if (!verb_is(reload, "reloaded"))
+            continue;
+        size_t from = 0;
+        for_each_operation (healing, healings)
+            from = healing->returned < reload->called ? healing->returned : from;
+        size_t until = settled_after(healings, reload->called);
+        for_each_operation (operation, history)
+            operation->near_reload |= operation->called > from && operation->called < until &&
+                                      hits(reload, operation->member);
     }
 }
 
@@ -148,6 +162,7 @@ void derive_promises(struct operations history)
             operation->committed = operation->returned;
     }
     follow_sessions(history, healings);
+    follow_reloads(history, healings);
     derive_floors(history);
     for_each_operation (mend, history) {
         if (verb_is(mend, "mend")) {

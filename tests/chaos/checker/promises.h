@@ -4,7 +4,7 @@
 
 #include "tests/chaos/checker/history.h"
 
-/* Fills in each operation's `disturbed`, `in_flood`, `late`, `committed` and `floor`. */
+/* Fills in each operation's `disturbed`, `near_reload`, `late`, `committed` and `floor`. */
 void derive_promises(struct operations history);
 
 /* Nothing hangs, only a fault on a member makes its operations fail, and the run ends healed. */

@@ -70,7 +70,7 @@ static void take_event(struct life *life, const struct operation *event, struct 
         return;
     if (life->heard.steps[cause])
         violation("one change raised its event twice", event, change);
-    else if (!event->in_flood)
+    else if (!event->near_reload)
         place_at(places, event->called, change);
     life->heard.steps[cause] = true;
 }
@@ -86,7 +86,7 @@ static void judge_silence(const struct life *life, const struct operation *liste
     if (verb_is(last, "remove") && !life->heard.at_all)
         for_each_operation (event, operations)
             if (event->called > last->called && strcmp(event->client, listen->client) == 0) {
-                if (event->in_flood)
+                if (event->near_reload)
                     return;
                 break;
             }
