@@ -126,7 +126,14 @@ int file_install(struct disk *disk, const char *from, const char *to)
         return file;
     int result = file_sync(disk, file);
     disk->operations->close(disk, file);
-    return result < 0 ? result : file_move(disk, from, to);
+    if (result < 0)
+        return result;
+    /* The old file is held open, so that none of it is freed while a crash could bring it back. */
+    int old = disk->operations->open(disk, to, DISK_READ);
+    result = file_move(disk, from, to);
+    if (old >= 0)
+        disk->operations->close(disk, old);
+    return result;
 }
 
 int file_replace(struct disk *disk, const char *name, struct slice bytes)

@@ -28,8 +28,7 @@ static bool write_frame(void *context, struct slice payload)
     writer->offset += writer->bytes.length;
     writer->bytes.length = 0;
     bool last = payload.length == 0;
-    if (writer->result == 0 &&
-        (last || writer->offset - writer->synced >= STORE_SNAPSHOT_SYNC_BYTES)) {
+    if (writer->result == 0 && (last || writer->offset - writer->synced >= STORE_STEP_BYTES)) {
         writer->result = file_sync(writer->disk, writer->file);
         writer->synced = writer->offset;
     }

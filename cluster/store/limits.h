@@ -35,10 +35,11 @@
 #define STORE_INDEX_STEP_BYTES (32 * 1024) /* between the places where reading can start */
 #define STORE_READ_AHEAD_BYTES (64 * 1024)
 
-/* A snapshot is synced as it grows, so that the log's syncs never wait behind much of it. */
-#define STORE_SNAPSHOT_SYNC_BYTES (4 * 1024 * 1024)
+/* A snapshot is written, copied and freed in synced steps, so that the log never waits for long. */
+#define STORE_STEP_BYTES (2 * 1024 * 1024)
 
-#define STORE_LARGE_FILE_BYTES (1024 * 1024) /* too slow to free in the log's way */
+#define STORE_LARGE_FILE_BYTES (1024 * 1024)     /* too slow to free in the log's way */
+#define STORE_HUGE_FILE_BYTES (16 * 1024 * 1024) /* too slow to free in one step */
 
 #define STORE_RETRY_US 100000           /* between tries of a write that found no room */
 #define STORE_SNAPSHOT_RETRY_US 1000000 /* after a snapshot that failed */

@@ -11,6 +11,7 @@
 #include "cluster/store/files.h"
 #include "cluster/store/image.h"
 #include "cluster/store/real_disk.h"
+#include "cluster/store/unlinked.h"
 #include "tools/cli/absolute_path.h"
 #include "tools/cli/admin_client.h"
 #include "tools/cli/command.h"
@@ -60,7 +61,7 @@ static bool copy_frames(struct image_reader *reader, FILE *file, const char *pat
             return cannot_write(path, failure);
         progress_add(frame->length);
         /* In steps, since the file may share a disk with the log. */
-        if (reader->ended || reader->frames.offset - synced >= STORE_SNAPSHOT_SYNC_BYTES) {
+        if (reader->ended || reader->frames.offset - synced >= STORE_STEP_BYTES) {
             if (fflush(file) != 0 || fsync(fileno(file)) < 0)
                 return cannot_write(path, failure);
             synced = reader->frames.offset;
@@ -96,12 +97,15 @@ static void save(struct image_reader *reader, const char *path)
     FILE *file = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
     if (file == NULL)
         fail("cannot write %s: %s", path, strerror(errno));
+    int older = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC); /* or the rename frees it at once */
     progress_begin("copying", reader->frames.size);
     if (!copy_frames(reader, file, path, &failure) ||
         !rename_durably(partial.data, path, &failure)) {
         unlink(partial.data);
         fail("%s", failure.message);
     }
+    if (older >= 0)
+        unlinked_close(older);
     progress_end();
     fclose(file);
     buffer_free(&partial);

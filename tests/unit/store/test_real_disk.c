@@ -4,10 +4,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cluster/store/real_disk.h"
+#include "cluster/store/unlinked.h"
 #include "engine/base/check.h"
 #include "tests/unit/store/rig.h"
 
@@ -126,6 +128,31 @@ static void a_copy_dies_with_its_parent(void **state)
     bench_open(bench);
 }
 
+/* Returns the size that is left, as seen through a descriptor that was opened with `flags`. */
+static off_t size_after_closing(int flags, bool named)
+{
+    char path[] = "/tmp/quorumfs-huge.XXXXXX";
+    struct stat status;
+    int file = mkstemp(path);
+    int witness = open(path, flags);
+    assert_int_equal(ftruncate(file, STORE_HUGE_FILE_BYTES), 0);
+    if (!named)
+        unlink(path);
+    unlinked_close(file);
+    assert_int_equal(fstat(witness, &status), 0);
+    close(witness);
+    unlink(path);
+    return status.st_size;
+}
+
+static void a_huge_file_is_cut_down_only_if_nobody_can_read_it(void **state)
+{
+    (void)state;
+    assert_int_equal(size_after_closing(O_PATH, false), STORE_STEP_BYTES);
+    assert_int_equal(size_after_closing(O_RDONLY, false), STORE_HUGE_FILE_BYTES);
+    assert_int_equal(size_after_closing(O_PATH, true), STORE_HUGE_FILE_BYTES);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -133,6 +160,7 @@ int main(void)
             a_copy_has_the_memory_of_that_moment_and_none_of_the_descriptors, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_copy_that_is_killed_has_failed, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_copy_dies_with_its_parent, set_up, tear_down),
+        cmocka_unit_test(a_huge_file_is_cut_down_only_if_nobody_can_read_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
