@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define PAGE_BYTES ((size_t)32 * 1024)
-#define REGION_BYTES (128 * PAGE_BYTES)
+/* Regions double up to this many times, so that a small pool is cheap to make. */
+#define REGION_DOUBLINGS 7
 
 /* A page holds blocks of one size, and is aligned so that a block leads to it. Places are offsets
  * from its start. */
@@ -26,6 +26,11 @@ static struct list *partial_of(struct pool *pool, size_t size)
     return &pool->partial[(size - 1) / POOL_STEP];
 }
 
+static size_t region_count(const struct pool *pool)
+{
+    return pool->regions.length / sizeof(char *);
+}
+
 void pool_init(struct pool *pool, size_t largest)
 {
     CHECK(largest <= POOL_LARGEST);
@@ -40,24 +45,24 @@ void pool_free(struct pool *pool)
     for (size_t i = 0; i < COUNT_OF(pool->partial); i++)
         CHECK(list_is_empty(&pool->partial[i]));
     char **regions = (void *)pool->regions.data;
-    for (size_t i = 0; i < pool->regions.length / sizeof *regions; i++)
+    for (size_t i = 0; i < region_count(pool); i++)
         free(regions[i]);
     buffer_free(&pool->regions);
 }
 
-static struct page *empty_page(struct pool *pool)
+void *pool_take_page(struct pool *pool)
 {
     if (!list_is_empty(&pool->empty))
         return CONTAINER_OF(list_pop(&pool->empty), struct page, link);
     if (pool->uncut_bytes == 0) {
-        char *region = reallocate(NULL, REGION_BYTES + PAGE_BYTES);
+        pool->uncut_bytes = POOL_PAGE_BYTES << MIN(region_count(pool), REGION_DOUBLINGS);
+        char *region = reallocate(NULL, pool->uncut_bytes + POOL_PAGE_BYTES);
         buffer_put(&pool->regions, slice_of((const void *)&region, sizeof region));
-        pool->uncut = region + PAGE_BYTES - (uintptr_t)region % PAGE_BYTES;
-        pool->uncut_bytes = REGION_BYTES;
+        pool->uncut = region + POOL_PAGE_BYTES - (uintptr_t)region % POOL_PAGE_BYTES;
     }
-    struct page *page = (void *)pool->uncut;
-    pool->uncut += PAGE_BYTES;
-    pool->uncut_bytes -= PAGE_BYTES;
+    char *page = pool->uncut;
+    pool->uncut += POOL_PAGE_BYTES;
+    pool->uncut_bytes -= POOL_PAGE_BYTES;
     return page;
 }
 
@@ -67,7 +72,7 @@ char *pool_take(struct pool *pool, size_t size)
         return reallocate(NULL, size);
     struct list *partial = partial_of(pool, size);
     if (list_is_empty(partial)) {
-        struct page *page = empty_page(pool);
+        struct page *page = pool_take_page(pool);
         *page = (struct page){.size = (uint16_t)rounded(size), .untouched = sizeof *page};
         list_append(partial, &page->link);
     }
@@ -78,7 +83,7 @@ char *pool_take(struct pool *pool, size_t size)
     else
         page->untouched += page->size;
     page->taken++;
-    if (page->given == 0 && page->untouched > PAGE_BYTES - page->size)
+    if (page->given == 0 && page->untouched > POOL_PAGE_BYTES - page->size)
         list_remove(&page->link);
     return block;
 }
@@ -89,7 +94,7 @@ void pool_give(struct pool *pool, char *block, size_t size)
         free(block);
         return;
     }
-    uint16_t place = (uintptr_t)block % PAGE_BYTES;
+    uint16_t place = (uintptr_t)block % POOL_PAGE_BYTES;
     struct page *page = (void *)(block - place);
     CHECK(page->size == rounded(size) && page->taken > 0);
     memcpy(block, &page->given, sizeof page->given);

@@ -8,6 +8,7 @@
 
 #define POOL_STEP 4
 #define POOL_LARGEST 256
+#define POOL_PAGE_BYTES ((size_t)32 * 1024)
 
 struct pool {
     size_t largest;
@@ -27,6 +28,9 @@ void pool_free(struct pool *pool);
 /* Never NULL, and not zeroed. No size may be 0. */
 char *pool_take(struct pool *pool, size_t size);
 void pool_give(struct pool *pool, char *block, size_t size);
+
+/* POOL_PAGE_BYTES, aligned and not zeroed, that last as long as the pool. */
+void *pool_take_page(struct pool *pool);
 
 /* As realloc. */
 char *pool_resize(struct pool *pool, char *block, size_t size, size_t new_size);

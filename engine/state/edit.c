@@ -153,7 +153,7 @@ struct node *edit_add_slot(struct tree *tree)
     CHECK(slot < UINT32_MAX);
     if (slot / SLOTS_PER_CHUNK == tree->chunk_count) {
         tree->chunks = reallocate(tree->chunks, (tree->chunk_count + 1) * sizeof(struct node *));
-        tree->chunks[tree->chunk_count++] = reallocate(NULL, SLOTS_PER_CHUNK * sizeof(struct node));
+        tree->chunks[tree->chunk_count++] = pool_take_page(&tree->pool);
     }
     struct node *node = state_slot(tree, slot);
     *node = (struct node){.id = slot + 1};

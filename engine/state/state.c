@@ -36,8 +36,6 @@ void tree_destroy(struct tree *tree)
     for (uint32_t slot = 0; slot < tree->ledger.slot_count; slot++)
         edit_free_parts(tree, state_slot(tree, slot));
     pool_free(&tree->pool);
-    for (size_t i = 0; i < tree->chunk_count; i++)
-        free(tree->chunks[i]);
     free(tree->chunks);
     table_for_each (link, &tree->acls)
         free(CONTAINER_OF(link, struct acl, link));

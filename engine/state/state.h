@@ -40,7 +40,7 @@ static inline struct node_extra *node_extra(const struct node *node)
 /* Nodes lie in numbered slots. An id is the slot's number plus one, with the count of the slot's
  * earlier tenants above it, so finding a node by id needs no table. A vacant slot has no `bytes`,
  * keeps its last id, and links to the next vacant one with `parent`. */
-#define SLOTS_PER_CHUNK 1024
+#define SLOTS_PER_CHUNK ((uint32_t)(POOL_PAGE_BYTES / sizeof(struct node)))
 
 /* The part of a tree that a trial puts back by copying. */
 struct ledger {
@@ -58,7 +58,7 @@ struct tree {
     struct ledger ledger;
     struct node **chunks;
     size_t chunk_count;
-    struct pool pool; /* for the nodes' bytes */
+    struct pool pool; /* for the chunks, and the nodes' bytes */
     struct table acls;
     struct list mortals; /* of the extras of TTL and container nodes */
     size_t mortal_count;
