@@ -110,6 +110,8 @@ size_t tree_count_below(const struct tree *tree, const struct node *top,
     size_t count = 0;
     for (; count < queue.length / sizeof(uint32_t); count++) {
         const uint32_t *slots = (const void *)queue.data;
+        if (count + FETCH_AHEAD < queue.length / sizeof *slots)
+            __builtin_prefetch(&state_slot(tree, slots[count + FETCH_AHEAD])->version);
         const struct node *node = state_slot(tree, slots[count]);
         if (node->has_extra && acl_allows_search(node->acl, caller))
             node_child_slots(node, &queue);

@@ -3,7 +3,6 @@
 #include "engine/state/state.h"
 
 #define SMALLEST_CAPACITY 4
-#define FETCH_AHEAD ((size_t)16)
 
 static struct children *children_of(const struct node *parent)
 {

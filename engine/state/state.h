@@ -42,6 +42,9 @@ static inline struct node_extra *node_extra(const struct node *node)
  * keeps its last id, and links to the next vacant one with `parent`. */
 #define SLOTS_PER_CHUNK ((uint32_t)(POOL_PAGE_BYTES / sizeof(struct node)))
 
+/* How many nodes ahead a long walk asks for memory, so that its cache misses overlap. */
+#define FETCH_AHEAD ((size_t)16)
+
 /* The part of a tree that a trial puts back by copying. */
 struct ledger {
     uint64_t digest;
