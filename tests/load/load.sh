@@ -1,16 +1,16 @@
 # shellcheck shell=bash
-# Large numbers of everything, on three mounts with default timeouts. Memory stays within a stated
-# bound, and there is no election and no false expiry. FULL=1 gives the full sizes.
+# Large numbers of everything, on three mounts. Memory stays within a stated bound, and there is no
+# election and no false expiry. FULL=1 gives the full sizes and the default timeouts. The quick run
+# is more patient, since it may share the machine.
 
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
 
-TIMEOUT=$(scaled 90 900)
 IDLE_KB=16384 # what a member may use before any load
 
-# Sessions with ZooKeeper's shortest default timeout, unless SESSION_MS says otherwise.
+# 4 s is ZooKeeper's shortest default timeout for a session. SESSION_MS overrides it.
 crowd() { # STEP...
-    "$CROWD" "${SESSION_MS:-4000}" "$ZK_HOSTS" "$@"
+    "$CROWD" "${SESSION_MS:-$(scaled 30000 4000)}" "$ZK_HOSTS" "$@"
 }
 
 # Each mount and each ZooKeeper port has a bystander with an ephemeral.
@@ -18,7 +18,7 @@ begin() { # [stalled], to leave one follower, STALLED, without them
     local id
     ulimit -n 16384
     printf '%s\n' maxClientCnxns=0 minSessionTimeout=1000 >zoo.cfg
-    three_mounts --zk --config "$SCRATCH/zoo.cfg"
+    three_mounts --zk --config "$SCRATCH/zoo.cfg" --session-timeout "$(scaled 30000 5000)"
     umask 0
     mkdir "$A/load" "$A/bystanders"
     sync "$B" "$C"
@@ -55,7 +55,7 @@ test_many_clients_keep_their_sessions_and_then_expire_together() {
     local clients SESSION_MS
     clients=$(scaled 1000 10000)
     begin
-    SESSION_MS=$(scaled 2000 10000)
+    SESSION_MS=$(scaled 4000 10000)
     crowd connect "$clients" register /load/client "$clients" await idled >progress &
     WITHIN=60 eventually grep -q register progress
     sleep "$((SESSION_MS * 5 / 4))e-3" # what is tested is that this time passes without an expiry

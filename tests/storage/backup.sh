@@ -2,7 +2,6 @@
 # backup, restore, verify and recover.
 # shellcheck source=tests/storage/common.bash
 source "$REPO/tests/storage/common.bash"
-TIMEOUT=$(scaled 60 300)
 
 attribute() { # NAME FILE
     getfattr --absolute-names --only-values -n "user.zk.$1" "$2"

@@ -2,7 +2,6 @@
 # Damaged files under real daemons. tests/unit/store/test_damage.c tries every offset.
 # shellcheck source=tests/storage/common.bash
 source "$REPO/tests/storage/common.bash"
-TIMEOUT=$(scaled 90 900)
 
 # Each takes FILE OFFSET.
 cut_at() { truncate -s "$2" "$1"; }
@@ -141,7 +140,7 @@ test_a_member_with_only_empty_files_repairs_itself() {
 
 test_a_leader_that_finds_its_log_damaged_still_brings_a_member_up_to_date() {
     local leading away
-    three_mounts
+    three_mounts --session-timeout 30000 # so that a busy machine does not change the leader
     leading=$(leader) away=$(others "$leading" | sed -n 1p)
     A=$(mount_of "$leading") DATA=$(data_of "$leading")
     kill_member "$away"

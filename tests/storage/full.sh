@@ -2,7 +2,6 @@
 # Data directories on small filesystems that really fill up.
 # shellcheck source=tests/storage/common.bash
 source "$REPO/tests/storage/common.bash"
-TIMEOUT=$(scaled 60 300)
 
 small_disk() { # ID MEGABYTES
     mkdir -p "$(data_of "$1")" "$(mount_of "$1")"
