@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cluster/store/unlinked.h"
 #include "engine/base/check.h"
 
 #define CHILD_NICENESS 5
@@ -56,7 +57,7 @@ static void close_files(void *context)
     int file;
     prctl(PR_SET_NAME, "quorumfs-close");
     while (read(jobs->to_close[0], &file, sizeof file) == sizeof file && file >= 0)
-        close(file);
+        unlinked_close(file);
 }
 
 void real_jobs_close(struct real_jobs *jobs, int file)
