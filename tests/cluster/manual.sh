@@ -1,14 +1,8 @@
 # shellcheck shell=bash
 # The commands on the pages about scripts run as they are written.
 
-run_page() { # PAGE
-    one_mount
-    mkdir -p checkout/tools
-    ln -s "$REPO/tools/examples" checkout/tools
-    sed -n '/^```sh$/,/^```$/{/^```/!p}' "$REPO/docs/$1" | sed "s|/mnt/q|$A|g" >page
-    HOME=$SCRATCH env -C checkout sh -e "$SCRATCH/page" >printed 2>complaints || fail "$(<complaints)"
-    assert holds complaints ''
-}
+# shellcheck source=tests/lib/manual.bash
+source "$REPO/tests/lib/manual.bash"
 
 test_the_recipes_page() {
     run_page recipes.md

@@ -34,10 +34,6 @@ together() { # [OPTION...]
     cd "$A"
 }
 
-attribute() { # NAME PATH
-    getfattr --absolute-names --only-values -n "user.zk.$1" "$2"
-}
-
 has_attribute() { # NAME PATH VALUE
     prints "$3" attribute "$1" "$2"
 }

@@ -1,11 +1,8 @@
 # shellcheck shell=bash
 # The commands on the pages about the filesystem run as they are written.
 
-run_page() { # PAGE
-    one_mount
-    sed -n '/^```sh$/,/^```$/{/^```/!p}' "$REPO/docs/$1" | sed "s|/mnt/q|$A|g" >page
-    sh -e page >printed
-}
+# shellcheck source=tests/lib/manual.bash
+source "$REPO/tests/lib/manual.bash"
 
 test_the_filesystem_page() {
     run_page filesystem.md

@@ -3,10 +3,6 @@
 # shellcheck source=tests/storage/common.bash
 source "$REPO/tests/storage/common.bash"
 
-attribute() { # NAME FILE
-    getfattr --absolute-names --only-values -n "user.zk.$1" "$2"
-}
-
 test_a_restore_keeps_stats_acls_and_counters_and_ends_sessions() {
     local before cluster last
     one_mount
