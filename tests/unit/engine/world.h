@@ -1,14 +1,8 @@
 /* A tree to test, with short ways to change it and to see what came of that. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "engine/apply.h"
+#include "tests/unit/unit.h"
 
 struct world {
     struct tree *tree;

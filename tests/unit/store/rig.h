@@ -2,15 +2,9 @@
  * its zxid, so any record that is read can be checked. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "cluster/store/store.h"
 #include "tests/sim/disk.h"
+#include "tests/unit/unit.h"
 
 struct rig {
     struct disk *disk;
