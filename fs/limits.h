@@ -16,7 +16,6 @@
 #define LOCK_TICK_MS 250
 
 #define REQUESTS_PER_TURN 64
-#define POLL_AFTER_REQUEST_NS 50000
 
 #define EARLY_BIRTH_MS 100 /* a new file that stays open and unwritten appears empty */
 #define RECENT_VALUES 4    /* of an open file, kept for readers that trust fstat() */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cluster/net/linger.h"
+
 /* Work that always leaves more, such as sending a snapshot to a member that takes it as fast as it
  * is read, must not keep the loop from its sockets. */
 #define PASSES_PER_TURN 4
@@ -12,6 +14,8 @@ struct loop {
     uv_idle_t hurry; /* while it is active, the loop looks for events without waiting */
     struct list deferred;
     struct deferred *every_turn;
+    bool lingers;
+    struct lingering linger;
 };
 
 static void end_hurry(uv_idle_t *hurry)
@@ -37,6 +41,8 @@ static void end_turn(uv_prepare_t *handle)
         }
     }
     uv_unref((uv_handle_t *)handle);
+    if (loop->lingers)
+        linger_for_event(&loop->linger, &loop->uv);
 }
 
 uv_loop_t *loop_create(void)
@@ -61,6 +67,12 @@ void loop_destroy(uv_loop_t *uv)
     uv_run(uv, UV_RUN_DEFAULT);
     CHECK(uv_loop_close(uv) == 0);
     free(loop);
+}
+
+void loop_allow_lingering(uv_loop_t *uv)
+{
+    struct loop *loop = uv->data;
+    loop->lingers = true;
 }
 
 void loop_defer(uv_loop_t *uv, struct deferred *deferred)

@@ -18,6 +18,9 @@ uv_loop_t *loop_create(void);
 /* Runs the loop until every handle has finished closing, and frees it. */
 void loop_destroy(uv_loop_t *loop);
 
+/* Lets the loop spend CPU time to answer sooner: see linger.h. */
+void loop_allow_lingering(uv_loop_t *loop);
+
 /* Runs `deferred` once, in order of asking, before the loop next waits. Asking again before then
  * does nothing. What deferred work defers runs in the same turn. */
 void loop_defer(uv_loop_t *loop, struct deferred *deferred);

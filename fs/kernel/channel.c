@@ -72,13 +72,6 @@ bool channel_create(struct fs *fs, struct failure *failure)
                        fs->options.mount_options);
 }
 
-static void spin(uv_idle_t *idle)
-{
-    struct fs *fs = idle->data;
-    if (uv_hrtime() >= fs->channel.spin_until)
-        uv_idle_stop(idle);
-}
-
 static void serve(struct fs *fs)
 {
     struct channel *channel = &fs->channel;
@@ -91,14 +84,11 @@ static void serve(struct fs *fs)
     }
 }
 
-/* Requests come in runs, and waking up for the next costs more than serving it. So it polls for a
- * moment, here and then between turns. But not during a commit, which may need this core. */
 static void read_requests(uv_poll_t *poll, int status, int events)
 {
     (void)events;
     struct fs *fs = poll->data;
     struct channel *channel = &fs->channel;
-    uint64_t turn_ends = uv_hrtime() + POLL_AFTER_REQUEST_NS;
     for (int count = 0; count < REQUESTS_PER_TURN && channel->open;) {
         int size = fuse_session_receive_buf(channel->session, &channel->request);
         if (size > 0) {
@@ -106,15 +96,9 @@ static void read_requests(uv_poll_t *poll, int status, int events)
             count++;
         } else if (status != 0 || (size != -EAGAIN && size != -EINTR)) {
             fs_stop(fs); /* unmounted from outside */
-        } else if (fs->calls.in_flight > 0 || uv_hrtime() >= turn_ends) {
+        } else {
             break;
         }
-    }
-    if (channel->open && fs->calls.in_flight > 0) {
-        uv_idle_stop(&channel->spin);
-    } else if (channel->open) {
-        channel->spin_until = uv_hrtime() + POLL_AFTER_REQUEST_NS;
-        uv_idle_start(&channel->spin, spin);
     }
 }
 
@@ -145,9 +129,7 @@ bool channel_open(struct fs *fs, struct failure *failure)
         return false;
     }
     CHECK(uv_poll_init(fs->loop, &channel->poll, fuse_session_fd(channel->session)) == 0);
-    uv_idle_init(fs->loop, &channel->spin);
     channel->poll.data = fs;
-    channel->spin.data = fs;
     channel->open = true;
     channel->was_open = true;
     uv_poll_start(&channel->poll, UV_READABLE, read_requests);
@@ -161,7 +143,6 @@ void channel_close(struct fs *fs)
         return;
     channel->open = false;
     uv_close((uv_handle_t *)&channel->poll, NULL);
-    uv_close((uv_handle_t *)&channel->spin, NULL);
     fuse_session_exit(channel->session);
     fuse_session_unmount(channel->session);
 }

@@ -12,8 +12,6 @@ struct channel {
     struct fuse_session *session;
     struct fuse_buf request;
     uv_poll_t poll;
-    uv_idle_t spin;
-    uint64_t spin_until;
     bool open;
     bool was_open;
     bool greeted; /* the kernel's INIT has been answered */

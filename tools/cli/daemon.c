@@ -150,6 +150,7 @@ static int run_daemon(struct daemon *daemon)
 {
     struct failure failure;
     daemon->loop = loop_create();
+    loop_allow_lingering(daemon->loop);
     watch_signals(daemon);
     if (!(daemon->settings.ensemble.count > 0 ? start_client : start_member)(daemon, &failure))
         fail("%s", failure.message);

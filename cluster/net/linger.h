@@ -1,0 +1,16 @@
+/* Looking for the next event for a moment, instead of sleeping. Waking an idle core costs more than
+ * serving most requests, so this pays while events follow each other closely, and only then. */
+#pragma once
+
+#include <stdint.h>
+#include <uv.h>
+
+/* Zero it to begin. */
+struct lingering {
+    uint64_t last_turn_ns;
+    uint64_t close_turns; /* in a row */
+    uint64_t rest_until_ns;
+};
+
+/* Call it at the end of each turn. Returns when the loop has an event, or may as well sleep. */
+void linger_for_event(struct lingering *linger, uv_loop_t *loop);
