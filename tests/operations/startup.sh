@@ -41,6 +41,17 @@ test_a_bad_option_is_one_line_that_quotes_it() {
     assert_refused 1 'neither a quorumfs mount nor' status m
 }
 
+test_a_mount_that_another_covers_is_not_found() {
+    one_mount
+    mount -t tmpfs tmpfs mnt
+    assert_refused 1 'mnt/1' status mnt/1
+    mkdir mnt/1
+    assert_refused 1 'neither a quorumfs mount nor' status mnt/1
+    assert_refused 1 'not on a quorumfs mount' wait --exists mnt/1/file
+    umount mnt
+    assert quorumfs status mnt/1
+}
+
 test_a_missing_or_unsafe_key_is_refused() {
     mkdir m
     local member=(mount m --data d --id 1 --peers '1=127.0.0.1:2888,2=127.0.0.2:2888')

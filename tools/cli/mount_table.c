@@ -1,15 +1,27 @@
 #include "tools/cli/mount_table.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "engine/path.h"
 #include "tools/cli/absolute_path.h"
 
 #define MOUNT_TABLE "/proc/self/mounts"
 #define MOUNT_TYPE "fuse.quorumfs"
+
+/* The table also lists mounts that one further up has covered. The flag keeps the kernel from
+ * asking the daemon, which may be dead or frozen. */
+static bool is_covered(const char *mount_point)
+{
+    struct statx facts;
+    if (statx(AT_FDCWD, mount_point, AT_STATX_DONT_SYNC, 0, &facts) != 0)
+        return errno == ENOENT || errno == ENOTDIR;
+    return (facts.stx_attributes_mask & ~facts.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
 
 bool mount_table_find(const char *path, struct mount_entry *entry, struct failure *failure)
 {
@@ -25,7 +37,7 @@ bool mount_table_find(const char *path, struct mount_entry *entry, struct failur
     bool found = false;
     for (const struct mntent *mount; (mount = getmntent(table)) != NULL;) {
         if (!path_within(slice_text(absolute), slice_text(mount->mnt_dir)) ||
-            strlen(mount->mnt_dir) < longest)
+            strlen(mount->mnt_dir) < longest || is_covered(mount->mnt_dir))
             continue;
         longest = strlen(mount->mnt_dir);
         found = strcmp(mount->mnt_type, MOUNT_TYPE) == 0;
