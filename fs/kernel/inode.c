@@ -218,6 +218,7 @@ static void free_inode(struct inode *inode)
     list_remove(&inode->stale_link);
     list_remove(&inode->in_mount);
     values_clear(inode);
+    buffer_free(&inode->refused);
     free(inode->name);
     free(inode);
 }

@@ -49,8 +49,8 @@ struct inode {
     bool attributes_cached;
     bool entry_stale;
     bool retired_in_cache;
-    bool moved;    /* by another host, and not looked up since the kernel was told */
-    pid_t refused; /* the thread that last got ESTALE */
+    bool moved;            /* by another host, and not looked up since the kernel was told */
+    struct buffer refused; /* of pid_t: the threads that got ESTALE since it lost its name */
     uint64_t attributes_until;
     uint64_t entry_until;
     uint64_t name_lost_at; /* when a name last left this directory without the kernel's knowing */

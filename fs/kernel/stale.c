@@ -66,7 +66,7 @@ void stale_entry(struct fs *fs, struct inode *inode, bool retire)
     inode->parent->name_lost_at = now;
     inode->plain &= !retire;
     inode->moved = !retire;
-    inode->refused = -1;
+    inode->refused.length = 0;
     if (now < inode->entry_until) {
         inode->entry_stale = true;
         inode->retired_in_cache = retire && inode->type == S_IFREG;
@@ -132,6 +132,21 @@ static bool refuse_unless_retried(struct fs *fs, const struct inode *inode, pid_
     return true;
 }
 
+static bool was_refused(const struct inode *inode, pid_t thread)
+{
+    const pid_t *threads = (const void *)inode->refused.data;
+    for (size_t i = 0; i < inode->refused.length / sizeof thread; i++) {
+        if (threads[i] == thread)
+            return true;
+    }
+    return false;
+}
+
+static void note_refusal(struct inode *inode, pid_t thread)
+{
+    buffer_put(&inode->refused, slice_of(&thread, sizeof thread));
+}
+
 static bool may_have_come_by_lost_name(struct inode *inode, pid_t thread)
 {
     if (inode->plain || !list_is_empty(&inode->handles) || inode->listings > 0)
@@ -140,9 +155,10 @@ static bool may_have_come_by_lost_name(struct inode *inode, pid_t thread)
     if (inode->retired_in_cache)
         return true;
     /* One who comes back is inside the directory, and has no name to look up again. */
-    bool first = inode->refused != thread;
-    inode->refused = thread;
-    return inode->entry_stale && first;
+    if (!inode->entry_stale || was_refused(inode, thread))
+        return false;
+    note_refusal(inode, thread);
+    return true;
 }
 
 bool stale_refuses(struct fs *fs, struct inode *inode, pid_t thread)
@@ -154,7 +170,7 @@ bool stale_refuses_open(struct fs *fs, struct inode *inode, pid_t thread, bool w
 {
     bool moved = writes && stale_refuses_writer(inode, thread);
     if (moved)
-        inode->refused = thread;
+        note_refusal(inode, thread);
     bool lost = moved || inode->retired_in_cache || may_have_come_by_lost_name(inode, thread);
     if (lost && refuse_unless_retried(fs, inode, thread))
         return true;
@@ -165,7 +181,7 @@ bool stale_refuses_open(struct fs *fs, struct inode *inode, pid_t thread, bool w
 
 bool stale_refuses_writer(const struct inode *inode, pid_t thread)
 {
-    return inode->moved && inode->refused != thread;
+    return inode->moved && !was_refused(inode, thread);
 }
 
 static void tick(uv_timer_t *timer)

@@ -53,6 +53,19 @@ static struct inode *find(fuse_req_t request, struct inode *parent, const struct
     return inode_flagged(fs, parent, spelling, &name->flags, node->id, node_file_type(node));
 }
 
+/* The kernel does not repeat a mkdir whose last lookup gets ESTALE. So a lookup in a deleted
+ * directory is refused only if its path now leads elsewhere. */
+static bool is_simply_deleted(struct fs *fs, const struct inode *directory)
+{
+    if (inode_node(fs, directory) != NULL)
+        return false;
+    while (inode_node(fs, directory->parent) == NULL)
+        directory = directory->parent;
+    struct name name;
+    return inode_parse_name(fs, directory->parent, directory->name, &name) == 0 &&
+           tree_child(fs_tree(fs), inode_node(fs, directory->parent), name.real) == NULL;
+}
+
 static int look_up(fuse_req_t request, struct inode *parent, const char *spelling,
                    struct inode **found)
 {
@@ -68,7 +81,8 @@ static int look_up(fuse_req_t request, struct inode *parent, const char *spellin
         return 0;
     }
     if (error == 0)
-        error = inode_check(request, parent);
+        error =
+            is_simply_deleted(fs, parent) ? fs_check_readable(fs) : inode_check(request, parent);
     const struct node *directory = inode_node(fs, parent);
     if (error == 0 && directory != NULL && node_is_unreadable(directory))
         error = EACCES;

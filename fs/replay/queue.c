@@ -231,7 +231,8 @@ void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct
     struct job *job = add_job(fs, REPLAY_RENAME, inode);
     set_name(fs, &job->at, from, inode);
     set_name(fs, &job->to, to, replaced);
-    job->arrives = inode->type == S_IFDIR && inode->lookups > 0 && from.directory != to.directory;
+    /* Even if the kernel does not know it yet: the replay itself will show it at the old name. */
+    job->arrives = inode->type == S_IFDIR && from.directory != to.directory;
     to.directory->arrivals += job->arrives;
 }
 

@@ -117,5 +117,6 @@ test_nothing_hangs_while_all_hosts_shuffle_the_same_names() {
     done
     await "${jobs[@]}"
     assert_same_trees "$A" "$B" "$C"
-    refute grep -E 'Input/output|Stale|timed out|Host is down|Transport' errors
+    # ESTALE may come: see the errors in docs/filesystem.md. mount/caches.sh has where it may not.
+    refute grep -E 'Input/output|timed out|Host is down|Transport' errors
 }

@@ -121,6 +121,47 @@ test_a_working_directory_that_another_host_deletes_is_simply_empty() {
     kill -CONT "$(replayer_of 2)"
 }
 
+# No mkdir takes @version, so the directory stays empty. Its full name keeps it in the cache.
+test_many_in_a_directory_that_another_host_deletes_hear_only_that_it_is_gone() {
+    together
+    local round rounds names jobs
+    rounds=$(seq "$(scaled 5 100)")
+    for round in $rounds; do mkdir -p "$round/d"; done
+    sync "$B"
+    await_cacheable "$B"/*/d
+    for round in $rounds; do
+        names=({"$B/$round/d",.}/{1..10}@version=1) jobs=()
+        : >"$SCRATCH/errors"
+        for _ in 1 2 3 4; do
+            cd "$B/$round/d"
+            while [ -d "$B/$round/d" ]; do mkdir "${names[@]}" || true; done 2>>"$SCRATCH/errors" &
+            jobs+=($!)
+        done
+        eventually grep -q Invalid "$SCRATCH/errors"
+        rmdir "$A/$round/d"
+        await "${jobs[@]}"
+        refute grep -a Stale "$SCRATCH/errors"
+    done
+}
+
+# The replay shows the directory at its old name, while the reader wants it at the new one.
+test_a_directory_that_was_never_looked_up_arrives_without_an_error() {
+    together
+    local round rounds jobs=()
+    rounds=$(seq "$(scaled 400 3000)")
+    mkdir from to
+    for round in $rounds; do mkdir "from/$round"; done
+    sync "$B" "$B"/{from,to}
+    for round in $rounds; do
+        until cd "$B/to/$round"; do :; done
+        for _ in {1..20}; do cd "$B/to/$round" || true; done
+    done 2>"$SCRATCH/errors" &
+    jobs+=($!)
+    for round in $rounds; do mv "from/$round" to; done
+    await "${jobs[@]}"
+    refute grep Stale "$SCRATCH/errors"
+}
+
 test_a_chmod_reaches_the_file_that_replaced_an_open_one() {
     together
     touch f new
