@@ -98,6 +98,7 @@ test_nothing_hangs_while_all_hosts_shuffle_the_same_names() {
     jobs=()
     shuffle() {
         local names=(a b c a/a a/b b/a b/c c/a/b) one other
+        umask 077 # over --connect mv copies, and other mounts would see its chmod late
         for _ in $(seq "$(scaled 60 2500)"); do
             one=${names[RANDOM % 8]} other=${names[RANDOM % 8]}
             case $((RANDOM % 8)) in
