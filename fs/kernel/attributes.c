@@ -138,8 +138,8 @@ void describe_entry(fuse_req_t request, struct inode *inode, const struct inode 
     inode->lookups++;
     if (replaying)
         return;
-    stale_found(fs, inode, fuse_req_ctx(request)->pid);
     inode->moved &= replay_is_pending(fs, found_in, inode->name) || inode->entry_stale;
+    stale_found(fs, inode, fuse_req_ctx(request)->pid);
 }
 
 bool reply_entry(fuse_req_t request, struct inode *inode, const struct inode *found_in,

@@ -50,7 +50,7 @@ struct inode {
     bool entry_stale;
     bool retired_in_cache;
     bool moved;            /* by another host, and not looked up since the kernel was told */
-    struct buffer refused; /* of pid_t: the threads that got ESTALE since it lost its name */
+    struct buffer refused; /* of pid_t: the threads that need no more ESTALE for its lost name */
     uint64_t attributes_until;
     uint64_t entry_until;
     uint64_t name_lost_at; /* when a name last left this directory without the kernel's knowing */
@@ -114,6 +114,9 @@ void inode_remember(struct inode *inode, const struct node *node);
 
 /* NULL if it has none, or no longer. */
 const struct node *inode_node(const struct fs *fs, const struct inode *inode);
+
+/* The node that has its name now, or NULL. */
+const struct node *inode_successor(const struct fs *fs, const struct inode *inode);
 
 /* The flags of an OP_SET_DATA through it. */
 uint32_t inode_write_flags(const struct inode *inode);

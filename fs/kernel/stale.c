@@ -115,23 +115,6 @@ void stale_expose_all(struct fs *fs)
         expose(fs, CONTAINER_OF(link, struct inode, stale_link));
 }
 
-void stale_found(struct fs *fs, const struct inode *inode, pid_t thread)
-{
-    if (thread == fs->stale.retrying)
-        fs->stale.found = inode;
-}
-
-static bool refuse_unless_retried(struct fs *fs, const struct inode *inode, pid_t thread)
-{
-    if (thread == 0 || thread == fs->replay.pid)
-        return true;
-    if (thread == fs->stale.retrying && inode == fs->stale.found)
-        return false;
-    fs->stale.retrying = thread;
-    fs->stale.found = NULL;
-    return true;
-}
-
 static bool was_refused(const struct inode *inode, pid_t thread)
 {
     const pid_t *threads = (const void *)inode->refused.data;
@@ -145,6 +128,35 @@ static bool was_refused(const struct inode *inode, pid_t thread)
 static void note_refusal(struct inode *inode, pid_t thread)
 {
     buffer_put(&inode->refused, slice_of(&thread, sizeof thread));
+}
+
+static void excuse_writer(struct inode *inode, pid_t thread)
+{
+    if (inode != NULL && stale_refuses_writer(inode, thread))
+        note_refusal(inode, thread);
+}
+
+void stale_found(struct fs *fs, struct inode *inode, pid_t thread)
+{
+    if (!inode->entry_stale) /* then this thread can no longer come by the old name */
+        excuse_writer(inode, thread);
+    if (thread == fs->stale.retrying)
+        fs->stale.found = inode;
+}
+
+static bool refuse_unless_retried(struct fs *fs, const struct inode *inode, pid_t thread)
+{
+    if (thread == 0 || thread == fs->replay.pid)
+        return true;
+    if (thread == fs->stale.retrying && inode == fs->stale.found)
+        return false;
+    fs->stale.retrying = thread;
+    fs->stale.found = NULL;
+    /* Its last try leads to what was moved here, whoever else is refused meanwhile. */
+    const struct node *successor = inode_successor(fs, inode);
+    if (successor != NULL)
+        excuse_writer(inode_find(fs, successor->id, INODE_NODE), thread);
+    return true;
 }
 
 static bool may_have_come_by_lost_name(struct inode *inode, pid_t thread)

@@ -65,7 +65,7 @@ bool stale_refuses_writer(const struct inode *inode, pid_t thread);
 bool stale_refuses_open(struct fs *fs, struct inode *inode, pid_t thread, bool writes);
 
 /* The thread has looked the inode up. */
-void stale_found(struct fs *fs, const struct inode *inode, pid_t thread);
+void stale_found(struct fs *fs, struct inode *inode, pid_t thread);
 
 /* True if the call's answer has to wait. It is then sent with call_send. */
 bool stale_hold_back(struct call *call);

@@ -61,9 +61,7 @@ static bool is_simply_deleted(struct fs *fs, const struct inode *directory)
         return false;
     while (inode_node(fs, directory->parent) == NULL)
         directory = directory->parent;
-    struct name name;
-    return inode_parse_name(fs, directory->parent, directory->name, &name) == 0 &&
-           tree_child(fs_tree(fs), inode_node(fs, directory->parent), name.real) == NULL;
+    return inode_successor(fs, directory) == NULL;
 }
 
 static int look_up(fuse_req_t request, struct inode *parent, const char *spelling,

@@ -162,6 +162,29 @@ test_a_directory_that_was_never_looked_up_arrives_without_an_error() {
     refute grep Stale "$SCRATCH/errors"
 }
 
+# Each writer is refused the old file, and must not be refused the new one for having moved.
+test_writers_that_retry_together_reach_the_files_that_replaced_theirs() {
+    together
+    local cached file name jobs
+    mkdir -p {old,both}/new
+    touch {old,both}/{.,new}/{a..h}{1..6}
+    sync "$B"
+    await_cacheable "$B/both/new/h6"
+    for cached in old both; do
+        kill -STOP "$(replayer_of 2)"
+        stat "$B/$cached"/{a..h}{1..6} >/dev/null
+        [ $cached = old ] || stat "$B/$cached"/new/* >/dev/null
+        mv "$cached"/new/* "$cached"
+        jobs=()
+        for name in {a..h}; do
+            for file in "$B/$cached/$name"{1..6}; do true >>"$file" || exit; done &
+            jobs+=($!)
+        done
+        await "${jobs[@]}"
+        kill -CONT "$(replayer_of 2)"
+    done
+}
+
 test_a_chmod_reaches_the_file_that_replaced_an_open_one() {
     together
     touch f new
