@@ -189,6 +189,7 @@ static _Noreturn void guard_main(struct watch *watch, int lock)
     set_end(watch, watch->lease.ends_ms);
     pthread_t renewer;
     CHECK(pthread_create(&renewer, NULL, renew, watch) == 0);
+    pthread_detach(renewer);
 
     pid_t group = receive_word(watch->socket, 0);
     if (group > 0) {

@@ -82,6 +82,7 @@ static int run(const struct arguments *arguments)
     pid_t child = child_start(arguments->child, NULL, NULL);
     pthread_t keeper;
     CHECK(pthread_create(&keeper, NULL, keep_registered, &registration) == 0);
+    pthread_detach(keeper);
     int status = child_wait(child, 0);
     withdraw(&registration);
     exit_like(status);
