@@ -16,6 +16,7 @@
 #define LOCK_TICK_MS 250
 
 #define REQUESTS_PER_TURN 64
+#define RETRY_SLOTS 61 /* for threads that got ESTALE, by their id: see kernel/stale.h */
 
 #define EARLY_BIRTH_MS 100 /* a new file that stays open and unwritten appears empty */
 #define RECENT_VALUES 4    /* of an open file, kept for readers that trust fstat() */

@@ -30,7 +30,7 @@ void stale_send_answers(struct fs *fs)
 bool stale_hold_back(struct call *call)
 {
     struct fs *fs = call->fs;
-    fs->stale.retrying = 0;
+    memset(fs->stale.retrying, 0, sizeof fs->stale.retrying);
     if (!stale_is_exposed(fs) || fs->stopping)
         return false;
     call->deadline = clock_monotonic_ms() + STALE_LONGEST_MS;
@@ -101,8 +101,10 @@ void stale_entry_dropped(struct fs *fs, struct inode *inode)
 
 void stale_forget(struct fs *fs, struct inode *inode)
 {
-    if (fs->stale.found == inode)
-        fs->stale.found = NULL;
+    for (size_t slot = 0; slot < RETRY_SLOTS; slot++) {
+        if (fs->stale.found[slot] == inode)
+            fs->stale.found[slot] = NULL;
+    }
     inode->entry_stale = false;
     inode->attributes_cached = false;
     inode->entry_until = 0;
@@ -140,18 +142,19 @@ void stale_found(struct fs *fs, struct inode *inode, pid_t thread)
 {
     if (!inode->entry_stale) /* then this thread can no longer come by the old name */
         excuse_writer(inode, thread);
-    if (thread == fs->stale.retrying)
-        fs->stale.found = inode;
+    if (thread == fs->stale.retrying[thread % RETRY_SLOTS])
+        fs->stale.found[thread % RETRY_SLOTS] = inode;
 }
 
 static bool refuse_unless_retried(struct fs *fs, const struct inode *inode, pid_t thread)
 {
     if (thread == 0 || thread == fs->replay.pid)
         return true;
-    if (thread == fs->stale.retrying && inode == fs->stale.found)
+    if (thread == fs->stale.retrying[thread % RETRY_SLOTS] &&
+        inode == fs->stale.found[thread % RETRY_SLOTS])
         return false;
-    fs->stale.retrying = thread;
-    fs->stale.found = NULL;
+    fs->stale.retrying[thread % RETRY_SLOTS] = thread;
+    fs->stale.found[thread % RETRY_SLOTS] = NULL;
     /* Its last try leads to what was moved here, whoever else is refused meanwhile. */
     const struct node *successor = inode_successor(fs, inode);
     if (successor != NULL)
@@ -186,8 +189,8 @@ bool stale_refuses_open(struct fs *fs, struct inode *inode, pid_t thread, bool w
     bool lost = moved || inode->retired_in_cache || may_have_come_by_lost_name(inode, thread);
     if (lost && refuse_unless_retried(fs, inode, thread))
         return true;
-    if (thread == fs->stale.retrying)
-        fs->stale.retrying = 0;
+    if (thread == fs->stale.retrying[thread % RETRY_SLOTS])
+        fs->stale.retrying[thread % RETRY_SLOTS] = 0;
     return false;
 }
 

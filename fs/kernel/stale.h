@@ -28,8 +28,8 @@ struct stale {
     struct list calls;   /* whose answers are held back */
     /* The kernel tries a refused call only once more, so what it then looks up is never refused,
      * even if it is lost at once. That lasts until the next answer that must show the past. */
-    pid_t retrying;
-    const struct inode *found; /* by that thread */
+    pid_t retrying[RETRY_SLOTS];
+    const struct inode *found[RETRY_SLOTS]; /* by that thread */
     uv_timer_t timer;
 };
 
