@@ -30,17 +30,17 @@ static void finish_rename(struct call *call, int error, const struct result *res
     call_reply(call, result != NULL && result->error == ERROR_UNSUPPORTED ? EXDEV : error);
 }
 
-/* sed -i and rsync replace .data as they would a file. The version ties the copy to the delete. */
+/* sed -i and rsync replace .data as they would a file. That copies the value out from under its
+ * ACL, so the caller must be able to read it. The version ties the copy to that check. */
 static int describe_move_to_data(const struct node *source, const struct side *from,
-                                 const struct side *to, struct op ops[2])
+                                 const struct side *to, struct op ops[3])
 {
     if (source == NULL || node_file_type(source) != S_IFREG)
         return source == NULL ? ENOENT : EINVAL;
-    ops[0] = entry_guard((struct op){OP_DELETE, OP_VERSIONED | OP_ONLY_FILE,
-                                     .target = {from->parent->node, from->name.real},
-                                     .version = source->version},
-                         &from->name);
-    ops[1] = entry_guard((struct op){OP_SET_DATA, OP_MTIME | OP_ONLY_DIRECTORY,
+    struct address address = {from->parent->node, from->name.real};
+    ops[0] = (struct op){OP_CHECK, OP_VERSIONED, address, .version = source->version};
+    ops[1] = entry_guard((struct op){OP_DELETE, OP_ONLY_FILE, .target = address}, &from->name);
+    ops[2] = entry_guard((struct op){OP_SET_DATA, OP_MTIME | OP_ONLY_DIRECTORY,
                                      .target.base = to->parent->node, .data = node_data(source),
                                      .mtime = source->mtime},
                          &to->name);
@@ -89,7 +89,7 @@ static void submit_rename(struct call *call, const struct side *from, const stru
     else if (entry_is_plain(from->parent, &from->name))
         call->raised = RAISED_ALL;
 
-    struct op ops[2];
+    struct op ops[3];
     bool to_data = to->name.kind == NAME_DATA;
     int error = to_data ? describe_move_to_data(node, from, to, ops)
                         : describe_move(call, from, to, renaming, ops);
@@ -100,7 +100,7 @@ static void submit_rename(struct call *call, const struct side *from, const stru
     if (!to_data && (flags & RENAME_NOREPLACE))
         ops[1].flags |= OP_NO_REPLACE;
     size_t first = ops[0].flags & OP_VERSIONED ? 0 : 1;
-    call_submit(call, ops + first, 2 - first, finish_rename, renaming);
+    call_submit(call, ops + first, (to_data ? 3 : 2) - first, finish_rename, renaming);
 }
 
 void serve_rename(fuse_req_t request, fuse_ino_t parent, const char *spelling,

@@ -46,6 +46,18 @@ test_a_chmod_elsewhere_closes_what_was_cached() {
     assert_fails denied as_user 1002 inotifywait -t 1 "$B/d/inner"
 }
 
+test_moving_a_private_file_onto_data_does_not_reveal_it() {
+    alone
+    chmod 777 .
+    install -m 600 <(echo secret) private
+    as_user 1002 mkdir mine
+    assert_fails denied as_user 1002 mv -T private mine/.data
+    assert is_gone mine/.data
+    assert holds private secret
+    as_user 1002 sh -c 'echo own >own && mv -T own mine/.data'
+    assert holds mine/.data own
+}
+
 test_new_nodes_take_their_makers_identity() {
     alone
     install -d -m 2777 -g 2000 shared
