@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cluster/random.h"
+#include "cluster/base/random.h"
 #include "fs/kernel/changes.h"
 #include "fs/operations/operations.h"
 #include "fs/state.h"

@@ -1,7 +1,7 @@
 /* The state of one mount, which all of fs/ shares. Only the loop's thread touches it. */
 #pragma once
 
-#include "cluster/clock.h"
+#include "cluster/base/clock.h"
 #include "fs/files/handle.h"
 #include "fs/fs.h"
 #include "fs/kernel/channel.h"

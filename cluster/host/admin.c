@@ -6,8 +6,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "cluster/base/json.h"
 #include "cluster/host/session_list.h"
-#include "cluster/json.h"
 #include "cluster/net/acceptor.h"
 #include "cluster/net/connection.h"
 

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "cluster/clock.h"
+#include "cluster/base/clock.h"
+#include "cluster/base/random.h"
 #include "cluster/host/admin.h"
 #include "cluster/peer/peers.h"
-#include "cluster/random.h"
 #include "cluster/store/real_disk.h"
 
 struct host {

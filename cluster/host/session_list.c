@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "cluster/json.h"
+#include "cluster/base/json.h"
 
 #define LISTED_SESSIONS 1000
 #define LISTED_HOLDS 5000

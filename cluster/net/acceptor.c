@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 
 #define ACCEPTS_IN_A_TURN 64
 #define PAUSE_MS 100

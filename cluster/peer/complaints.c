@@ -1,6 +1,6 @@
 #include "cluster/peer/complaints.h"
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "engine/base/buffer.h"
 
 #define QUIET_MS 60000

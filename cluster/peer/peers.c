@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
+#include "cluster/base/random.h"
+#include "cluster/base/report.h"
 #include "cluster/net/acceptor.h"
 #include "cluster/net/lookup.h"
 #include "cluster/peer/complaints.h"
 #include "cluster/peer/link.h"
-#include "cluster/random.h"
-#include "cluster/report.h"
 #include "engine/base/table.h"
 
 #define CALLER_LIMIT 64 /* connections dialled in that are no member's link yet */

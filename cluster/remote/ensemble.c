@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cluster/base/text.h"
 #include "cluster/remote/limits.h"
-#include "cluster/text.h"
 #include "engine/base/check.h"
 #include "engine/path.h"
 

@@ -1,9 +1,9 @@
 /* Sending the first job's plan, and making sense of the reply or of its loss. */
 #include <inttypes.h>
 
+#include "cluster/base/report.h"
 #include "cluster/remote/internal.h"
 #include "cluster/remote/limits.h"
-#include "cluster/report.h"
 
 /* Of a multi, beyond its operations: the xid, the type and the end of the list. */
 #define MULTI_FRAME_BYTES 17

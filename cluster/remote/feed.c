@@ -104,7 +104,7 @@ void feed_take_event(struct remote *remote, const struct zk_message *event)
         feed_look(remote, place_parent(event->path), DEPTH_NODE);
 }
 
-static void show_run(struct remote *remote, uint64_t end)
+static void apply_run(struct remote *remote, uint64_t end)
 {
     struct feed *feed = &remote->feed;
     while (!list_is_empty(&feed->entries) && entry_of(feed->entries.next)->number <= end) {
@@ -115,7 +115,7 @@ static void show_run(struct remote *remote, uint64_t end)
         if (entry->kind == ENTRY_REPLY)
             jobs_take_shown(remote);
         else
-            show_entry(remote, entry, end);
+            apply_entry(remote, entry, end);
         feed->own = false;
         feed->zxid = MAX(feed->zxid, entry->reading != NULL ? entry->reading->zxid : entry->zxid);
         free_entry(entry);
@@ -142,7 +142,7 @@ static bool is_overdue(const struct remote *remote, uint64_t end)
            (remote->copy == NULL || !remote->service.readable);
 }
 
-static void show_what_is_ready(struct remote *remote)
+static void apply_what_is_ready(struct remote *remote)
 {
     struct feed *feed = &remote->feed;
     uint64_t whole = 0;
@@ -161,9 +161,9 @@ static void show_what_is_ready(struct remote *remote)
     if (whole != 0 && whole < feed->scan_end)
         feed->rounds = 0;
     if (cut != 0)
-        show_run(remote, cut);
+        apply_run(remote, cut);
     else if (whole != 0 && is_overdue(remote, whole))
-        show_run(remote, whole);
+        apply_run(remote, whole);
 }
 
 static void look_at_child(struct remote *remote, struct reading *parent, struct slice name,
@@ -207,7 +207,7 @@ void feed_take_reading(struct remote *remote, struct reading *reading, struct sl
     /* Two nodes that are always being written come to a cut only in a round that reads both. */
     if (reading->references > 1 && reading->written && !list_is_empty(&feed->line))
         look(remote, reading_path(reading), DEPTH_NODE)->written = true;
-    show_what_is_ready(remote);
+    apply_what_is_ready(remote);
 }
 
 /* A transaction's events are the last to have come before its reply. */
@@ -244,7 +244,7 @@ void feed_take_reply(struct remote *remote, const struct step *steps, size_t cou
     struct entry *reply = add_entry(feed, ENTRY_REPLY, NULL);
     reply->whole = true;
     reply->zxid = zxid;
-    show_what_is_ready(remote);
+    apply_what_is_ready(remote);
 }
 
 static void audit(uv_timer_t *timer)

@@ -71,7 +71,7 @@ void feed_take_reply(struct remote *remote, const struct step *steps, size_t cou
 
 /* moves.c. If the entry, which has left the queue, is a file's arrival by a rename, moves the file
  * there in place of `replaced`. */
-bool show_move(struct remote *remote, const struct entry *entry, const struct node *replaced);
+bool apply_move(struct remote *remote, const struct entry *entry, const struct node *replaced);
 
-/* show.c. Puts the entry into the mirror, as part of a run that ends with the entry `end`. */
-void show_entry(struct remote *remote, const struct entry *entry, uint64_t end);
+/* apply.c. Puts the entry into the mirror, as part of a run that ends with the entry `end`. */
+void apply_entry(struct remote *remote, const struct entry *entry, uint64_t end);

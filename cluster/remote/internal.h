@@ -1,6 +1,6 @@
 /* The parts of a remote, for this folder only.
  *
- * Inwards, the feed queues the ensemble's events, a reading fetches the node of each, and show.c
+ * Inwards, the feed queues the ensemble's events, a reading fetches the node of each, and apply.c
  * puts what was read into the mirror. Outwards, each request is a job: a plan turns it into
  * ZooKeeper's operations by rehearsing it on the mirror, and it is done once the feed has shown
  * their events. The mirror changes in no other way.
@@ -60,7 +60,7 @@ void copy_note_unfit(struct copy *copy, struct slice path);
 json_t *remote_status(struct service *service);
 void remote_metrics(struct service *service, struct buffer *text);
 
-/* places.c */
+/* paths.c */
 
 /* Where a path is in the mirror. Either node may be NULL. */
 struct spot {

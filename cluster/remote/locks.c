@@ -210,7 +210,7 @@ static uint64_t find_file(const struct remote *remote, const struct line *line)
     return file != NULL && same ? file->id : ours ? remote->locks.sought : 0;
 }
 
-static void show_hold(struct remote *remote, const struct ticket *ticket)
+static void apply_hold(struct remote *remote, const struct ticket *ticket)
 {
     const struct ticket *upgrade = ticket_find(remote, ticket->session, ticket->key, true);
     const struct ticket *last = upgrade != NULL ? upgrade : ticket;
@@ -245,7 +245,7 @@ void locks_settle(struct remote *remote)
         list_for_each (link, &line->tickets) {
             const struct ticket *ticket = ticket_of(link);
             if (line->node != 0 && ticket->czxid != 0 && !ticket->upgrade)
-                show_hold(remote, ticket);
+                apply_hold(remote, ticket);
         }
     }
 }

@@ -26,6 +26,6 @@ bool locks_are_on(const struct remote *remote, const struct node *file);
 void locks_look(struct remote *remote);
 void locks_free(struct remote *remote);
 
-/* locking.c. For a transaction of one OP_LOCK. */
+/* lock_plans.c. For a transaction of one OP_LOCK. */
 void locks_plan(struct remote *remote, struct plan *plan, const struct txn *txn);
 void locks_plan_release(struct remote *remote, struct plan *plan, uint64_t key);

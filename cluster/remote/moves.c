@@ -1,7 +1,7 @@
 /* To the ensemble a rename is one transaction that writes a file and deletes another. In the mirror
  * the file moves, so that it keeps its id and watchers hear of a move. Another host's rename is
  * known by that shape, unless later changes have covered the traces. */
-#include "cluster/clock.h"
+#include "cluster/base/clock.h"
 #include "cluster/remote/internal.h"
 #include "engine/apply.h"
 
@@ -49,7 +49,7 @@ static const struct node *find_source(struct remote *remote, const struct entry 
     return source;
 }
 
-bool show_move(struct remote *remote, const struct entry *entry, const struct node *replaced)
+bool apply_move(struct remote *remote, const struct entry *entry, const struct node *replaced)
 {
     const struct step *step = entry->step;
     if (step != NULL && step->source.length == 0)

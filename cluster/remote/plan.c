@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cluster/clock.h"
+#include "cluster/base/clock.h"
 #include "cluster/remote/internal.h"
 #include "cluster/remote/limits.h"
 #include "engine/path.h"

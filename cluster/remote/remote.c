@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cluster/clock.h"
-#include "cluster/random.h"
+#include "cluster/base/clock.h"
+#include "cluster/base/random.h"
+#include "cluster/base/report.h"
 #include "cluster/remote/internal.h"
-#include "cluster/report.h"
 #include "engine/apply.h"
 
 static struct remote *remote_of(struct uplink *uplink)

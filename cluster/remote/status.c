@@ -1,7 +1,7 @@
 /* A remote's account of itself, as JSON and as Prometheus text. */
 #include <inttypes.h>
 
-#include "cluster/metrics.h"
+#include "cluster/base/metrics.h"
 #include "cluster/remote/internal.h"
 
 json_t *remote_status(struct service *service)

@@ -1,4 +1,4 @@
-/* The lines of locks, for locks.c and locking.c.
+/* The lines of locks, for locks.c and lock_plans.c.
  *
  * A ticket's name is TICKET_PREFIX, the file's tag, and "-SESSION-KEY-N" in hex, where N is 1 for
  * an upgrade and otherwise 0. Its data is lines of text: TICKET_FORMAT, "shared" or "exclusive",

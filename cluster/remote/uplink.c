@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "cluster/clock.h"
-#include "cluster/random.h"
+#include "cluster/base/clock.h"
+#include "cluster/base/random.h"
 #include "cluster/remote/limits.h"
 
 /* In parts of the session's timeout. */

@@ -1,7 +1,7 @@
 /* Whom to dial, and where. An address from the options wins over the stored one, until the members
  * are changed to give another. */
+#include "cluster/base/report.h"
 #include "cluster/replica/internal.h"
-#include "cluster/report.h"
 
 static void learn(struct replica *replica, const struct member *member)
 {

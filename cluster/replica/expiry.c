@@ -2,8 +2,8 @@
  * extend, and which TTL and container nodes are due. */
 #include <stdlib.h>
 
+#include "cluster/base/report.h"
 #include "cluster/replica/internal.h"
-#include "cluster/report.h"
 
 struct life {
     struct table_link link;

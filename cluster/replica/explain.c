@@ -2,8 +2,8 @@
  * One host that is well says nothing. */
 #include <inttypes.h>
 
+#include "cluster/base/report.h"
 #include "cluster/replica/internal.h"
-#include "cluster/report.h"
 
 static void explain_leader(const struct replica *replica, uint64_t gap_us)
 {

@@ -201,11 +201,11 @@ void transfer_receive(struct replica *replica, const struct message *piece);
 void transfer_flush(struct replica *replica);
 void transfer_free(struct replica *replica);
 
-/* changes.c: asking for a change of members; reconfigure.c: the leader's side of that */
-void changes_request(struct service *service, struct member_request *request);
-bool changes_answered(struct replica *replica, const struct message *changed);
-void changes_flush(struct replica *replica);
-bool changes_fail_one(struct replica *replica); /* false if there are none */
+/* member_requests.c asks for a change of members, and reconfigure.c is the leader's side. */
+void member_requests_add(struct service *service, struct member_request *request);
+bool member_requests_answered(struct replica *replica, const struct message *changed);
+void member_requests_flush(struct replica *replica);
+bool member_requests_fail_one(struct replica *replica); /* false if there are none */
 bool reconfigure_asked(struct replica *replica, uint32_t member, const struct message *change);
 
 /* addresses.c */

@@ -9,7 +9,7 @@ static const struct service_operations operations = {
     .sync = requests_sync,
     .touch = session_touch,
     .lease_ms = session_lease_ms,
-    .change_members = changes_request,
+    .change_members = member_requests_add,
     .status = status_json,
     .metrics = status_metrics,
 };
@@ -60,7 +60,7 @@ struct replica *replica_create(const struct replica_options *options, struct pla
 
 void replica_destroy(struct replica *replica)
 {
-    while (requests_fail_one(replica) || changes_fail_one(replica))
+    while (requests_fail_one(replica) || member_requests_fail_one(replica))
         continue;
     session_free(replica);
     proposals_free(replica);
@@ -123,7 +123,7 @@ static bool handle(struct replica *replica, uint32_t member, const struct messag
     case MESSAGE_CHANGE:
         return reconfigure_asked(replica, member, message);
     case MESSAGE_CHANGED:
-        return changes_answered(replica, message);
+        return member_requests_answered(replica, message);
     case MESSAGE_SNAPSHOT:
         transfer_receive(replica, message);
         return true;
@@ -211,7 +211,7 @@ static uint64_t work(struct replica *replica)
     replica_apply(replica);
 
     session_flush(replica);
-    changes_flush(replica);
+    member_requests_flush(replica);
     requests_flush(replica);
     if (zab->state == ZAB_LEADING) {
         proposals_flush(replica);

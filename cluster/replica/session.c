@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cluster/base/report.h"
 #include "cluster/replica/internal.h"
-#include "cluster/report.h"
 
 void session_touch(struct service *service, uint64_t session)
 {

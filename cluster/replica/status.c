@@ -1,7 +1,7 @@
 /* The replica's account of itself and its cluster, as JSON and as Prometheus text. */
 #include <inttypes.h>
 
-#include "cluster/metrics.h"
+#include "cluster/base/metrics.h"
 #include "cluster/replica/internal.h"
 
 static bool has_vote(const struct zab *zab, const struct member *member)

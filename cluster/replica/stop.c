@@ -59,6 +59,6 @@ void stop_flush(struct replica *replica)
     }
     replica->busy |= replica->stop_step != step;
     while (replica->stop_step >= STOP_SYNC &&
-           (requests_fail_one(replica) || changes_fail_one(replica)))
+           (requests_fail_one(replica) || member_requests_fail_one(replica)))
         continue;
 }

@@ -1,8 +1,8 @@
 /* Bringing up to date, with a snapshot, a member that the log no longer reaches. */
 #include <inttypes.h>
 
+#include "cluster/base/report.h"
 #include "cluster/replica/internal.h"
-#include "cluster/report.h"
 
 #define RETRY_DOUBLINGS 5
 

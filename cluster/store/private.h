@@ -1,5 +1,6 @@
-/* What the files behind store.h share: store.c opens it, log.c changes and reads the log, room.c
- * watches the free space, snapshots.c makes snapshots, and transfer.c sends and receives them. */
+/* What the files behind store.h share: store.c opens it, log.c changes and reads the log,
+ * free_space.c watches the free space, snapshots.c makes snapshots, and transfer.c sends and
+ * receives them. */
 #pragma once
 
 #include "cluster/store/queue.h"
@@ -68,10 +69,10 @@ void log_compact(struct store *store, uint64_t zxid, uint64_t retained);
 void log_note_written(struct store *store, const struct task *task);
 
 /* Keeps the reserve as large as it should be. */
-void room_keep(struct store *store);
+void free_space_keep(struct store *store);
 
 /* Would dropping the log make a difference that is worth a snapshot? */
-bool room_is_tight(const struct store *store);
+bool free_space_is_tight(const struct store *store);
 
 void snapshots_init(struct store *store, const struct tree *tree);
 

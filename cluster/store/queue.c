@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "cluster/store/mark.h"
 
 static void close_file(struct disk *disk, int *file)

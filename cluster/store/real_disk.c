@@ -8,7 +8,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "cluster/store/directory.h"
 #include "cluster/store/limits.h"
 #include "cluster/store/real_jobs.h"

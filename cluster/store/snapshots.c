@@ -3,7 +3,7 @@
  */
 #include <errno.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "cluster/store/image.h"
 #include "cluster/store/private.h"
 
@@ -42,7 +42,7 @@ static void adopt_and_compact(struct store *store)
 {
     struct snapshots *snapshots = &store->snapshots;
     uint64_t zxid = snapshots->next_zxid;
-    bool tight = room_is_tight(store);
+    bool tight = free_space_is_tight(store);
     bool scattered = snapshots->log_segments >= STORE_SEGMENTS_PER_SNAPSHOT;
     uint64_t retained = tight || scattered || snapshots->forced ? 0 : store->sizes.retained_bytes;
     bool may_pin = !tight && store->log_bytes <= STORE_PINNED_INTERVALS * interval_bytes(store);
@@ -112,8 +112,8 @@ bool store_snapshot_is_due(struct store *store, const struct tree *tree)
         return false;
     bool shrunk_when_full = store->room.refusing &&
                             image_estimate(tree) + store->sizes.reserve_bytes / 16 < last->estimate;
-    return last->log_bytes >= interval_bytes(store) || shrunk_when_full || room_is_tight(store) ||
-           last->log_segments >= STORE_SEGMENTS_PER_SNAPSHOT ||
+    return last->log_bytes >= interval_bytes(store) || shrunk_when_full ||
+           free_space_is_tight(store) || last->log_segments >= STORE_SEGMENTS_PER_SNAPSHOT ||
            (last->wanted > last->zxid && tree_zxid(tree) >= last->wanted);
 }
 
@@ -125,7 +125,7 @@ void store_snapshot(struct store *store, const struct tree *tree, struct slice m
     CHECK(meta.length <= STORE_BLOB_LIMIT);
     CHECK(tree_zxid(tree) >= snapshots->zxid && tree_zxid(tree) <= log->end);
     /* The newest segment is never removed, so end it if it is in the way. */
-    if ((snapshots->forced || room_is_tight(store)) && log_newest(log)->after < log->end)
+    if ((snapshots->forced || free_space_is_tight(store)) && log_newest(log)->after < log->end)
         log_continue(store, log->end, true);
     snapshots->writing = true;
     snapshots->tree = tree;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "cluster/store/private.h"
 
 static uint64_t or_default(uint64_t value, uint64_t otherwise)
@@ -133,7 +133,7 @@ bool store_is_damaged(const struct store *store)
 uint64_t store_flush(struct store *store, uint64_t now_us)
 {
     store->now_us = now_us;
-    room_keep(store);
+    free_space_keep(store);
     uint64_t deadline = queue_flush(&store->queue, now_us);
     uint64_t retry_us = store->snapshots.retry_us;
     return retry_us > now_us && retry_us < deadline ? retry_us : deadline;

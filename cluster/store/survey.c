@@ -58,7 +58,7 @@ static void drop_chain(struct surveyor *surveyor, struct buffer *names)
     surveyor->survey->unsynced = 0;
 }
 
-static bool chain_reaches_snapshot(const struct surveyor *surveyor)
+static bool log_reaches_snapshot(const struct surveyor *surveyor)
 {
     const struct segment *oldest = log_oldest(&surveyor->survey->log);
     return oldest != NULL && oldest->after <= surveyor->snapshot_zxid;
@@ -80,7 +80,7 @@ static bool add_segment(struct surveyor *surveyor, uint64_t number)
     if (segment != NULL && segment->last > survey->last_seen)
         survey->last_seen = segment->last;
     if (check.flaw.kind != FLAW_NONE) {
-        bool needed = !chain_reaches_snapshot(surveyor);
+        bool needed = !log_reaches_snapshot(surveyor);
         note_flaw(surveyor, name.text, check.flaw, needed);
         if (!needed) {
             if (segment != NULL)
@@ -111,7 +111,7 @@ static void follow_chain(struct surveyor *surveyor, const uint64_t *numbers, siz
     for (size_t i = 0; i < count; i++) {
         const struct segment *oldest = log_oldest(&survey->log);
         if (wanting && oldest != NULL && numbers[i] < oldest->previous) {
-            wanting = !chain_reaches_snapshot(surveyor);
+            wanting = !log_reaches_snapshot(surveyor);
             if (wanting) {
                 note_missing_segment(surveyor, oldest->previous);
                 drop_chain(surveyor, &survey->spoiled);
@@ -130,7 +130,7 @@ static void join_chain_to_snapshot(struct surveyor *surveyor)
 {
     struct survey *survey = surveyor->survey;
     const struct segment *oldest = log_oldest(&survey->log);
-    bool joined = chain_reaches_snapshot(surveyor);
+    bool joined = log_reaches_snapshot(surveyor);
     enum flaw_kind snapshot = surveyor->snapshot_flaw.kind;
     if (snapshot == FLAW_MISSING ? oldest != NULL && !joined : snapshot != FLAW_NONE)
         note_flaw(surveyor, FILE_SNAPSHOT, surveyor->snapshot_flaw, !joined);

@@ -1,7 +1,7 @@
 /* What a data directory holds, and how much of it is sound. A survey changes nothing. */
 #pragma once
 
-#include "cluster/store/chain.h"
+#include "cluster/store/log.h"
 
 struct survey {
     struct buffer state;

@@ -4,7 +4,7 @@
 
 #define IDLE_TAIL_BYTES (1024 * 1024) /* an empty tail gives back any more memory than this */
 
-struct place {
+struct position {
     uint64_t zxid;
     size_t offset;
 };
@@ -27,14 +27,14 @@ static uint64_t *epoch_ends(const struct history *history, size_t *count)
     return (uint64_t *)(void *)history->epoch_ends.data;
 }
 
-static struct place *places(const struct history *history)
+static struct position *places(const struct history *history)
 {
-    return (struct place *)(void *)history->places.data;
+    return (struct position *)(void *)history->places.data;
 }
 
 static size_t place_count(const struct history *history)
 {
-    return history->places.length / sizeof(struct place);
+    return history->places.length / sizeof(struct position);
 }
 
 static size_t offset_of(const struct history *history, size_t index)
@@ -87,7 +87,7 @@ void history_free(struct history *history)
 void history_append(struct history *history, uint64_t zxid, struct slice bytes)
 {
     CHECK(zxid_follows(zxid, history->last));
-    struct place place = {zxid, history->tail.length};
+    struct position place = {zxid, history->tail.length};
     buffer_put(&history->places, slice_of(&place, sizeof place));
     run_put(&history->tail, zxid, bytes);
     end_at(history, zxid);
@@ -98,7 +98,7 @@ void history_truncate(struct history *history, uint64_t zxid)
     CHECK(zxid >= history->tail_base && zxid <= history->last);
     size_t index = index_after(history, zxid);
     history->tail.length = offset_of(history, index);
-    history->places.length = index * sizeof(struct place);
+    history->places.length = index * sizeof(struct position);
     end_at(history, zxid);
 }
 
@@ -114,7 +114,7 @@ void history_forget(struct history *history, uint64_t zxid)
     if (dead < history->tail.length / 2)
         return;
     buffer_consume(&history->tail, dead);
-    buffer_consume(&history->places, history->forgotten * sizeof(struct place));
+    buffer_consume(&history->places, history->forgotten * sizeof(struct position));
     history->forgotten = 0;
     for (size_t i = 0; i < place_count(history); i++)
         places(history)[i].offset -= dead;

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "cluster/clock.h"
+#include "cluster/base/clock.h"
 #include "cluster/zk/limits.h"
 
 /* The timer ticks this often in each timeout. A ping goes out at each tick that finds none out. */

@@ -3,7 +3,7 @@
 #include "cluster/zk/port.h"
 
 /* Where a node is, or was before a rename. */
-struct place {
+struct location {
     const struct node *parent;
     struct slice name;
 };
@@ -13,15 +13,15 @@ struct notice {
     struct zk_server *server;
     uint64_t zxid;
     const struct node *top;
-    struct place place; /* of `top` */
+    struct location place; /* of `top` */
     /* The event being sent. */
     const struct node *node;
     enum zk_event_type type;
 };
 
-static struct place place_of(const struct notice *notice, const struct node *node)
+static struct location place_of(const struct notice *notice, const struct node *node)
 {
-    return node == notice->top ? notice->place : (struct place){node->parent, node_name(node)};
+    return node == notice->top ? notice->place : (struct location){node->parent, node_name(node)};
 }
 
 static void send_event(struct zk_channel *channel, uint64_t zxid, enum zk_event_type type,
@@ -58,7 +58,7 @@ static void deliver(void *context, struct zk_watcher *watcher)
 static struct slice make_path(const struct notice *notice, const struct node *node)
 {
     size_t length = 0;
-    for (struct place at = place_of(notice, node); at.parent != NULL;
+    for (struct location at = place_of(notice, node); at.parent != NULL;
          at = place_of(notice, at.parent))
         length += 1 + at.name.length;
     struct buffer *path = &notice->server->path;
@@ -66,7 +66,7 @@ static struct slice make_path(const struct notice *notice, const struct node *no
     char *end = buffer_reserve(path, length + 1) + length;
     path->data[0] = '/';
     path->length = length > 0 ? length : 1;
-    for (struct place at = place_of(notice, node); at.parent != NULL;
+    for (struct location at = place_of(notice, node); at.parent != NULL;
          at = place_of(notice, at.parent)) {
         end -= 1 + at.name.length;
         *end = '/';
@@ -122,7 +122,7 @@ static void fire_rename(struct notice *here, const struct change *change)
     const struct node **nodes = (const struct node **)(void *)subtree.data;
 
     struct notice there = *here;
-    there.place = (struct place){change->old_parent, change->old_name};
+    there.place = (struct location){change->old_parent, change->old_name};
     fire_subtree(&there, nodes, count, ZK_NODE_DELETED);
     if (change->replaced != NULL && !node_is_directory(change->node)) {
         fire(here, change->node, ZK_DATA_CHANGED);

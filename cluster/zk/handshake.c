@@ -4,7 +4,7 @@
  */
 #include <openssl/crypto.h>
 
-#include "cluster/random.h"
+#include "cluster/base/random.h"
 #include "cluster/zk/port.h"
 
 /* Sessions made without a quorum exist on their connection only. No zxid is this large. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "cluster/text.h"
+#include "cluster/base/text.h"
 #include "engine/base/check.h"
 
 #define PROVIDERS "org.apache.zookeeper.server.auth."

@@ -1,7 +1,7 @@
 /* ZooKeeper's `reconfig`, which the service carries out. */
 #include <stdlib.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "cluster/zab/members.h"
 #include "cluster/zk/port.h"
 

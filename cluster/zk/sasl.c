@@ -4,7 +4,7 @@
 #include <sasl/saslplug.h>
 #include <stdlib.h>
 
-#include "cluster/text.h"
+#include "cluster/base/text.h"
 #include "cluster/zk/jaas.h"
 #include "cluster/zk/limits.h"
 #include "engine/base/check.h"

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "cluster/random.h"
-#include "cluster/report.h"
+#include "cluster/base/random.h"
+#include "cluster/base/report.h"
 #include "cluster/zk/port.h"
 #include "cluster/zk/sasl.h"
 #include "cluster/zk/tls.h"

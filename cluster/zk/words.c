@@ -1,7 +1,7 @@
 /* The four-letter words, laid out as ZooKeeper's are, since monitoring tools parse them. */
 #include <inttypes.h>
 
-#include "cluster/text.h"
+#include "cluster/base/text.h"
 #include "cluster/zk/port.h"
 
 /* Clients choose features by the leading number. */

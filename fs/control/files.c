@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "cluster/json.h"
+#include "cluster/base/json.h"
 #include "fs/control/protocol.h"
 
 static size_t memory_in_use;

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "engine/mirror.h"
 #include "fs/files/value.h"
 #include "fs/kernel/attributes.h"

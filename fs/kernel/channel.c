@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "fs/operations/operations.h"
 #include "fs/state.h"
 

@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "fs/owners/fence.h"
 #include "fs/state.h"
 

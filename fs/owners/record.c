@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "engine/base/reader.h"
 
 #define RESERVED_BYTES (64 * 1024) /* so that a full disk still takes the usual records */

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "fs/replay/job.h"
 #include "fs/state.h"
 

@@ -2,7 +2,7 @@
  * it that the mount accepts comes back as the same node from the spelling that the mount shows. */
 #include "tools/cli/txn_text.h"
 
-#include "cluster/text.h"
+#include "cluster/base/text.h"
 #include "engine/base/check.h"
 #include "fs/control/paths.h"
 #include "tests/fuzz/lib/fuzz.h"

@@ -16,7 +16,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cluster/clock.h"
+#include "cluster/base/clock.h"
 #include "cluster/net/loop.h"
 #include "cluster/zk/client.h"
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cluster/store/found.h"
+#include "cluster/store/bootstrap.h"
 #include "cluster/zab/internal.h"
 #include "tests/sim/world.h"
 
@@ -97,7 +97,7 @@ static void restore(struct world *world)
 {
     struct failure failure;
     wear_tree(world);
-    CHECK(found_directory(world->hosts[1].disk, world->oracle.tree, 0, 0, &failure));
+    CHECK(bootstrap_directory(world->hosts[1].disk, world->oracle.tree, 0, 0, &failure));
     note_start(&world->oracle);
 }
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 
 #define TURNS_LIMIT 2000000 /* far more than any run needs, unless a member spins */
 

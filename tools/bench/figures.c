@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "cluster/clock.h"
+#include "cluster/base/clock.h"
 #include "engine/base/slice.h"
 
 /* Each power of two has 2^PRECISION buckets, so a percentile is right within 2%. */

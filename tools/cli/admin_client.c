@@ -4,8 +4,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "cluster/base/json.h"
 #include "cluster/host/admin.h"
-#include "cluster/json.h"
 #include "tools/cli/absolute_path.h"
 #include "tools/cli/mount_table.h"
 

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "cluster/report.h"
-#include "cluster/text.h"
+#include "cluster/base/report.h"
+#include "cluster/base/text.h"
 #include "tools/cli/command.h"
 
 #define READ_BYTES 65536

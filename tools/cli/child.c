@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "engine/base/check.h"
 #include "tools/cli/command.h"
 

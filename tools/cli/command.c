@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "engine/base/check.h"
 
 #define LONGEST_WAIT_SECONDS 1e9

@@ -3,7 +3,7 @@
 #include <ini.h>
 #include <strings.h>
 
-#include "cluster/text.h"
+#include "cluster/base/text.h"
 #include "tools/cli/absolute_path.h"
 
 #define CONFIG_LIMIT (1024 * 1024)

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <sys/vfs.h>
 
+#include "cluster/base/report.h"
 #include "cluster/remote/remote.h"
-#include "cluster/report.h"
 #include "cluster/store/directory.h"
 #include "cluster/zk/server.h"
 #include "engine/path.h"

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cluster/base/report.h"
 #include "cluster/remote/copy.h"
-#include "cluster/report.h"
-#include "cluster/store/found.h"
+#include "cluster/store/bootstrap.h"
 #include "cluster/store/real_disk.h"
 #include "tools/cli/offline.h"
 #include "tools/cli/progress.h"
@@ -25,7 +25,7 @@ static int run(const struct arguments *arguments)
     if (!settings_take_ensemble(&ensemble, arguments, "from") || path == NULL)
         fail_usage(arguments, "--from must name the ensemble, and --data the new data directory");
     struct disk *disk = real_disk_open(path, NULL, &failure);
-    if (disk == NULL || !found_check_empty(disk, &failure))
+    if (disk == NULL || !bootstrap_check_empty(disk, &failure))
         fail("%s", failure.message);
 
     signal(SIGPIPE, SIG_IGN);

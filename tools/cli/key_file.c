@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cluster/text.h"
+#include "cluster/base/text.h"
 #include "engine/base/check.h"
 
 #define KEY_FORMAT "quorumfs-key-1"

@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sysexits.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "tools/cli/child.h"
 #include "tools/cli/command.h"
 #include "tools/cli/lock_guard.h"

@@ -14,8 +14,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "cluster/clock.h"
-#include "cluster/text.h"
+#include "cluster/base/clock.h"
+#include "cluster/base/text.h"
 #include "engine/base/check.h"
 #include "fs/control/protocol.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "engine/base/check.h"
 #include "fs/fs.h"
 #include "tools/cli/command.h"

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "tools/cli/admin_client.h"
 #include "tools/cli/command.h"
 

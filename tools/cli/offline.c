@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "cluster/clock.h"
-#include "cluster/random.h"
+#include "cluster/base/clock.h"
+#include "cluster/base/random.h"
 #include "cluster/replica/record.h"
+#include "cluster/store/bootstrap.h"
 #include "cluster/store/files.h"
-#include "cluster/store/found.h"
 #include "cluster/store/image.h"
 #include "cluster/store/real_disk.h"
 #include "tools/cli/progress.h"
@@ -27,7 +27,7 @@ struct disk *offline_view(const char *path)
     struct disk *disk = real_disk_view(path, &failure);
     if (disk == NULL || !real_disk_is_unused(disk, &failure))
         fail("%s", failure.message);
-    if (found_check_empty(disk, &failure))
+    if (bootstrap_check_empty(disk, &failure))
         fail("%s is not a quorumfs data directory; name the one that --data was given", path);
     return disk;
 }
@@ -112,7 +112,7 @@ void offline_found(struct disk *disk, struct tree *tree, uint64_t last_zxid)
     struct failure failure;
     disk->progress = progress_add;
     progress_begin("writing", image_estimate(tree));
-    if (!found_directory(disk, tree, last_zxid, clock_wall_ms(), &failure))
+    if (!bootstrap_directory(disk, tree, last_zxid, clock_wall_ms(), &failure))
         fail("%s", failure.message);
     progress_end();
 }

@@ -17,7 +17,7 @@ uint64_t offline_replay(struct disk *disk, struct survey *survey);
 /* Loads a backup. */
 struct tree *offline_load(const char *path);
 
-/* As found_directory, now. */
+/* As bootstrap_directory, now. */
 void offline_found(struct disk *disk, struct tree *tree, uint64_t last_zxid);
 
 #define OFFLINE_NEXT_STEPS                                                                    \

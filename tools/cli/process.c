@@ -15,8 +15,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cluster/clock.h"
-#include "cluster/report.h"
+#include "cluster/base/clock.h"
+#include "cluster/base/report.h"
 #include "tools/cli/command.h"
 
 enum log_style {

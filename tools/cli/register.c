@@ -4,8 +4,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "cluster/report.h"
-#include "cluster/text.h"
+#include "cluster/base/report.h"
+#include "cluster/base/text.h"
 #include "engine/base/check.h"
 #include "fs/names.h"
 #include "tools/cli/change_stream.h"

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cluster/store/found.h"
+#include "cluster/store/bootstrap.h"
 #include "cluster/store/real_disk.h"
 #include "tools/cli/offline.h"
 
@@ -15,7 +15,7 @@ static int run(const struct arguments *arguments)
     struct tree *tree = offline_load(arguments->operands[0]);
     uint64_t zxid = tree_zxid(tree);
     struct disk *disk = real_disk_open(path, NULL, &failure);
-    if (disk == NULL || !found_check_empty(disk, &failure))
+    if (disk == NULL || !bootstrap_check_empty(disk, &failure))
         fail("%s", failure.message);
     offline_found(disk, tree, zxid);
     printf("Restored %" PRIu64 " nodes as of zxid 0x%" PRIx64 " into %s.\n" OFFLINE_NEXT_STEPS,

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cluster/clock.h"
-#include "cluster/text.h"
+#include "cluster/base/clock.h"
+#include "cluster/base/text.h"
 #include "fs/control/protocol.h"
 #include "fs/virtual.h"
 #include "tools/cli/admin_client.h"

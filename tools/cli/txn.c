@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cluster/text.h"
+#include "cluster/base/text.h"
 #include "tools/cli/command.h"
 #include "tools/cli/mounted_path.h"
 #include "tools/cli/txn_text.h"

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <jansson.h>
 
-#include "cluster/text.h"
+#include "cluster/base/text.h"
 #include "engine/base/check.h"
 
 #define QUOTED_LIMIT 60 /* of the input that a message shows */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cluster/text.h"
+#include "cluster/base/text.h"
 #include "engine/base/check.h"
 #include "tests/chaos/checker/index.h"
 #include "tests/chaos/checker/promises.h"

@@ -4,7 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cluster/clock.h"
+#include "cluster/base/clock.h"
 #include "cluster/net/loop.h"
 
 #define REDIAL_MS 50

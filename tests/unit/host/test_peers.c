@@ -1,9 +1,9 @@
 /* Several members' links on one loop, over loopback. */
 #include <unistd.h>
 
+#include "cluster/base/report.h"
 #include "cluster/peer/hello.h"
 #include "cluster/peer/peers.h"
-#include "cluster/report.h"
 #include "tests/unit/unit.h"
 
 #define MESSAGE_LIMIT (8 * 1024 * 1024)

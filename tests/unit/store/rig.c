@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "cluster/store/files.h"
 #include "engine/apply.h"
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
+#include "cluster/store/bootstrap.h"
 #include "cluster/store/files.h"
-#include "cluster/store/found.h"
 #include "cluster/store/survey.h"
 #include "tests/unit/store/rig.h"
 
@@ -206,11 +206,11 @@ static void founding_moves_past_every_epoch_that_was_used(void **state)
     rig_write(rig, 30);
     rig_close(rig);
     struct tree *tree = tree_create(0);
-    assert_false(found_check_empty(rig->disk, &rig->failure));
-    assert_false(found_directory(rig->disk, tree, 0x7fffff00ULL << 32, 0, &rig->failure));
-    assert_true(found_directory(rig->disk, tree, 7ULL << 32, 0, &rig->failure));
+    assert_false(bootstrap_check_empty(rig->disk, &rig->failure));
+    assert_false(bootstrap_directory(rig->disk, tree, 0x7fffff00ULL << 32, 0, &rig->failure));
+    assert_true(bootstrap_directory(rig->disk, tree, 7ULL << 32, 0, &rig->failure));
     assert_int_equal(tree_zxid(tree), (7ULL + STORE_EPOCH_LEAP) << 32);
-    assert_true(found_directory(rig->disk, tree, 0, 5000 * 60000, &rig->failure));
+    assert_true(bootstrap_directory(rig->disk, tree, 0, 5000 * 60000, &rig->failure));
     assert_int_equal(tree_zxid(tree), 5000ULL << 32);
 
     sim_disk_crash(rig->disk, true);

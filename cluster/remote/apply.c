@@ -2,9 +2,9 @@
  *
  * ZooKeeper's nodes have no type. A node is a directory if it has ever had a child or if its data
  * is null, and otherwise a file, so an empty file is one whose data is no bytes. */
-#include "cluster/clock.h"
-#include "cluster/remote/internal.h"
 #include "engine/apply.h"
+#include "cluster/base/clock.h"
+#include "cluster/remote/internal.h"
 #include "engine/path.h"
 
 /* In a copy, a client may yet turn an empty directory into a file by writing it. */
@@ -99,7 +99,7 @@ static void put(struct remote *remote, const struct entry *entry, struct spot sp
 }
 
 /* A node that went before it could be read still raises its events. Nobody gets to read it. */
-static void show_passing(struct remote *remote, const struct entry *entry, struct spot spot)
+static void apply_passing(struct remote *remote, const struct entry *entry, struct spot spot)
 {
     const struct step *step = entry->step;
     struct likeness likeness = {.type = step != NULL ? step->type : NODE_FILE,
@@ -110,7 +110,7 @@ static void show_passing(struct remote *remote, const struct entry *entry, struc
     put(remote, entry, spot, likeness);
 }
 
-static void show_reading(struct remote *remote, const struct entry *entry, struct spot spot)
+static void apply_reading(struct remote *remote, const struct entry *entry, struct spot spot)
 {
     const struct reading *reading = entry->reading;
     const struct finding *finding = reading->finding;
@@ -148,7 +148,7 @@ static bool is_left_out(struct remote *remote, const struct entry *entry, struct
     return true;
 }
 
-void show_entry(struct remote *remote, const struct entry *entry, uint64_t end)
+void apply_entry(struct remote *remote, const struct entry *entry, uint64_t end)
 {
     const struct reading *reading = entry->reading;
     struct spot spot = place_find(remote, reading_path(reading));
@@ -157,14 +157,14 @@ void show_entry(struct remote *remote, const struct entry *entry, uint64_t end)
         locks_take_reading(remote, reading, reading->last <= end);
         return;
     }
-    if (show_move(remote, entry, spot.node))
+    if (apply_move(remote, entry, spot.node))
         spot = place_find(remote, reading_path(reading));
     if (entry->kind == ENTRY_DELETED || reading->deleted > end) {
         if (spot.node != NULL && !is_read_node(reading, spot.node))
             remove_node(remote, spot.node);
     } else if (reading->deleted < entry->number) {
-        show_reading(remote, entry, spot);
+        apply_reading(remote, entry, spot);
     } else if (entry->kind == ENTRY_CREATED && spot.node == NULL && has_room(spot)) {
-        show_passing(remote, entry, spot);
+        apply_passing(remote, entry, spot);
     }
 }

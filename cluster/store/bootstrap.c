@@ -1,4 +1,4 @@
-#include "cluster/store/found.h"
+#include "cluster/store/bootstrap.h"
 
 #include <inttypes.h>
 
@@ -10,7 +10,7 @@
 #define EPOCH_MOST (INT32_MAX / 2) /* leaves the new cluster as many again */
 #define MINUTE_MS 60000
 
-bool found_check_empty(struct disk *disk, struct failure *failure)
+bool bootstrap_check_empty(struct disk *disk, struct failure *failure)
 {
     struct buffer names = {0};
     int result = disk->operations->list(disk, &names);
@@ -78,8 +78,8 @@ static int write_files(struct disk *disk, const struct tree *tree)
     return result;
 }
 
-bool found_directory(struct disk *disk, struct tree *tree, uint64_t last_zxid, int64_t time,
-                     struct failure *failure)
+bool bootstrap_directory(struct disk *disk, struct tree *tree, uint64_t last_zxid, int64_t time,
+                         struct failure *failure)
 {
     uint64_t epoch = choose_epoch(last_zxid > tree_zxid(tree) ? last_zxid : tree_zxid(tree), time);
     if (epoch > EPOCH_MOST)

@@ -1,4 +1,4 @@
-#include "cluster/text.h"
+#include "cluster/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

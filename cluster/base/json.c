@@ -1,4 +1,4 @@
-#include "cluster/json.h"
+#include "cluster/base/json.h"
 
 static int append(const char *bytes, size_t length, void *text)
 {

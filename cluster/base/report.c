@@ -1,4 +1,4 @@
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "cluster/metrics.h"
+#include "cluster/base/metrics.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Free space. The store holds a file, the reserve, as large as a snapshot and some essential
  * records, so that another program that fills the disk cannot take that room. A write that finds
  * the disk full shrinks the reserve, and ordinary records are refused until it is whole again. */
-#include "cluster/report.h"
+#include "cluster/base/report.h"
 #include "cluster/store/private.h"
 
 static uint64_t needed(const struct store *store)
@@ -66,7 +66,7 @@ static uint64_t room_after(const struct room *room, size_t bytes)
     return room->available > taken ? room->available - taken : 0;
 }
 
-void room_keep(struct store *store)
+void free_space_keep(struct store *store)
 {
     if (is_outdated(store, 0))
         measure(store);
@@ -78,7 +78,7 @@ static bool log_is_worth_dropping(const struct store *store)
     return store->log_bytes >= store->sizes.reserve_bytes / 4;
 }
 
-bool room_is_tight(const struct store *store)
+bool free_space_is_tight(const struct store *store)
 {
     return log_is_worth_dropping(store) &&
            room_after(&store->room, 0) < needed(store) + store->log_bytes;

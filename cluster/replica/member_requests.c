@@ -27,7 +27,7 @@ static struct member_change *first_change(struct replica *replica)
     return CONTAINER_OF(replica->changes.next, struct member_change, link);
 }
 
-void changes_request(struct service *service, struct member_request *request)
+void member_requests_add(struct service *service, struct member_request *request)
 {
     struct replica *replica = replica_of(service);
     struct member_change *change = allocate(sizeof *change);
@@ -46,7 +46,7 @@ void changes_request(struct service *service, struct member_request *request)
     replica->busy = true;
 }
 
-bool changes_answered(struct replica *replica, const struct message *changed)
+bool member_requests_answered(struct replica *replica, const struct message *changed)
 {
     struct reader reader = reader_of(changed->body);
     enum error error = reader_bounded(&reader, ERROR_COUNT - 1);
@@ -85,7 +85,7 @@ static void give_up(struct member_change *change)
     }
 }
 
-bool changes_fail_one(struct replica *replica)
+bool member_requests_fail_one(struct replica *replica)
 {
     struct member_change *change = first_change(replica);
     if (change == NULL)
@@ -153,7 +153,7 @@ static bool is_complete(struct replica *replica, struct member_change *change, b
     return change->recorded && seats_have_settled(replica, change, late);
 }
 
-void changes_flush(struct replica *replica)
+void member_requests_flush(struct replica *replica)
 {
     struct member_change *change = first_change(replica);
     if (change == NULL)
@@ -163,7 +163,7 @@ void changes_flush(struct replica *replica)
     if (change->error != ERROR_NONE || is_complete(replica, change, late))
         finish(replica, change);
     else if (late)
-        changes_fail_one(replica);
+        member_requests_fail_one(replica);
     else if (!change->recorded)
         send_if_due(replica, change);
 }
