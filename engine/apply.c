@@ -69,6 +69,7 @@ static enum error run_transaction(struct tree *tree, uint32_t origin, struct sli
         .txn = &txn,
         .results = (void *)buffer_reserve(&tree->op_results, txn.count * sizeof(struct op_result)),
     };
+    tree->format_1 = txn.format_1;
     TRY(find_session(&attempt.run, &txn));
     tree->ledger.rewritten = 0;
     if (txn.count > 1)
@@ -83,6 +84,7 @@ static enum error run_transaction(struct tree *tree, uint32_t origin, struct sli
 static void begin_record(struct tree *tree, uint64_t zxid, int64_t time)
 {
     tree->zxid = zxid;
+    tree->format_1 = false;
     tree->time = time < 0 ? 0 : time > LIMIT_TIME_MS ? LIMIT_TIME_MS : time;
 }
 

@@ -1,7 +1,13 @@
-/* A transaction's encoding: its session, whether the caller is the superuser, the identities, a
- * count, and the operations. An operation is its kind, a mask of the fields that are not zero, and
- * those fields in the order of the lists below. */
+/* A transaction's encoding: its session, its flags, the identities, a count, and the operations. An
+ * operation is its kind, a mask of the fields that are not zero, and those fields in the order of
+ * the lists below. */
 #include "engine/txn.h"
+
+enum txn_flag {
+    TXN_SUPERUSER = 1 << 0,
+    TXN_FORMAT_2 = 1 << 1,
+    TXN_ALL_FLAGS = TXN_SUPERUSER | TXN_FORMAT_2,
+};
 
 /* The orders are stored: only add at the end. */
 #define SLICE_FIELDS(FIELD) FIELD(target.path) FIELD(data) FIELD(acl) FIELD(to.path)
@@ -75,7 +81,8 @@ bool txn_encode(struct buffer *bytes, const struct txn *txn)
         return false;
     size_t start = bytes->length;
     buffer_put_varint(bytes, txn->session);
-    buffer_put_u8(bytes, txn->caller.superuser);
+    buffer_put_varint(bytes, (txn->caller.superuser ? TXN_SUPERUSER : 0) |
+                                 (txn->format_1 ? 0 : TXN_FORMAT_2));
     buffer_put_counted(bytes, txn->caller.identities);
     buffer_put_varint(bytes, txn->count);
     for (size_t i = 0; i < txn->count; i++) {
@@ -92,7 +99,9 @@ bool txn_decode(struct slice bytes, struct txn *txn, struct buffer *storage)
 {
     struct reader reader = reader_of(bytes);
     txn->session = reader_varint(&reader);
-    txn->caller.superuser = reader_bounded(&reader, 1);
+    uint32_t flags = reader_bounded(&reader, TXN_ALL_FLAGS);
+    txn->caller.superuser = flags & TXN_SUPERUSER;
+    txn->format_1 = !(flags & TXN_FORMAT_2);
     txn->caller.identities = reader_counted(&reader);
     txn->count = reader_bounded(&reader, LIMIT_TXN_OPS);
     if (bytes.length > LIMIT_TXN_BYTES || txn->count > reader.rest.length ||

@@ -125,6 +125,10 @@ struct txn {
     struct caller caller;
     const struct op *ops;
     size_t count;
+    /* It was logged in format 1. A log is replayed at each start, and must give the tree that it
+     * gave before. So a rule that has come since either needs a new flag or field in the operation,
+     * or passes over these transactions. Only txn_decode sets this. */
+    bool format_1;
 };
 
 struct op_result {

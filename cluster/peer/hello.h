@@ -5,7 +5,7 @@
 #include "engine/base/failure.h"
 
 /* Of the link's frames, and of the replica's messages in them. */
-#define PEER_FORMAT_VERSION 1
+#define PEER_FORMAT_VERSION 2
 
 struct hello {
     uint32_t version; /* nothing else is read from a hello of another version */

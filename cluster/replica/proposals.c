@@ -100,7 +100,7 @@ bool proposals_own(struct replica *replica, uint64_t session, const struct op *o
     struct buffer *body = &replica->scratch;
     body->length = 0;
     envelope_encode(body, &(struct envelope){0});
-    CHECK(txn_encode(body, &(struct txn){session, {.superuser = true}, op, 1}));
+    CHECK(txn_encode(body, &(struct txn){session, {.superuser = true}, .ops = op, .count = 1}));
     return propose_essential(replica, buffer_slice(body));
 }
 

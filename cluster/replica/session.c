@@ -108,7 +108,7 @@ static void open_session(struct replica *replica)
     replica->session.requesting = true;
     replica->session.request = (struct request){.done = opened, .patient = true};
     service_submit(&replica->service, &replica->session.request,
-                   &(struct txn){0, {.superuser = true}, &op, 1});
+                   &(struct txn){0, {.superuser = true}, .ops = &op, .count = 1});
 }
 
 static void keep_session(struct replica *replica)

@@ -62,7 +62,7 @@ void flaw_format(struct buffer *text, const struct disk *disk, const char *name,
     else if (flaw.kind == FLAW_SYSTEM)
         buffer_printf(text, "cannot be read: %s", strerror((int)flaw.detail));
     else if (flaw.kind == FLAW_VERSION)
-        buffer_printf(text, "has format %" PRIu32 ", and this quorumfs reads format %d; upgrade it",
+        buffer_printf(text, "has format %" PRIu32 ", and this quorumfs reads up to %d; upgrade it",
                       flaw.detail, STORE_FORMAT_VERSION);
     else
         buffer_printf(text, "is damaged at offset %" PRIu64 ": %s", flaw.offset, damage[flaw.kind]);
@@ -123,7 +123,8 @@ static bool read_preamble(struct frame_reader *reader)
         return refuse(reader, FLAW_MALFORMED, 0);
     if (reader_u64(&fields) != reader->chain)
         return refuse(reader, FLAW_CHECKSUM, 0);
-    return version == STORE_FORMAT_VERSION || refuse(reader, FLAW_VERSION, version);
+    return (version >= 1 && version <= STORE_FORMAT_VERSION) ||
+           refuse(reader, FLAW_VERSION, version);
 }
 
 bool frame_next(struct frame_reader *reader, struct slice *payload)

@@ -1,7 +1,7 @@
 /* The store's limits and thresholds. */
 #pragma once
 
-#define STORE_FORMAT_VERSION 1
+#define STORE_FORMAT_VERSION 2 /* what is written; every earlier one is read too */
 
 #define STORE_RECORD_LIMIT (6 * 1024 * 1024)
 #define STORE_BLOB_LIMIT (64 * 1024) /* of the state, and of a snapshot's meta */

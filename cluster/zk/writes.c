@@ -109,7 +109,7 @@ static struct txn txn_of(struct zk_channel *channel, const struct zk_message *re
             ops[i].acl.data = acls->data + offset;
     if (count > 1 && is_receipt(&ops[0]))
         take_types_from_mount(ops, count);
-    return (struct txn){channel->session, zk_channel_caller(channel), ops, count};
+    return (struct txn){channel->session, zk_channel_caller(channel), .ops = ops, .count = count};
 }
 
 static void fill_result(struct zk_server *server, const struct zk_message *request,

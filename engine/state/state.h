@@ -57,7 +57,8 @@ struct ledger {
 struct tree {
     uint64_t seed;
     uint64_t zxid;
-    int64_t time; /* of the record being applied */
+    int64_t time;  /* of the record being applied */
+    bool format_1; /* of the transaction being applied: see struct txn */
     struct ledger ledger;
     struct node **chunks;
     size_t chunk_count;

@@ -74,8 +74,9 @@ struct call *clients_submit(struct host *host, uint64_t session, const struct op
     struct buffer identity = {0};
     acl_put_number(&identity, "uid", (uint32_t)call->number, 0);
     host->releases += call->kind == OP_RELEASE;
-    service_submit(host->service, &call->request,
-                   &(struct txn){session, {true, buffer_slice(&identity)}, ops, count});
+    service_submit(
+        host->service, &call->request,
+        &(struct txn){session, {true, buffer_slice(&identity)}, .ops = ops, .count = count});
     buffer_free(&identity);
     return call;
 }

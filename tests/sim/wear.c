@@ -22,7 +22,7 @@ static const struct {
 static struct node *apply_alone(struct tree *tree, struct op op)
 {
     struct buffer txn = {0};
-    CHECK(txn_encode(&txn, &(struct txn){0, {.superuser = true}, &op, 1}));
+    CHECK(txn_encode(&txn, &(struct txn){0, {.superuser = true}, .ops = &op, .count = 1}));
     const struct result *result = tree_apply(tree, 1, 0, &(struct envelope){0}, buffer_slice(&txn));
     CHECK(result->error == ERROR_NONE);
     buffer_free(&txn);

@@ -25,7 +25,8 @@ static void a_request_applies_once_and_its_result_survives_a_snapshot(void **sta
 {
     struct world *world = *state;
     struct txn append = {0, world->caller,
-                         &CREATE("/f", .data = TEXT("x"), .flags = OP_OVERWRITE | OP_APPEND), 1};
+                         .ops = &CREATE("/f", .data = TEXT("x"), .flags = OP_OVERWRITE | OP_APPEND),
+                         1};
     assert_null(request(world->tree, (struct envelope){1, 77, .number = 1}, append));
     assert_non_null(request(world->tree, (struct envelope){1, 77, .number = 0}, append));
     assert_null(request(world->tree, (struct envelope){1, 77, .number = 2}, append));
@@ -45,7 +46,7 @@ static void a_request_applies_once_and_its_result_survives_a_snapshot(void **sta
 static void a_session_that_moved_is_refused_at_its_old_member(void **state)
 {
     struct world *world = *state;
-    struct txn txn = {world_open_session(world), world->caller, &CREATE("/f"), 1};
+    struct txn txn = {world_open_session(world), world->caller, .ops = &CREATE("/f"), 1};
     struct op move = OP(OP_SESSION_MOVE, .number = 9, .data = TEXT("wrong password.."));
     request(world->tree, (struct envelope){.origin = 1}, txn);
     assert_int_equal(request(world->tree, (struct envelope){1, .number = 1}, txn)->error,
@@ -110,7 +111,8 @@ static void run_copies(unsigned seed, size_t *applied)
     for (int step = 0; step < 400; step++) {
         uint64_t *session = &sessions[below(COUNT_OF(sessions))];
         struct op ops[4];
-        struct txn txn = {*session, {.superuser = true}, ops, below(2) == 0 ? 1 : 1 + below(4)};
+        struct txn txn = {
+            *session, {.superuser = true}, .ops = ops, below(2) == 0 ? 1 : 1 + below(4)};
         for (size_t i = 0; i < txn.count; i++)
             ops[i] = random_op(txn.count == 1);
         if (*session == 0 || below(40) == 0) {

@@ -197,7 +197,7 @@ static void a_later_format_is_refused_and_never_repaired(void **state)
     buffer_free(&bytes);
     rig->options.may_repair = true;
     assert_false(rig_open(rig));
-    assert_non_null(strstr(rig->failure.message, "disk/state has format 2"));
+    assert_non_null(strstr(rig->failure.message, "disk/state has format 3"));
 }
 
 static void no_number_in_the_mark_makes_later_records_vanish(void **state)
