@@ -36,15 +36,15 @@ bool draft_claims_version(const struct run *run, const struct node *node)
     return false;
 }
 
-bool draft_claims_name(const struct run *run, const struct place *place)
+bool draft_claims_name(const struct run *run, const struct dentry *dentry)
 {
-    const struct node_holds *holds = holds_on(run->tree, place->parent->id);
+    const struct node_holds *holds = holds_on(run->tree, dentry->parent->id);
     if (holds == NULL)
         return false;
     list_for_each (link, &holds->drafts) {
         const struct hold *hold = hold_of(link);
         const struct op *op = &hold->draft->op;
-        if (is_rival(run, hold) && is_for(hold, place->name) &&
+        if (is_rival(run, hold) && is_for(hold, dentry->name) &&
             (op->life == LIFE_EPHEMERAL || !(op->flags & OP_OVERWRITE)))
             return true;
     }

@@ -72,18 +72,18 @@ static enum node_type type_of_new(const struct op *op)
     return op->type == NODE_BLANK && shaped ? NODE_FILE : op->type;
 }
 
-static void make_node(struct run *run, const struct place *place, uint32_t acl_bits)
+static void make_node(struct run *run, const struct dentry *dentry, uint32_t acl_bits)
 {
     struct tree *tree = run->tree;
-    value_set_type(tree, place->parent, NODE_DIRECTORY);
+    value_set_type(tree, dentry->parent, NODE_DIRECTORY);
     struct node *node = edit_make(tree);
-    node->parent = place->parent;
+    node->parent = dentry->parent;
     node->czxid = tree->zxid;
     node->mzxid = tree->zxid;
     edit_set_times(node, tree->time, value_mtime(run));
     node->type = type_of_new(run->op) & 3;
     node->null_data = run_has(run, OP_NULL_DATA) && run->op->data.length == 0;
-    edit_set_value(tree, node, place->name, run->op->data);
+    edit_set_value(tree, node, dentry->name, run->op->data);
     edit_set_acl(tree, node, buffer_slice(&tree->entries), acl_bits);
     edit_close(tree, node);
     family_give_life(run, node);
@@ -105,27 +105,27 @@ static enum error reuse_node(struct run *run, struct node *node)
 
 enum error op_create(struct run *run)
 {
-    struct place place;
+    struct dentry dentry;
     uint32_t acl_bits;
     TRY(guard_life(run));
-    enum error found = find_place(run, run->op->target, run_has(run, OP_SEQUENTIAL), &place);
+    enum error found = find_dentry(run, run->op->target, run_has(run, OP_SEQUENTIAL), &dentry);
     if (found == ERROR_BAD_ARGUMENTS)
         return found;
     TRY(access_prepare(run, &acl_bits));
     TRY(found);
-    if (place.node != NULL && run_has(run, OP_OVERWRITE | OP_KEEP))
-        return reuse_node(run, place.node);
-    TRY(guard_arrival(run, &place));
-    if (place.node != NULL)
+    if (dentry.node != NULL && run_has(run, OP_OVERWRITE | OP_KEEP))
+        return reuse_node(run, dentry.node);
+    TRY(guard_arrival(run, &dentry));
+    if (dentry.node != NULL)
         return ERROR_NODE_EXISTS;
     TRY(guard_version(run, NULL));
     if (run->op->data.length > LIMIT_DATA_BYTES)
         return ERROR_TOO_BIG;
     if (run_has(run, OP_DRAFT)) {
-        place.name.length -= run_has(run, OP_SEQUENTIAL) ? PATH_SEQUENCE_DIGITS : 0;
-        return draft_store(run, place.parent, &place.name);
+        dentry.name.length -= run_has(run, OP_SEQUENTIAL) ? PATH_SEQUENCE_DIGITS : 0;
+        return draft_store(run, dentry.parent, &dentry.name);
     }
-    make_node(run, &place, acl_bits);
+    make_node(run, &dentry, acl_bits);
     return ERROR_NONE;
 }
 
@@ -138,16 +138,16 @@ void family_delete(struct tree *tree, struct node *node)
 
 enum error op_delete(struct run *run)
 {
-    struct place place;
-    TRY(find_place(run, run->op->target, false, &place));
-    TRY(guard_removal(run, &place));
-    TRY(guard_type(run, place.node));
-    TRY(guard_version(run, place.node));
-    if (node_child_count(place.node) > 0 ||
-        (run_has(run, OP_ONLY_DIRECTORY) && place.node->data_length > 0))
+    struct dentry dentry;
+    TRY(find_dentry(run, run->op->target, false, &dentry));
+    TRY(guard_removal(run, &dentry));
+    TRY(guard_type(run, dentry.node));
+    TRY(guard_version(run, dentry.node));
+    if (node_child_count(dentry.node) > 0 ||
+        (run_has(run, OP_ONLY_DIRECTORY) && dentry.node->data_length > 0))
         return ERROR_NOT_EMPTY;
-    run->result->id = place.node->id;
-    family_delete(run->tree, place.node);
+    run->result->id = dentry.node->id;
+    family_delete(run->tree, dentry.node);
     return ERROR_NONE;
 }
 
@@ -163,9 +163,9 @@ bool node_is_due(const struct node *node, int64_t time)
 
 enum error op_reap(struct run *run)
 {
-    struct place place;
-    TRY(find_place(run, run->op->target, false, &place));
-    if (place.node != NULL && node_is_due(place.node, run->tree->time))
-        family_delete(run->tree, place.node);
+    struct dentry dentry;
+    TRY(find_dentry(run, run->op->target, false, &dentry));
+    if (dentry.node != NULL && node_is_due(dentry.node, run->tree->time))
+        family_delete(run->tree, dentry.node);
     return ERROR_NONE;
 }

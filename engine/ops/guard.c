@@ -15,7 +15,8 @@ static enum error check_address(struct address address, bool sequential)
     return path_check_relative(address.path, sequential);
 }
 
-enum error find_place(struct run *run, struct address address, bool sequential, struct place *place)
+enum error find_dentry(struct run *run, struct address address, bool sequential,
+                       struct dentry *dentry)
 {
     TRY(check_address(address, sequential));
     struct slice rest = address.path;
@@ -27,7 +28,7 @@ enum error find_place(struct run *run, struct address address, bool sequential, 
     if (at == NULL)
         return ERROR_NO_NODE;
     if (rest.length == 0 && !sequential) {
-        *place = (struct place){at->parent, node_name(at), at};
+        *dentry = (struct dentry){at->parent, node_name(at), at};
         return ERROR_NONE;
     }
     for (;;) {
@@ -38,11 +39,11 @@ enum error find_place(struct run *run, struct address address, bool sequential, 
         size_t length = rest.length;
         struct slice name = slice_cut(&rest, '/');
         bool last = name.length == length;
-        *place = (struct place){at, name,
-                                last && sequential ? NULL : children_find(run->tree, at, name)};
+        *dentry = (struct dentry){at, name,
+                                  last && sequential ? NULL : children_find(run->tree, at, name)};
         if (last)
             return ERROR_NONE;
-        at = place->node;
+        at = dentry->node;
         if (at == NULL)
             return ERROR_NO_NODE;
     }
@@ -55,57 +56,57 @@ static enum error guard_permission(const struct run *run, const struct node *nod
 
 enum error find_target(struct run *run, uint32_t permission)
 {
-    struct place place;
-    TRY(find_place(run, run->op->target, false, &place));
-    run->node = place.node;
-    return place.node == NULL ? ERROR_NO_NODE : guard_permission(run, place.node, permission);
+    struct dentry dentry;
+    TRY(find_dentry(run, run->op->target, false, &dentry));
+    run->node = dentry.node;
+    return dentry.node == NULL ? ERROR_NO_NODE : guard_permission(run, dentry.node, permission);
 }
 
-enum error guard_removal(const struct run *run, const struct place *place)
+enum error guard_removal(const struct run *run, const struct dentry *dentry)
 {
-    if (place->node != NULL && place->node->reserved)
+    if (dentry->node != NULL && dentry->node->reserved)
         return ERROR_RESERVED;
-    TRY(guard_permission(run, place->parent, PERMIT_DELETE));
-    if (place->node == NULL)
+    TRY(guard_permission(run, dentry->parent, PERMIT_DELETE));
+    if (dentry->node == NULL)
         return ERROR_NO_NODE;
-    if ((place->parent->acl->bits & MODE_STICKY) &&
-        !acl_is_owner(place->parent->acl, run->caller) &&
-        !acl_is_owner(place->node->acl, run->caller))
+    if ((dentry->parent->acl->bits & MODE_STICKY) &&
+        !acl_is_owner(dentry->parent->acl, run->caller) &&
+        !acl_is_owner(dentry->node->acl, run->caller))
         return ERROR_NOT_ALLOWED;
     return ERROR_NONE;
 }
 
-static enum error number_name(struct run *run, struct place *place)
+static enum error number_name(struct run *run, struct dentry *dentry)
 {
-    uint64_t sequence = node_counters(place->parent).created;
+    uint64_t sequence = node_counters(dentry->parent).created;
     if (sequence > LIMIT_SEQUENCE)
         return ERROR_EXHAUSTED;
     struct buffer *name = &run->tree->name;
     name->length = 0;
-    buffer_put(name, place->name);
+    buffer_put(name, dentry->name);
     path_put_sequence(name, sequence);
     run->result->sequence = sequence;
-    place->name = buffer_slice(name);
-    place->node = children_find(run->tree, place->parent, place->name);
-    return place->node == NULL ? ERROR_NONE : ERROR_NODE_EXISTS;
+    dentry->name = buffer_slice(name);
+    dentry->node = children_find(run->tree, dentry->parent, dentry->name);
+    return dentry->node == NULL ? ERROR_NONE : ERROR_NODE_EXISTS;
 }
 
-enum error guard_arrival(struct run *run, struct place *place)
+enum error guard_arrival(struct run *run, struct dentry *dentry)
 {
-    if (place->parent == NULL)
+    if (dentry->parent == NULL)
         return ERROR_NODE_EXISTS;
-    TRY(guard_permission(run, place->parent, PERMIT_CREATE));
+    TRY(guard_permission(run, dentry->parent, PERMIT_CREATE));
     if (run_has(run, OP_SEQUENTIAL))
-        TRY(number_name(run, place));
-    if (place->parent->life == LIFE_EPHEMERAL)
+        TRY(number_name(run, dentry));
+    if (dentry->parent->life == LIFE_EPHEMERAL)
         return ERROR_EPHEMERAL_PARENT;
-    if (place->parent->id == ID_CONFIG)
+    if (dentry->parent->id == ID_CONFIG)
         return ERROR_RESERVED;
     size_t depth = 0;
-    for (const struct node *above = place->parent; above != NULL; above = above->parent)
+    for (const struct node *above = dentry->parent; above != NULL; above = above->parent)
         if (++depth > LIMIT_DEPTH)
             return ERROR_NAME_TOO_LONG;
-    return place->node == NULL && draft_claims_name(run, place) ? ERROR_NODE_EXISTS : ERROR_NONE;
+    return dentry->node == NULL && draft_claims_name(run, dentry) ? ERROR_NODE_EXISTS : ERROR_NONE;
 }
 
 enum error guard_version(const struct run *run, const struct node *node)

@@ -41,23 +41,23 @@ void run_late(struct tree *tree, const struct hold *hold, const struct op *op);
 /* guard.c */
 
 /* A name in a directory, which may or may not be taken. */
-struct place {
+struct dentry {
     struct node *parent; /* NULL for the root */
     struct slice name;
     struct node *node;
 };
 
-enum error find_place(struct run *run, struct address address, bool sequential,
-                      struct place *place);
+enum error find_dentry(struct run *run, struct address address, bool sequential,
+                       struct dentry *dentry);
 
 /* Sets `run->node` to the target, on which the caller must have `permission`. */
 enum error find_target(struct run *run, uint32_t permission);
 
-/* May the caller take the place's node out of its parent? */
-enum error guard_removal(const struct run *run, const struct place *place);
+/* May the caller take the dentry's node out of its parent? */
+enum error guard_removal(const struct run *run, const struct dentry *dentry);
 
-/* May the caller put a node in the place? A sequential name gets its number here. */
-enum error guard_arrival(struct run *run, struct place *place);
+/* May the caller put a node at the dentry? A sequential name gets its number here. */
+enum error guard_arrival(struct run *run, struct dentry *dentry);
 
 /* OP_ONLY_FILE and OP_ONLY_DIRECTORY. */
 enum error guard_type(const struct run *run, const struct node *node);
@@ -118,7 +118,7 @@ enum error access_prepare(struct run *run, uint32_t *bits);
 /* Stores the operation, which was found valid, as a draft of `node` or of a new name in it. */
 enum error draft_store(struct run *run, const struct node *node, const struct slice *new_name);
 bool draft_claims_version(const struct run *run, const struct node *node);
-bool draft_claims_name(const struct run *run, const struct place *place);
+bool draft_claims_name(const struct run *run, const struct dentry *dentry);
 
 /* The operation wrote `node`, or gave it its name: settles what that means for others' drafts. */
 void drafts_after_write(const struct run *run, const struct node *node);

@@ -2,7 +2,7 @@
 #include "engine/ops/ops.h"
 
 static enum error guard_replacement(const struct run *run, const struct node *node,
-                                    const struct place *to)
+                                    const struct dentry *to)
 {
     TRY(guard_removal(run, to));
     TRY(guard_reuse(run, to->node));
@@ -53,7 +53,7 @@ static void succeed_file(struct tree *tree, struct node *node, const struct node
     locks_move(tree, old->id, node->id);
 }
 
-static void move_node(struct run *run, struct node *node, const struct place *to)
+static void move_node(struct run *run, struct node *node, const struct dentry *to)
 {
     struct tree *tree = run->tree;
     struct node *old = to->node;
@@ -93,12 +93,12 @@ static void move_node(struct run *run, struct node *node, const struct place *to
 
 enum error op_rename(struct run *run)
 {
-    struct place from;
-    struct place to;
+    struct dentry from;
+    struct dentry to;
     TRY(guard_life(run));
-    TRY(find_place(run, run->op->target, false, &from));
+    TRY(find_dentry(run, run->op->target, false, &from));
     TRY(guard_removal(run, &from));
-    TRY(find_place(run, run->op->to, run_has(run, OP_SEQUENTIAL), &to));
+    TRY(find_dentry(run, run->op->to, run_has(run, OP_SEQUENTIAL), &to));
     TRY(guard_arrival(run, &to));
     if (to.node != NULL && run_has(run, OP_NO_REPLACE))
         return ERROR_NODE_EXISTS;

@@ -7,11 +7,11 @@ enum error op_check(struct run *run)
         TRY(find_target(run, PERMIT_READ));
         return guard_version(run, run->node);
     }
-    struct place place;
-    enum error error = find_place(run, run->op->target, false, &place);
+    struct dentry dentry;
+    enum error error = find_dentry(run, run->op->target, false, &dentry);
     if (error != ERROR_NONE)
         return error == ERROR_NO_NODE ? ERROR_NONE : error;
-    return place.node != NULL || draft_claims_name(run, &place) ? ERROR_NODE_EXISTS : ERROR_NONE;
+    return dentry.node != NULL || draft_claims_name(run, &dentry) ? ERROR_NODE_EXISTS : ERROR_NONE;
 }
 
 int64_t value_mtime(const struct run *run)
