@@ -62,13 +62,14 @@ struct service;
 struct service_operations {
     /* Copies what it needs of `txn` before it returns. */
     void (*submit)(struct service *service, struct request *request, const struct txn *txn);
-    /* Finishes once everything that was committed anywhere before the call is in the tree. */
     void (*sync)(struct service *service, struct request *request);
+    /* NULL in a service that has no read leases. */
+    bool (*is_current)(struct service *service);
     /* A protocol client's session has shown life. Cheap enough to call for every request. */
     void (*touch)(struct service *service, uint64_t session);
-    /* For how many more ms `session` is sure not to have expired; 0 if it may have. Counted on
-     * CLOCK_BOOTTIME from the sending of the last ping that a quorum confirmed. */
-    uint64_t (*lease_ms)(struct service *service);
+    /* The session lease: for how many more ms `session` is sure not to have expired; 0 if it may
+     * have. Counted on CLOCK_BOOTTIME from the sending of the last ping that a quorum confirmed. */
+    uint64_t (*session_lease_ms)(struct service *service);
     void (*change_members)(struct service *service, struct member_request *request);
     /* A new JSON object, which the caller owns: members, roles, lag, epoch, zxid and digest. */
     json_t *(*status)(struct service *service);
@@ -110,6 +111,16 @@ static inline void service_submit(struct service *service, struct request *reque
     service->operations->submit(service, request, txn);
 }
 
+/* True if, with no message needed, the tree already shows every change that has returned anywhere
+ * or that any finished read has seen. The call counts as a read, which keeps this member's read
+ * lease renewed. After false, use service_sync. */
+static inline bool service_is_current(struct service *service)
+{
+    return service->operations->is_current != NULL && service->operations->is_current(service);
+}
+
+/* Finishes once the tree is current as of this call. With no quorum for 2 s it fails with
+ * ERROR_NO_QUORUM. It need not wait for requests that were submitted earlier and are not done. */
 static inline void service_sync(struct service *service, struct request *request)
 {
     service->operations->sync(service, request);

@@ -5,7 +5,7 @@
 static uint64_t lease_ms(struct fs *fs)
 {
     struct service *service = fs->service;
-    uint64_t left = service->readable ? service->operations->lease_ms(service) : 0;
+    uint64_t left = service->readable ? service->operations->session_lease_ms(service) : 0;
     if (left > 0)
         fs->lapsed_at = 0;
     else if (fs->lapsed_at == 0)

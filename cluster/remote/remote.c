@@ -207,7 +207,7 @@ static void submit_sync(struct service *service, struct request *request)
     submit(service, request, NULL);
 }
 
-static uint64_t lease_ms(struct service *service)
+static uint64_t session_lease_ms(struct service *service)
 {
     const struct uplink *uplink = &CONTAINER_OF(service, struct remote, service)->uplink;
     bool same = service->session != 0 && service->session == uplink->client.session;
@@ -220,7 +220,7 @@ struct remote *remote_open(uv_loop_t *loop, const struct remote_options *options
     static const struct service_operations operations = {
         .submit = submit,
         .sync = submit_sync,
-        .lease_ms = lease_ms,
+        .session_lease_ms = session_lease_ms,
         .status = remote_status,
         .metrics = remote_metrics,
     };

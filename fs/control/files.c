@@ -50,7 +50,7 @@ static int open_lease(struct virtual_handle *handle, struct call *call)
     (void)call;
     struct service *service = handle->service;
     buffer_printf(&handle->content, "0x%" PRIx64 " %" PRIu64 " %" PRIu32 "\n", service->session,
-                  service->operations->lease_ms(service), service->session_timeout_ms);
+                  service->operations->session_lease_ms(service), service->session_timeout_ms);
     return 0;
 }
 

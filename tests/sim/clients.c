@@ -150,7 +150,7 @@ bool clients_holds_lock(struct host *host)
     struct service *service = host->service;
     const struct hold *hold = tree_hold(service->tree, service->session, LOCK_KEY);
     return hold != NULL && hold->held == LOCK_MODE_EXCLUSIVE &&
-           service->operations->lease_ms(service) > 0;
+           service->operations->session_lease_ms(service) > 0;
 }
 
 static void lock_or_release(struct host *host)

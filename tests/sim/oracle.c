@@ -291,7 +291,7 @@ static void check_lease(struct host *host)
 {
     struct world *world = host->world;
     struct service *service = host->service;
-    uint64_t lease = service->operations->lease_ms(service) * MILLISECOND;
+    uint64_t lease = service->operations->session_lease_ms(service) * MILLISECOND;
     if (lease == 0 || service->session == 0 || host->stopping)
         return;
     if (tree_session(world->oracle.tree, service->session) == NULL)

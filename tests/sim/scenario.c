@@ -18,7 +18,8 @@ static bool is_well(const struct host *host, const struct member *member)
     return !member->leaving && zab->counts == !member->observer &&
            zab->current.zxid <= zab->commit &&
            tree_zxid(service->tree) == tree_zxid(host->world->oracle.tree) &&
-           (service->session != 0) == host->mount && service->operations->lease_ms(service) > 0;
+           (service->session != 0) == host->mount &&
+           service->operations->session_lease_ms(service) > 0;
 }
 
 static bool has_recovered(struct world *world)

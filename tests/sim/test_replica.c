@@ -105,9 +105,9 @@ static void without_a_quorum_a_write_fails_after_two_seconds(void **state)
     crash_all_but(survivor);
     wait_for(MILLISECOND);
     assert_write(survivor, ERROR_NO_QUORUM, 2 * SECOND, 2200 * MILLISECOND);
-    assert_true(survivor->service->operations->lease_ms(survivor->service) > 0);
+    assert_true(survivor->service->operations->session_lease_ms(survivor->service) > 0);
     wait_for(SESSION_TIMEOUT - 2 * SECOND);
-    assert_int_equal(survivor->service->operations->lease_ms(survivor->service), 0);
+    assert_int_equal(survivor->service->operations->session_lease_ms(survivor->service), 0);
 }
 
 static void a_write_that_was_sent_times_out_with_the_session(void **state)
