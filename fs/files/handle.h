@@ -104,6 +104,13 @@ static inline bool handle_is_unborn(const struct handle *handle)
     return handle->creator && handle->inode->node == 0 && !handle->inode->deleted_here;
 }
 
+/* Closing a descriptor that only reads stores nothing, and ends no lock that was taken through
+ * another descriptor. */
+static inline bool handle_ignores_flush(const struct handle *handle)
+{
+    return (handle->flags & O_ACCMODE) == O_RDONLY && !handle->creator;
+}
+
 bool handles_are_busy(const struct inode *inode);
 
 /* A change of the node that came through this mount has shown that its opens were not late. */

@@ -6,6 +6,7 @@
 #include "engine/mirror.h"
 #include "fs/files/value.h"
 #include "fs/kernel/attributes.h"
+#include "fs/kernel/versions.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/fence.h"
 #include "fs/owners/last.h"
@@ -179,11 +180,10 @@ static int check_access(struct call *call, const struct node *node, int flags)
 
 static struct fuse_file_info describe_handle(const struct handle *handle)
 {
-    return (struct fuse_file_info){
-        .fh = (uintptr_t)handle,
-        .direct_io = 1,
-        .noflush = !is_writable(handle->flags) && !handle->creator,
-    };
+    struct fuse_file_info file = {.fh = (uintptr_t)handle, .direct_io = 1};
+    if (handle_ignores_flush(handle))
+        kernel_omit_flush(&file);
+    return file;
 }
 
 void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)

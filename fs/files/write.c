@@ -172,7 +172,8 @@ void serve_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *f
 {
     struct fs *fs = fs_of(request);
     struct handle *handle = pointer_from_kernel(file->fh);
-    if (handle == NULL || inode_from(fs, number)->kind == INODE_VIRTUAL) {
+    if (handle == NULL || inode_from(fs, number)->kind == INODE_VIRTUAL ||
+        handle_ignores_flush(handle)) {
         fuse_reply_err(request, 0);
         return;
     }

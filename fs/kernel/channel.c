@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "cluster/base/report.h"
+#include "fs/kernel/versions.h"
 #include "fs/operations/operations.h"
 #include "fs/state.h"
 
@@ -55,6 +56,8 @@ static void write_options(struct fs *fs, struct buffer *options)
 
 bool channel_create(struct fs *fs, struct failure *failure)
 {
+    if (!kernel_check_version(failure))
+        return false;
     struct buffer options = {0};
     write_options(fs, &options);
     char program[] = "quorumfs";
@@ -75,7 +78,8 @@ bool channel_create(struct fs *fs, struct failure *failure)
 static void serve(struct fs *fs)
 {
     struct channel *channel = &fs->channel;
-    if (!gate_holds(fs, slice_of(channel->request.mem, channel->request.size)))
+    struct slice request = slice_of(channel->request.mem, channel->request.size);
+    if (!kernel_decline_new_request(channel->session, request) && !gate_holds(fs, request))
         fuse_session_process_buf(channel->session, &channel->request);
     if (!channel->greeted) {
         channel->greeted = true;

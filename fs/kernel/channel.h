@@ -12,6 +12,7 @@ struct channel {
     struct fuse_session *session;
     struct fuse_buf request;
     uv_poll_t poll;
+    size_t name_limit; /* of this kernel, in bytes */
     bool open;
     bool was_open;
     bool greeted; /* the kernel's INIT has been answered */

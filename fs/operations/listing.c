@@ -88,8 +88,9 @@ static bool add_entry(struct page *page, struct inode *inode, const char *spelli
     const struct node *child = NULL;
     size_t needed = page->plus ? fuse_add_direntry_plus(page->request, NULL, 0, spelling, NULL, 0)
                                : fuse_add_direntry(page->request, NULL, 0, spelling, NULL, 0);
-    /* A name that no page of this kernel can hold must not end the listing. */
-    if (needed > page->size || !find_entry(fs, inode, spelling, &entry.attr, &child))
+    /* A name that this kernel or its page cannot hold must not end the listing. */
+    if (strlen(spelling) > fs->channel.name_limit || needed > page->size ||
+        !find_entry(fs, inode, spelling, &entry.attr, &child))
         return true;
     if (needed > page->size - page->bytes.length)
         return false;

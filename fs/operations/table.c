@@ -2,15 +2,17 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "fs/kernel/versions.h"
 #include "fs/operations/operations.h"
 #include "fs/state.h"
 
 #define BLOCK_BYTES 4096
 #define BACKGROUND_REQUESTS 4096
 
-static void serve_init(void *fs, struct fuse_conn_info *connection)
+static void serve_init(void *context, struct fuse_conn_info *connection)
 {
-    (void)fs;
+    struct fs *fs = context;
+    fs->channel.name_limit = kernel_name_limit(connection);
     connection->want = connection->capable &
                        (FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS |
                         FUSE_CAP_READDIRPLUS | FUSE_CAP_READDIRPLUS_AUTO |
@@ -34,7 +36,7 @@ static void serve_statfs(fuse_req_t request, fuse_ino_t number)
         .f_bavail = free_blocks,
         .f_files = totals.nodes + free_blocks,
         .f_ffree = free_blocks,
-        .f_namemax = LIMIT_NAME_BYTES,
+        .f_namemax = fs_of(request)->channel.name_limit,
     };
     fuse_reply_statfs(request, &facts);
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "fs/kernel/versions.h"
 #include "fs/operations/operations.h"
 #include "fs/state.h"
 
@@ -87,7 +88,8 @@ void virtual_open(struct call *call, const struct inode *inode, struct fuse_file
         return;
     }
     list_append(&fs->virtual_handles, &open->link);
-    *file = (struct fuse_file_info){.fh = (uintptr_t)open, .direct_io = 1, .noflush = 1};
+    *file = (struct fuse_file_info){.fh = (uintptr_t)open, .direct_io = 1};
+    kernel_omit_flush(file);
     if (fuse_reply_open(call->kernel, file) != 0)
         release(open);
     call->kernel = NULL;

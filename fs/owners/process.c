@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/pidfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "fs/owners/last.h"
@@ -45,7 +45,7 @@ struct process *process_find(const struct fs *fs, pid_t pid)
 /* The stamp is checked after the pidfd is taken, so that the pid cannot change hands in between. */
 static int open_process(struct holder holder)
 {
-    int pidfd = pidfd_open((pid_t)holder.pid, 0);
+    int pidfd = (int)syscall(SYS_pidfd_open, (pid_t)holder.pid, 0); /* glibc wraps it from 2.36 */
     if (pidfd < 0) {
         errno = errno == EINVAL || errno == ENOENT ? ESRCH : errno; /* the pid is now a thread's */
         return -1;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "fs/kernel/attributes.h"
+#include "fs/kernel/versions.h"
 #include "fs/replay/job.h"
 #include "fs/state.h"
 
@@ -71,8 +72,10 @@ static bool is_job_inode(fuse_req_t request, fuse_ino_t number)
 /* Its handle is 0, which the other operations ignore. */
 static struct fuse_file_info *no_handle(struct fuse_file_info *file)
 {
-    if (file != NULL)
-        *file = (struct fuse_file_info){.direct_io = 1, .noflush = 1, .keep_cache = 1};
+    if (file != NULL) {
+        *file = (struct fuse_file_info){.direct_io = 1, .keep_cache = 1};
+        kernel_omit_flush(file);
+    }
     return file;
 }
 

@@ -199,7 +199,6 @@ test_times_sizes_and_links_can_be_set() {
     assert test d -nt g
     assert_fails 'not permitted' ln f hard
     assert_fails 'not permitted' mkfifo fifo
-    assert prints 4095 stat -f -c %l .
 }
 
 test_an_append_keeps_what_followed_a_pending_truncation() {

@@ -62,7 +62,7 @@ static _Noreturn void wait_for_child(pid_t child, int from_child)
 static void go_to_background(void)
 {
     /* A descriptor of the caller's, kept for good, could hold its lock or its pipe open. */
-    close_range(STDERR_FILENO + 1, ~0U, 0);
+    closefrom(STDERR_FILENO + 1);
     int ends[2];
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (child < 0)
