@@ -77,72 +77,77 @@ static bool is_read_node(const struct reading *reading, const struct node *node)
            (reading->finding != NULL && reading->finding->stat.czxid == node->czxid);
 }
 
-static bool has_room(struct spot spot)
+static bool has_room(struct mirror_dentry dentry)
 {
-    return spot.parent != NULL && spot.parent->life != LIFE_EPHEMERAL &&
-           !node_is_unreadable(spot.parent);
+    return dentry.parent != NULL && dentry.parent->life != LIFE_EPHEMERAL &&
+           !node_is_unreadable(dentry.parent);
 }
 
-static void put(struct remote *remote, const struct entry *entry, struct spot spot,
+static void put(struct remote *remote, const struct entry *entry, struct mirror_dentry dentry,
                 struct likeness likeness)
 {
-    if (spot.node != NULL && (spot.node->reserved || node_child_count(spot.node) > 0))
+    if (dentry.node != NULL && (dentry.node->reserved || node_child_count(dentry.node) > 0))
         likeness.stat.ephemeral_owner = 0;
-    if (spot.node == NULL || entry->step != NULL)
+    if (dentry.node == NULL || entry->step != NULL)
         jobs_claim_ephemeral(remote, reading_path(entry->reading), &likeness);
-    if (likeness.stat.mzxid != 0 && (spot.node == NULL || spot.node->mzxid != likeness.stat.mzxid))
+    if (likeness.stat.mzxid != 0 &&
+        (dentry.node == NULL || dentry.node->mzxid != likeness.stat.mzxid))
         tree_advance(remote->tree, likeness.stat.mzxid);
-    if (spot.node != NULL)
-        mirror_update(remote->tree, spot.node, &likeness);
+    if (dentry.node != NULL)
+        mirror_update(remote->tree, dentry.node, &likeness);
     else
-        mirror_add(remote->tree, spot.parent, spot.name, &likeness);
+        mirror_add(remote->tree, dentry.parent, dentry.name, &likeness);
 }
 
 /* A node that went before it could be read still raises its events. Nobody gets to read it. */
-static void apply_passing(struct remote *remote, const struct entry *entry, struct spot spot)
+static void apply_passing(struct remote *remote, const struct entry *entry,
+                          struct mirror_dentry dentry)
 {
     const struct step *step = entry->step;
     struct likeness likeness = {.type = step != NULL ? step->type : NODE_FILE,
-                                .acl = spot.parent->acl->entries,
-                                .acl_bits = spot.parent->acl->bits};
+                                .acl = dentry.parent->acl->entries,
+                                .acl_bits = dentry.parent->acl->bits};
     if (step != NULL && step->key != 0)
         likeness.stat.ephemeral_owner = remote->service.session;
-    put(remote, entry, spot, likeness);
+    put(remote, entry, dentry, likeness);
 }
 
-static void apply_reading(struct remote *remote, const struct entry *entry, struct spot spot)
+static void apply_reading(struct remote *remote, const struct entry *entry,
+                          struct mirror_dentry dentry)
 {
     const struct reading *reading = entry->reading;
     const struct finding *finding = reading->finding;
-    if (spot.node != NULL && reading->verdict != VERDICT_SECRET &&
-        !is_read_node(reading, spot.node) && (spot.parent != NULL || finding == NULL)) {
-        remove_node(remote, spot.node);
-        spot.node = NULL;
+    if (dentry.node != NULL && reading->verdict != VERDICT_SECRET &&
+        !is_read_node(reading, dentry.node) && (dentry.parent != NULL || finding == NULL)) {
+        remove_node(remote, dentry.node);
+        dentry.node = NULL;
     }
-    if (reading->verdict == VERDICT_ABSENT || (spot.node == NULL && !has_room(spot)))
+    if (reading->verdict == VERDICT_ABSENT || (dentry.node == NULL && !has_room(dentry)))
         return;
     if (reading->verdict == VERDICT_DENIED || reading->verdict == VERDICT_SECRET) {
-        if (spot.node != NULL)
-            remove_children(remote, spot.node);
-        put(remote, entry, spot, likeness_of_unreadable(remote, finding, spot.node));
-    } else if (finding != NULL && (spot.node != NULL || (finding->has_data && finding->has_acl))) {
-        put(remote, entry, spot, likeness_of_read(remote, finding, spot.node));
-    } else if (spot.node == NULL) {
+        if (dentry.node != NULL)
+            remove_children(remote, dentry.node);
+        put(remote, entry, dentry, likeness_of_unreadable(remote, finding, dentry.node));
+    } else if (finding != NULL &&
+               (dentry.node != NULL || (finding->has_data && finding->has_acl))) {
+        put(remote, entry, dentry, likeness_of_read(remote, finding, dentry.node));
+    } else if (dentry.node == NULL) {
         /* The reading left out what the mirror had then, and has since lost. */
         feed_look(remote, reading_path(reading), DEPTH_MISSING);
     }
 }
 
 /* Is it no node for the mirror? */
-static bool is_left_out(struct remote *remote, const struct entry *entry, struct spot spot)
+static bool is_left_out(struct remote *remote, const struct entry *entry,
+                        struct mirror_dentry dentry)
 {
     const struct reading *reading = entry->reading;
     struct slice path = reading_path(reading);
-    if (spot.node != NULL && (spot.parent == NULL || !spot.node->reserved))
+    if (dentry.node != NULL && (dentry.parent == NULL || !dentry.node->reserved))
         return false;
     bool persistent = reading->finding != NULL && reading->finding->stat.ephemeral_owner == 0;
-    if (spot.node == NULL && path_check_name(spot.name) == ERROR_NONE)
-        return place_name_starts(path, OWN_PREFIX) && !persistent;
+    if (dentry.node == NULL && path_check_name(dentry.name) == ERROR_NONE)
+        return remote_path_name_starts(path, OWN_PREFIX) && !persistent;
     if (persistent && remote->copy != NULL)
         copy_note_unfit(remote->copy, path);
     return true;
@@ -151,20 +156,20 @@ static bool is_left_out(struct remote *remote, const struct entry *entry, struct
 void apply_entry(struct remote *remote, const struct entry *entry, uint64_t end)
 {
     const struct reading *reading = entry->reading;
-    struct spot spot = place_find(remote, reading_path(reading));
+    struct mirror_dentry dentry = remote_path_find(remote, reading_path(reading));
     tree_advance(remote->tree, entry->zxid != 0 ? entry->zxid : reading->zxid);
-    if (is_left_out(remote, entry, spot)) {
+    if (is_left_out(remote, entry, dentry)) {
         locks_take_reading(remote, reading, reading->last <= end);
         return;
     }
-    if (apply_move(remote, entry, spot.node))
-        spot = place_find(remote, reading_path(reading));
+    if (apply_move(remote, entry, dentry.node))
+        dentry = remote_path_find(remote, reading_path(reading));
     if (entry->kind == ENTRY_DELETED || reading->deleted > end) {
-        if (spot.node != NULL && !is_read_node(reading, spot.node))
-            remove_node(remote, spot.node);
+        if (dentry.node != NULL && !is_read_node(reading, dentry.node))
+            remove_node(remote, dentry.node);
     } else if (reading->deleted < entry->number) {
-        apply_reading(remote, entry, spot);
-    } else if (entry->kind == ENTRY_CREATED && spot.node == NULL && has_room(spot)) {
-        apply_passing(remote, entry, spot);
+        apply_reading(remote, entry, dentry);
+    } else if (entry->kind == ENTRY_CREATED && dentry.node == NULL && has_room(dentry)) {
+        apply_passing(remote, entry, dentry);
     }
 }

@@ -66,7 +66,7 @@ static void take_tree(struct copy *copy)
         const char *flaw = flaw_of(remote->tree, at);
         if (flaw != NULL) {
             path.length = 0;
-            place_put(remote, &path, at, slice_of("", 0));
+            remote_path_put(remote, &path, at, slice_of("", 0));
             note_obstacle(copy, buffer_slice(&path), flaw);
         }
     }
@@ -120,7 +120,7 @@ static void on_change(struct listener *listener, const struct change *change, st
     if (copy->ended || copy->options->allow_changes || !is_news(copy, change))
         return;
     struct buffer path = {0};
-    place_put(copy->remote, &path, change->node, slice_of("", 0));
+    remote_path_put(copy->remote, &path, change->node, slice_of("", 0));
     note_obstacle(copy, buffer_slice(&path), "it changed during the import");
     buffer_free(&path);
     failure_set(copy->failure, "the ensemble is still being written to, so nothing was copied; "

@@ -161,7 +161,7 @@ static void take_refusal(struct remote *remote, enum zk_code code, const struct 
         jobs->verdict = zk_error_of(code);
     if (jobs->repeats > 1 || code == ZK_NO_AUTH) {
         struct slice path = buffer_slice(&step->path);
-        feed_look(remote, place_parent(path), DEPTH_NODE);
+        feed_look(remote, remote_path_parent(path), DEPTH_NODE);
         if (!step->sequential)
             feed_look(remote, path, DEPTH_MISSING);
     }
@@ -241,7 +241,8 @@ void exchange_send_plan(struct remote *remote)
 static bool find_sequential_name(const struct remote *remote, struct step *step,
                                  const struct step *steps)
 {
-    const struct node *parent = place_find(remote, place_parent(buffer_slice(&step->path))).node;
+    const struct node *parent =
+        remote_path_find(remote, remote_path_parent(buffer_slice(&step->path))).node;
     struct buffer path = {0};
     struct buffer least = {0};
     size_t cursor = 0;
@@ -250,7 +251,7 @@ static bool find_sequential_name(const struct remote *remote, struct step *step,
         if (child->czxid != remote->jobs.zxid)
             continue;
         path.length = 0;
-        place_put(remote, &path, child, slice_of("", 0));
+        remote_path_put(remote, &path, child, slice_of("", 0));
         bool vacant = step_names(step, buffer_slice(&path));
         for (const struct step *earlier = steps; vacant && earlier < step; earlier++)
             vacant = !slice_equal(buffer_slice(&earlier->path), buffer_slice(&path));

@@ -70,14 +70,14 @@ static struct reading *look(struct remote *remote, struct slice path, enum depth
 
 void feed_look(struct remote *remote, struct slice path, enum depth depth)
 {
-    if (place_is_mirrored(remote, path))
+    if (remote_path_is_mirrored(remote, path))
         look(remote, path, depth);
 }
 
 void feed_scan(struct remote *remote)
 {
     remote->feed.current = false;
-    look(remote, place_of_root(remote), DEPTH_ALL)->whole = true;
+    look(remote, remote_path_of_root(remote), DEPTH_ALL)->whole = true;
     locks_look(remote);
 }
 
@@ -85,10 +85,10 @@ void feed_take_event(struct remote *remote, const struct zk_message *event)
 {
     struct feed *feed = &remote->feed;
     if (event->mode < ZK_NODE_CREATED || event->mode > ZK_DATA_CHANGED ||
-        !place_is_mirrored(remote, event->path))
+        !remote_path_is_mirrored(remote, event->path))
         return;
     enum entry_kind kind = (enum entry_kind)event->mode;
-    if (kind == ENTRY_WRITTEN && place_name_starts(event->path, ZK_RECEIPT_PREFIX))
+    if (kind == ENTRY_WRITTEN && remote_path_name_starts(event->path, ZK_RECEIPT_PREFIX))
         return;
     struct reading *reading = need_reading(remote, event->path);
     struct entry *entry = add_entry(feed, kind, reading);
@@ -101,7 +101,7 @@ void feed_take_event(struct remote *remote, const struct zk_message *event)
         reading->deleted = entry->number;
     /* A recursive watch says nothing of the parent, whose counters have changed too. */
     if (kind != ENTRY_WRITTEN)
-        feed_look(remote, place_parent(event->path), DEPTH_NODE);
+        feed_look(remote, remote_path_parent(event->path), DEPTH_NODE);
 }
 
 static void apply_run(struct remote *remote, uint64_t end)
@@ -174,7 +174,7 @@ static void look_at_child(struct remote *remote, struct reading *parent, struct 
     if (path.length > 1)
         buffer_put_u8(&path, '/');
     buffer_put(&path, name);
-    if (name.length > 0 && place_is_mirrored(remote, buffer_slice(&path))) {
+    if (name.length > 0 && remote_path_is_mirrored(remote, buffer_slice(&path))) {
         look(remote, buffer_slice(&path), MAX(parent->depth, DEPTH_MISSING))->whole |= !known;
         parent->last = remote->feed.count;
     }
@@ -183,7 +183,7 @@ static void look_at_child(struct remote *remote, struct reading *parent, struct 
 
 static void look_at_children(struct remote *remote, struct reading *reading, struct slice names)
 {
-    const struct node *node = place_find(remote, reading_path(reading)).node;
+    const struct node *node = remote_path_find(remote, reading_path(reading)).node;
     if (reading->depth == DEPTH_ALL && node != NULL) {
         size_t cursor = 0;
         for (const struct node *child; (child = tree_next_child(remote->tree, node, &cursor));)
@@ -257,7 +257,8 @@ static void audit(uv_timer_t *timer)
     for (uint64_t left = MIN(tree_totals(remote->tree).nodes, REMOTE_AUDIT_NODES); left > 0;
          left--) {
         path.length = 0;
-        place_put(remote, &path, mirror_next(remote->tree, &feed->audit_cursor), slice_of("", 0));
+        remote_path_put(remote, &path, mirror_next(remote->tree, &feed->audit_cursor),
+                        slice_of("", 0));
         feed_look(remote, buffer_slice(&path), DEPTH_MISSING);
     }
     buffer_free(&path);

@@ -63,28 +63,28 @@ void remote_metrics(struct service *service, struct buffer *text);
 /* paths.c */
 
 /* Where a path is in the mirror. Either node may be NULL. */
-struct spot {
+struct mirror_dentry {
     const struct node *parent;
     struct slice name;
     const struct node *node;
 };
 
-struct slice place_of_root(const struct remote *remote);
+struct slice remote_path_of_root(const struct remote *remote);
 
 /* Is it the chroot or below it, and not ZooKeeper's own? The other functions take only these. */
-bool place_is_mirrored(const struct remote *remote, struct slice path);
+bool remote_path_is_mirrored(const struct remote *remote, struct slice path);
 
 /* The path as the mirror has it. */
-struct slice place_in_mirror(const struct remote *remote, struct slice path);
-struct spot place_find(const struct remote *remote, struct slice path);
+struct slice remote_path_in_mirror(const struct remote *remote, struct slice path);
+struct mirror_dentry remote_path_find(const struct remote *remote, struct slice path);
 
 /* Appends the node's path, and then "/" and `below` unless that is empty. */
-void place_put(const struct remote *remote, struct buffer *path, const struct node *node,
-               struct slice below);
+void remote_path_put(const struct remote *remote, struct buffer *path, const struct node *node,
+                     struct slice below);
 
-struct slice place_parent(struct slice path);
-struct slice place_name(struct slice path);
-bool place_name_starts(struct slice path, const char *prefix);
+struct slice remote_path_parent(struct slice path);
+struct slice remote_path_name(struct slice path);
+bool remote_path_name_starts(struct slice path, const char *prefix);
 
 /* access.c. In these ACLs, a digest entry of one of our users stands for all of our credentials. */
 

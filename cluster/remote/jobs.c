@@ -75,7 +75,7 @@ static void fill_results(struct remote *remote)
         struct slice path = buffer_slice(&step->path);
         if (!step->leaves)
             continue;
-        const struct node *node = place_find(remote, path).node;
+        const struct node *node = remote_path_find(remote, path).node;
         result->id = node != NULL ? node->id : 0;
         if (node != NULL)
             tree_stat(remote->tree, node, &result->stat);

@@ -1,25 +1,25 @@
-/* Taking and leaving places in a lock's line. Each plan goes from the tickets that there are to
+/* Taking and leaving places in a lock's line. Each plan goes from the contenders that there are to
  * those that the operation wants, so it is safe to make again after a lost reply. */
 #include <stdio.h>
 
-#include "cluster/remote/ticket.h"
+#include "cluster/remote/contender.h"
 
-static void delete_ticket(struct plan *plan, const struct ticket *ticket)
+static void delete_contender(struct plan *plan, const struct contender *contender)
 {
     struct buffer path = {0};
-    ticket_put_path(&path, buffer_slice(&ticket->line->stem), ticket);
+    contender_put_path(&path, buffer_slice(&contender->line->stem), contender);
     plan_delete(plan, buffer_slice(&path), ZK_ANY_VERSION);
     buffer_free(&path);
 }
 
-static void put_ticket(const struct remote *remote, struct plan *plan, const struct line *line,
-                       const struct ticket *ticket)
+static void put_contender(const struct remote *remote, struct plan *plan, const struct line *line,
+                          const struct contender *contender)
 {
     struct buffer path = {0};
     struct buffer data = {0};
-    ticket_put_path(&path, buffer_slice(&line->stem), ticket);
-    ticket_put_data(&data, ticket, buffer_slice(&line->file));
-    if (ticket->czxid == 0)
+    contender_put_path(&path, buffer_slice(&line->stem), contender);
+    contender_put_data(&data, contender, buffer_slice(&line->file));
+    if (contender->czxid == 0)
         plan_create_own(remote, plan, buffer_slice(&path), buffer_slice(&data));
     else
         plan_write(plan, buffer_slice(&path), buffer_slice(&data), false, ZK_ANY_VERSION);
@@ -27,38 +27,40 @@ static void put_ticket(const struct remote *remote, struct plan *plan, const str
     buffer_free(&path);
 }
 
-/* Why `ticket`, which is in the line or would be its last, may not wait there. */
-static enum error refusal(const struct line *line, const struct ticket *ticket, const struct op *op)
+/* Why `contender`, which is in the line or would be its last, may not wait there. */
+static enum error refusal(const struct line *line, const struct contender *contender,
+                          const struct op *op)
 {
     bool blocked = false;
     bool behind_exclusive = false;
-    list_for_each (link, &line->tickets) {
-        const struct ticket *other = ticket_of(link);
-        if (other == ticket)
+    list_for_each (link, &line->contenders) {
+        const struct contender *other = contender_of(link);
+        if (other == contender)
             break;
-        if (other->session == ticket->session && other->key == ticket->key)
+        if (other->session == contender->session && other->key == contender->key)
             continue;
         behind_exclusive |= other->mode == LOCK_MODE_EXCLUSIVE;
-        blocked |= behind_exclusive || ticket->mode == LOCK_MODE_EXCLUSIVE;
+        blocked |= behind_exclusive || contender->mode == LOCK_MODE_EXCLUSIVE;
     }
     if (blocked && (op->flags & OP_NO_WAIT))
         return ERROR_WOULD_BLOCK;
     /* That one waits for the shared lock that this one keeps. */
-    return ticket->upgrade && behind_exclusive ? ERROR_DEADLOCK : ERROR_NONE;
+    return contender->upgrade && behind_exclusive ? ERROR_DEADLOCK : ERROR_NONE;
 }
 
 static void join(struct remote *remote, struct plan *plan, const struct line *line,
                  const struct op *op, bool upgrade)
 {
-    struct ticket ticket = {.session = remote->service.session,
-                            .key = op->key,
-                            .upgrade = upgrade,
-                            .mode = op->flags & OP_SHARED ? LOCK_MODE_SHARED : LOCK_MODE_EXCLUSIVE,
-                            .holder = op->holder};
-    snprintf(ticket.host, sizeof ticket.host, "%s", remote->options.host);
-    plan->error = refusal(line, &ticket, op);
+    struct contender contender = {.session = remote->service.session,
+                                  .key = op->key,
+                                  .upgrade = upgrade,
+                                  .mode = op->flags & OP_SHARED ? LOCK_MODE_SHARED
+                                                                : LOCK_MODE_EXCLUSIVE,
+                                  .holder = op->holder};
+    snprintf(contender.host, sizeof contender.host, "%s", remote->options.host);
+    plan->error = refusal(line, &contender, op);
     if (plan->error == ERROR_NONE)
-        put_ticket(remote, plan, line, &ticket);
+        put_contender(remote, plan, line, &contender);
 }
 
 static const struct line *line_of_deleted(const struct remote *remote, uint64_t id)
@@ -76,12 +78,12 @@ static void describe_line(const struct remote *remote, const struct node *file, 
                           struct line *line)
 {
     if (file == NULL) {
-        line_put_stem(&line->stem, place_of_root(remote), slice_of(&id, sizeof id),
+        line_put_stem(&line->stem, remote_path_of_root(remote), slice_of(&id, sizeof id),
                       remote->service.session);
         return;
     }
     struct buffer directory = {0};
-    place_put(remote, &directory, file->parent, slice_of("", 0));
+    remote_path_put(remote, &directory, file->parent, slice_of("", 0));
     line_put_stem(&line->stem, buffer_slice(&directory), node_name(file), file->czxid);
     buffer_put(&line->file, node_name(file));
     buffer_free(&directory);
@@ -114,7 +116,7 @@ static void plan_first(struct remote *remote, struct plan *plan, const struct tx
         return;
 
     struct line empty = {0};
-    list_init(&empty.tickets);
+    list_init(&empty.contenders);
     if (line == NULL) {
         describe_line(remote, file, id, &empty);
         line = line_find(remote, buffer_slice(&empty.stem));
@@ -129,9 +131,9 @@ void locks_plan(struct remote *remote, struct plan *plan, const struct txn *txn)
 {
     const struct op *op = &txn->ops[0];
     uint64_t session = remote->service.session;
-    const struct ticket *first = ticket_find(remote, session, op->key, false);
-    const struct ticket *upgrade = ticket_find(remote, session, op->key, true);
-    const struct ticket *last = upgrade != NULL ? upgrade : first;
+    const struct contender *first = contender_find(remote, session, op->key, false);
+    const struct contender *upgrade = contender_find(remote, session, op->key, true);
+    const struct contender *last = upgrade != NULL ? upgrade : first;
     const struct hold *hold = tree_hold(remote->tree, session, op->key);
     bool shared = (op->flags & OP_SHARED) != 0;
     plan->partial = true;
@@ -142,12 +144,12 @@ void locks_plan(struct remote *remote, struct plan *plan, const struct txn *txn)
     } else if (!shared && last->mode == LOCK_MODE_SHARED) {
         join(remote, plan, first->line, op, true);
     } else if (shared && upgrade == NULL && first->mode == LOCK_MODE_EXCLUSIVE) {
-        struct ticket downgraded = *first;
+        struct contender downgraded = *first;
         downgraded.mode = LOCK_MODE_SHARED;
-        put_ticket(remote, plan, first->line, &downgraded);
+        put_contender(remote, plan, first->line, &downgraded);
     } else if ((shared && upgrade != NULL) ||
                (!last->granted && refusal(last->line, last, op) != ERROR_NONE)) {
-        delete_ticket(plan, last);
+        delete_contender(plan, last);
     } else {
         plan->certain = true;
         plan_results(plan)->id = first->line->node;
@@ -158,8 +160,9 @@ void locks_plan(struct remote *remote, struct plan *plan, const struct txn *txn)
 void locks_plan_release(struct remote *remote, struct plan *plan, uint64_t key)
 {
     for (int upgrade = 0; upgrade <= 1; upgrade++) {
-        const struct ticket *ticket = ticket_find(remote, remote->service.session, key, upgrade);
-        if (ticket != NULL)
-            delete_ticket(plan, ticket);
+        const struct contender *contender =
+            contender_find(remote, remote->service.session, key, upgrade);
+        if (contender != NULL)
+            delete_contender(plan, contender);
     }
 }

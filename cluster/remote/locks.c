@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "cluster/remote/ticket.h"
+#include "cluster/remote/contender.h"
 
 #define TAG_DIGITS 16
 
@@ -11,13 +11,13 @@ static uint64_t hash_of_owner(uint64_t session, uint64_t key)
     return slice_hash(slice_of(&key, sizeof key), session);
 }
 
-struct ticket *ticket_find(const struct remote *remote, uint64_t session, uint64_t key,
-                           bool upgrade)
+struct contender *contender_find(const struct remote *remote, uint64_t session, uint64_t key,
+                                 bool upgrade)
 {
-    table_for_hash (link, &remote->locks.tickets, hash_of_owner(session, key)) {
-        struct ticket *ticket = CONTAINER_OF(link, struct ticket, link);
-        if (ticket->session == session && ticket->key == key && ticket->upgrade == upgrade)
-            return ticket;
+    table_for_hash (link, &remote->locks.contenders, hash_of_owner(session, key)) {
+        struct contender *contender = CONTAINER_OF(link, struct contender, link);
+        if (contender->session == session && contender->key == key && contender->upgrade == upgrade)
+            return contender;
     }
     return NULL;
 }
@@ -34,21 +34,22 @@ struct line *line_find(const struct remote *remote, struct slice stem)
 
 void line_put_stem(struct buffer *stem, struct slice directory, struct slice name, uint64_t czxid)
 {
-    buffer_printf(stem, "%.*s%s" TICKET_PREFIX "%0*" PRIx64, SLICE_FORMAT(directory),
+    buffer_printf(stem, "%.*s%s" CONTENDER_PREFIX "%0*" PRIx64, SLICE_FORMAT(directory),
                   directory.length > 1 ? "/" : "", TAG_DIGITS, slice_hash(name, czxid));
 }
 
-void ticket_put_path(struct buffer *path, struct slice stem, const struct ticket *ticket)
+void contender_put_path(struct buffer *path, struct slice stem, const struct contender *contender)
 {
-    buffer_printf(path, "%.*s-%" PRIx64 "-%" PRIx64 "-%d", SLICE_FORMAT(stem), ticket->session,
-                  ticket->key, ticket->upgrade);
+    buffer_printf(path, "%.*s-%" PRIx64 "-%" PRIx64 "-%d", SLICE_FORMAT(stem), contender->session,
+                  contender->key, contender->upgrade);
 }
 
-void ticket_put_data(struct buffer *data, const struct ticket *ticket, struct slice file)
+void contender_put_data(struct buffer *data, const struct contender *contender, struct slice file)
 {
-    buffer_printf(data, TICKET_FORMAT "\n%s\n%" PRIu32 "\n%" PRIu64 "\n%s\n%.*s\n",
-                  ticket->mode == LOCK_MODE_SHARED ? "shared" : "exclusive", ticket->holder.pid,
-                  ticket->holder.stamp, ticket->host, SLICE_FORMAT(file));
+    buffer_printf(data, CONTENDER_FORMAT "\n%s\n%" PRIu32 "\n%" PRIu64 "\n%s\n%.*s\n",
+                  contender->mode == LOCK_MODE_SHARED ? "shared" : "exclusive",
+                  contender->holder.pid, contender->holder.stamp, contender->host,
+                  SLICE_FORMAT(file));
 }
 
 static uint64_t take_hex(struct slice *text)
@@ -59,39 +60,40 @@ static uint64_t take_hex(struct slice *text)
     return strtoull(digits, NULL, 16);
 }
 
-/* False unless the path is just what ticket_put_path would make of the two. */
-static bool parse_path(struct slice path, struct slice *stem, struct ticket *ticket)
+/* False unless the path is just what contender_put_path would make of the two. */
+static bool parse_path(struct slice path, struct slice *stem, struct contender *contender)
 {
-    size_t own_length = strlen(TICKET_PREFIX) + TAG_DIGITS;
-    if (!place_name_starts(path, TICKET_PREFIX) || place_name(path).length <= own_length)
+    size_t own_length = strlen(CONTENDER_PREFIX) + TAG_DIGITS;
+    if (!remote_path_name_starts(path, CONTENDER_PREFIX) ||
+        remote_path_name(path).length <= own_length)
         return false;
-    *stem = slice_of(path.data, path.length - place_name(path).length + own_length);
+    *stem = slice_of(path.data, path.length - remote_path_name(path).length + own_length);
     struct slice rest = slice_of(path.data + stem->length + 1, path.length - stem->length - 1);
-    ticket->session = take_hex(&rest);
-    ticket->key = take_hex(&rest);
-    ticket->upgrade = take_hex(&rest) != 0;
+    contender->session = take_hex(&rest);
+    contender->key = take_hex(&rest);
+    contender->upgrade = take_hex(&rest) != 0;
     struct buffer again = {0};
-    ticket_put_path(&again, *stem, ticket);
+    contender_put_path(&again, *stem, contender);
     bool same = slice_equal(buffer_slice(&again), path);
     buffer_free(&again);
-    return same && ticket->session != 0 && ticket->key != 0;
+    return same && contender->session != 0 && contender->key != 0;
 }
 
 /* One in a format that is not known stays exclusive. */
-static void parse_data(struct slice data, struct ticket *ticket)
+static void parse_data(struct slice data, struct contender *contender)
 {
     uint64_t pid = 0;
-    if (!slice_is(slice_cut(&data, '\n'), TICKET_FORMAT))
+    if (!slice_is(slice_cut(&data, '\n'), CONTENDER_FORMAT))
         return;
-    if (slice_is(slice_cut(&data, '\n'), "shared") && !ticket->upgrade)
-        ticket->mode = LOCK_MODE_SHARED;
+    if (slice_is(slice_cut(&data, '\n'), "shared") && !contender->upgrade)
+        contender->mode = LOCK_MODE_SHARED;
     slice_to_number(slice_cut(&data, '\n'), UINT32_MAX, &pid);
-    ticket->holder.pid = (uint32_t)pid;
-    slice_to_number(slice_cut(&data, '\n'), UINT64_MAX, &ticket->holder.stamp);
+    contender->holder.pid = (uint32_t)pid;
+    slice_to_number(slice_cut(&data, '\n'), UINT64_MAX, &contender->holder.stamp);
     struct slice host = slice_cut(&data, '\n');
-    *slice_copy(ticket->host, slice_of(host.data, MIN(host.length, LIMIT_HOST_BYTES))) = '\0';
-    ticket->line->file.length = 0;
-    buffer_put(&ticket->line->file, slice_cut(&data, '\n'));
+    *slice_copy(contender->host, slice_of(host.data, MIN(host.length, LIMIT_HOST_BYTES))) = '\0';
+    contender->line->file.length = 0;
+    buffer_put(&contender->line->file, slice_cut(&data, '\n'));
 }
 
 static void mark_changed(struct remote *remote, struct line *line)
@@ -100,89 +102,89 @@ static void mark_changed(struct remote *remote, struct line *line)
         list_append(&remote->locks.changed, &line->in_changed);
 }
 
-static struct ticket *add_ticket(struct remote *remote, struct slice stem,
-                                 const struct ticket *model)
+static struct contender *add_contender(struct remote *remote, struct slice stem,
+                                       const struct contender *model)
 {
     struct line *line = line_find(remote, stem);
     if (line == NULL) {
         line = allocate(sizeof *line);
-        list_init(&line->tickets);
+        list_init(&line->contenders);
         buffer_put(&line->stem, stem);
         table_insert(&remote->locks.lines, &line->link, slice_hash(stem, 0));
     }
-    struct ticket *ticket = allocate(sizeof *ticket);
-    *ticket = *model;
-    ticket->line = line;
-    list_append(line->tickets.next, &ticket->in_line);
-    table_insert(&remote->locks.tickets, &ticket->link,
-                 hash_of_owner(ticket->session, ticket->key));
-    return ticket;
+    struct contender *contender = allocate(sizeof *contender);
+    *contender = *model;
+    contender->line = line;
+    list_append(line->contenders.next, &contender->in_line);
+    table_insert(&remote->locks.contenders, &contender->link,
+                 hash_of_owner(contender->session, contender->key));
+    return contender;
 }
 
-static void remove_ticket(struct remote *remote, struct ticket *ticket)
+static void remove_contender(struct remote *remote, struct contender *contender)
 {
-    table_remove(&remote->locks.tickets, &ticket->link);
-    list_remove(&ticket->in_line);
-    if (ticket_find(remote, ticket->session, ticket->key, !ticket->upgrade) == NULL)
-        mirror_end_lock(remote->tree, ticket->session, ticket->key);
-    free(ticket);
+    table_remove(&remote->locks.contenders, &contender->link);
+    list_remove(&contender->in_line);
+    if (contender_find(remote, contender->session, contender->key, !contender->upgrade) == NULL)
+        mirror_end_lock(remote->tree, contender->session, contender->key);
+    free(contender);
 }
 
-static void take_finding(struct ticket *ticket, const struct finding *finding)
+static void take_finding(struct contender *contender, const struct finding *finding)
 {
-    struct list *head = &ticket->line->tickets;
-    ticket->granted &= ticket->czxid == finding->stat.czxid;
-    ticket->czxid = finding->stat.czxid;
-    parse_data(buffer_slice(&finding->data), ticket);
-    list_remove(&ticket->in_line);
+    struct list *head = &contender->line->contenders;
+    contender->granted &= contender->czxid == finding->stat.czxid;
+    contender->czxid = finding->stat.czxid;
+    parse_data(buffer_slice(&finding->data), contender);
+    list_remove(&contender->in_line);
     struct list *place = head;
-    while (place->previous != head && ticket_of(place->previous)->czxid > ticket->czxid)
+    while (place->previous != head && contender_of(place->previous)->czxid > contender->czxid)
         place = place->previous;
-    list_append(place, &ticket->in_line);
+    list_append(place, &contender->in_line);
 }
 
 void locks_take_reading(struct remote *remote, const struct reading *reading, bool timely)
 {
-    struct ticket model = {.mode = LOCK_MODE_EXCLUSIVE};
+    struct contender model = {.mode = LOCK_MODE_EXCLUSIVE};
     struct slice stem;
     if (!parse_path(reading_path(reading), &stem, &model))
         return;
-    struct ticket *ticket = ticket_find(remote, model.session, model.key, model.upgrade);
-    /* Only its own session can make a ticket, or anyone could pass for a holder. */
+    struct contender *contender = contender_find(remote, model.session, model.key, model.upgrade);
+    /* Only its own session can make a contender, or anyone could pass for a holder. */
     bool forged =
         reading->finding != NULL && reading->finding->stat.ephemeral_owner != model.session;
     bool absent = timely && reading->verdict == VERDICT_ABSENT;
-    if (ticket != NULL && !slice_equal(buffer_slice(&ticket->line->stem), stem)) {
-        /* The key has gone on to another file, whose reading came with the old ticket's end. */
+    if (contender != NULL && !slice_equal(buffer_slice(&contender->line->stem), stem)) {
+        /* The key has gone on to another file, whose reading came with the old contender's end. */
         if (reading->finding == NULL || forged)
             return;
-        mark_changed(remote, ticket->line);
-        remove_ticket(remote, ticket);
-        ticket = NULL;
+        mark_changed(remote, contender->line);
+        remove_contender(remote, contender);
+        contender = NULL;
     }
-    if (ticket == NULL && (absent || forged))
+    if (contender == NULL && (absent || forged))
         return;
-    if (ticket == NULL)
-        ticket = add_ticket(remote, stem, &model);
-    mark_changed(remote, ticket->line);
+    if (contender == NULL)
+        contender = add_contender(remote, stem, &model);
+    mark_changed(remote, contender->line);
     if (absent || forged)
-        remove_ticket(remote, ticket);
+        remove_contender(remote, contender);
     else if (timely && reading->finding != NULL)
-        take_finding(ticket, reading->finding);
+        take_finding(contender, reading->finding);
 }
 
-static void grant_tickets(struct line *line)
+static void grant_contenders(struct line *line)
 {
-    const struct ticket *first = ticket_of(line->tickets.next);
+    const struct contender *first = contender_of(line->contenders.next);
     size_t ahead = 0;
     bool exclusive = false;
-    list_for_each (link, &line->tickets) {
-        struct ticket *ticket = ticket_of(link);
-        bool alone = ahead == 0 ||
-                     (ahead == 1 && first->session == ticket->session && first->key == ticket->key);
-        ticket->granted |=
-            ticket->czxid != 0 && (ticket->mode == LOCK_MODE_SHARED ? !exclusive : alone);
-        exclusive |= ticket->mode == LOCK_MODE_EXCLUSIVE;
+    list_for_each (link, &line->contenders) {
+        struct contender *contender = contender_of(link);
+        bool alone = ahead == 0 || (ahead == 1 && first->session == contender->session &&
+                                    first->key == contender->key);
+        contender->granted |=
+            contender->czxid != 0 && (contender->mode == LOCK_MODE_SHARED ? !exclusive : alone);
+        exclusive |= contender->mode == LOCK_MODE_EXCLUSIVE;
         ahead++;
     }
 }
@@ -191,15 +193,15 @@ static void grant_tickets(struct line *line)
 static uint64_t find_file(const struct remote *remote, const struct line *line)
 {
     bool ours = false;
-    list_for_each (link, &line->tickets) {
-        const struct ticket *ticket = ticket_of(link);
-        const struct hold *hold = tree_hold(remote->tree, ticket->session, ticket->key);
+    list_for_each (link, &line->contenders) {
+        const struct contender *contender = contender_of(link);
+        const struct hold *hold = tree_hold(remote->tree, contender->session, contender->key);
         if (hold != NULL)
             return hold->node;
-        ours |= ticket->session == remote->service.session;
+        ours |= contender->session == remote->service.session;
     }
-    struct slice directory = place_parent(buffer_slice(&line->stem));
-    const struct node *parent = place_find(remote, directory).node;
+    struct slice directory = remote_path_parent(buffer_slice(&line->stem));
+    const struct node *parent = remote_path_find(remote, directory).node;
     const struct node *file =
         parent != NULL ? tree_child(remote->tree, parent, buffer_slice(&line->file)) : NULL;
     struct buffer stem = {0};
@@ -210,18 +212,19 @@ static uint64_t find_file(const struct remote *remote, const struct line *line)
     return file != NULL && same ? file->id : ours ? remote->locks.sought : 0;
 }
 
-static void apply_hold(struct remote *remote, const struct ticket *ticket)
+static void apply_hold(struct remote *remote, const struct contender *contender)
 {
-    const struct ticket *upgrade = ticket_find(remote, ticket->session, ticket->key, true);
-    const struct ticket *last = upgrade != NULL ? upgrade : ticket;
-    const struct ticket *held = last->granted ? last : ticket->granted ? ticket : NULL;
-    struct hold model = {.key = ticket->key,
-                         .node = ticket->line->node,
+    const struct contender *upgrade =
+        contender_find(remote, contender->session, contender->key, true);
+    const struct contender *last = upgrade != NULL ? upgrade : contender;
+    const struct contender *held = last->granted ? last : contender->granted ? contender : NULL;
+    struct hold model = {.key = contender->key,
+                         .node = contender->line->node,
                          .zxid = held != NULL ? held->czxid : 0,
-                         .holder = ticket->holder,
+                         .holder = contender->holder,
                          .held = held != NULL ? held->mode : LOCK_MODE_NONE,
                          .wanted = last->mode};
-    mirror_set_lock(remote->tree, ticket->session, slice_text(ticket->host), &model);
+    mirror_set_lock(remote->tree, contender->session, slice_text(contender->host), &model);
 }
 
 static void free_line(struct remote *remote, struct line *line)
@@ -236,16 +239,16 @@ void locks_settle(struct remote *remote)
 {
     for (struct list *changed; (changed = list_pop(&remote->locks.changed)) != NULL;) {
         struct line *line = CONTAINER_OF(changed, struct line, in_changed);
-        if (list_is_empty(&line->tickets)) {
+        if (list_is_empty(&line->contenders)) {
             free_line(remote, line);
             continue;
         }
-        grant_tickets(line);
+        grant_contenders(line);
         line->node = find_file(remote, line);
-        list_for_each (link, &line->tickets) {
-            const struct ticket *ticket = ticket_of(link);
-            if (line->node != 0 && ticket->czxid != 0 && !ticket->upgrade)
-                apply_hold(remote, ticket);
+        list_for_each (link, &line->contenders) {
+            const struct contender *contender = contender_of(link);
+            if (line->node != 0 && contender->czxid != 0 && !contender->upgrade)
+                apply_hold(remote, contender);
         }
     }
 }
@@ -259,10 +262,10 @@ bool locks_are_on(const struct remote *remote, const struct node *file)
 void locks_look(struct remote *remote)
 {
     struct buffer path = {0};
-    table_for_each (link, &remote->locks.tickets) {
-        const struct ticket *ticket = CONTAINER_OF(link, struct ticket, link);
+    table_for_each (link, &remote->locks.contenders) {
+        const struct contender *contender = CONTAINER_OF(link, struct contender, link);
         path.length = 0;
-        ticket_put_path(&path, buffer_slice(&ticket->line->stem), ticket);
+        contender_put_path(&path, buffer_slice(&contender->line->stem), contender);
         feed_look(remote, buffer_slice(&path), DEPTH_ALL);
     }
     buffer_free(&path);
@@ -270,10 +273,10 @@ void locks_look(struct remote *remote)
 
 void locks_free(struct remote *remote)
 {
-    table_for_each (link, &remote->locks.tickets)
-        free(CONTAINER_OF(link, struct ticket, link));
+    table_for_each (link, &remote->locks.contenders)
+        free(CONTAINER_OF(link, struct contender, link));
     table_for_each (link, &remote->locks.lines)
         free_line(remote, CONTAINER_OF(link, struct line, link));
-    table_free(&remote->locks.tickets);
+    table_free(&remote->locks.contenders);
     table_free(&remote->locks.lines);
 }

@@ -39,7 +39,7 @@ static const struct node *find_source(struct remote *remote, const struct entry 
         return NULL;
     const struct entry *deletion = deletion_with(&remote->feed, entry);
     const struct node *source =
-        deletion != NULL ? place_find(remote, reading_path(deletion->reading)).node : NULL;
+        deletion != NULL ? remote_path_find(remote, reading_path(deletion->reading)).node : NULL;
     if (source == NULL || node_is_unreadable(source) || locks_are_on(remote, source))
         return NULL;
     /* One with no czxid went before it could be read. */
@@ -54,8 +54,9 @@ bool apply_move(struct remote *remote, const struct entry *entry, const struct n
     const struct step *step = entry->step;
     if (step != NULL && step->source.length == 0)
         return false;
-    const struct node *source = step != NULL ? place_find(remote, buffer_slice(&step->source)).node
-                                             : find_source(remote, entry);
+    const struct node *source = step != NULL
+                                    ? remote_path_find(remote, buffer_slice(&step->source)).node
+                                    : find_source(remote, entry);
     if (source == NULL)
         return false;
     /* The reading counts on the mirror for an ACL that is about to be replaced by the source's. */
@@ -64,7 +65,7 @@ bool apply_move(struct remote *remote, const struct entry *entry, const struct n
         buffer_put(&finding->acl, replaced->acl->entries);
         finding->has_acl = true;
     }
-    mirror_move(remote->tree, source, place_in_mirror(remote, reading_path(entry->reading)),
+    mirror_move(remote->tree, source, remote_path_in_mirror(remote, reading_path(entry->reading)),
                 clock_wall_ms());
     return true;
 }

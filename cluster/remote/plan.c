@@ -32,7 +32,7 @@ static bool has(const struct scene *scene, uint32_t flags)
 static struct slice path_of(struct scene *scene, const struct node *node, const char *below)
 {
     scene->path.length = 0;
-    place_put(scene->remote, &scene->path, node, slice_text(below));
+    remote_path_put(scene->remote, &scene->path, node, slice_text(below));
     return buffer_slice(&scene->path);
 }
 
@@ -79,8 +79,8 @@ static enum error add_absence(struct scene *scene)
     if (last == NULL)
         return ERROR_NONE;
     scene->path.length = 0;
-    place_put(scene->remote, &scene->path, last, slice_cut(&rest, '/'));
-    if (!place_is_mirrored(scene->remote, buffer_slice(&scene->path)))
+    remote_path_put(scene->remote, &scene->path, last, slice_cut(&rest, '/'));
+    if (!remote_path_is_mirrored(scene->remote, buffer_slice(&scene->path)))
         return ERROR_RESERVED;
     pass_through(scene, buffer_slice(&scene->path));
     return ERROR_NONE;
@@ -122,7 +122,7 @@ static enum error add_arrival(struct scene *scene, struct op op)
 {
     const struct node *node = node_left(scene);
     struct slice path = path_of(scene, node, "");
-    if (place_name_starts(path, OWN_PREFIX) || !place_is_mirrored(scene->remote, path))
+    if (remote_path_name_starts(path, OWN_PREFIX) || !remote_path_is_mirrored(scene->remote, path))
         return ERROR_RESERVED;
     op.type = node_is_directory(node) ? NODE_DIRECTORY : node->type;
     op.data = node_data(node);
@@ -347,7 +347,7 @@ static void plan_release(struct remote *remote, struct plan *plan, uint64_t key)
         return;
     }
     struct buffer path = {0};
-    place_put(remote, &path, tree_node(remote->tree, hold->node), slice_of("", 0));
+    remote_path_put(remote, &path, tree_node(remote->tree, hold->node), slice_of("", 0));
     plan_delete(plan, buffer_slice(&path), ZK_ANY_VERSION);
     buffer_free(&path);
 }

@@ -138,7 +138,7 @@ static void judge(struct inquiry *inquiry, uint64_t zxid)
     const struct remote *remote = inquiry->remote;
     struct finding *finding = &inquiry->finding;
     const struct node_stat *stat = &finding->stat;
-    const struct node *known = place_find(remote, reading_path(inquiry->reading)).node;
+    const struct node *known = remote_path_find(remote, reading_path(inquiry->reading)).node;
     if (known != NULL && known->czxid != stat->czxid)
         known = NULL;
     struct node_stat old = {0};

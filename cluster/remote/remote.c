@@ -42,10 +42,10 @@ static void check_root(struct remote *remote)
         return;
     if (root->acl->bits == ACL_UNREADABLE)
         failure_set(&failure, "the ensemble has no node %.*s; create it first",
-                    SLICE_FORMAT(place_of_root(remote)));
+                    SLICE_FORMAT(remote_path_of_root(remote)));
     else
         failure_set(&failure, "the ensemble does not let us read %.*s; pass --credentials that may",
-                    SLICE_FORMAT(place_of_root(remote)));
+                    SLICE_FORMAT(remote_path_of_root(remote)));
     if (remote->announced)
         report(REPORT_ERROR, "%s", failure.message);
     announce(remote, failure.message);
@@ -94,7 +94,7 @@ static void on_opened(struct uplink *uplink)
 {
     struct remote *remote = remote_of(uplink);
     uplink_call(uplink, &remote->watch, on_watching,
-                &(struct zk_message){ZK_ADD_WATCH, .path = place_of_root(remote),
+                &(struct zk_message){ZK_ADD_WATCH, .path = remote_path_of_root(remote),
                                      .mode = ZK_ADD_RECURSIVE});
     uplink_call_barrier(uplink, &remote->barrier, on_barrier);
     feed_scan(remote);

@@ -9,7 +9,7 @@ json_t *remote_status(struct service *service)
     const struct remote *remote = CONTAINER_OF(service, struct remote, service);
     const struct ensemble *ensemble = remote->options.ensemble;
     struct tree_totals totals = tree_totals(remote->tree);
-    struct slice root = place_of_root(remote);
+    struct slice root = remote_path_of_root(remote);
     bool connected = service->role != ROLE_LOOKING;
     json_t *servers = json_array();
     for (size_t i = 0; i < ensemble->count; i++)

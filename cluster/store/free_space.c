@@ -6,7 +6,7 @@
 
 static uint64_t needed(const struct store *store)
 {
-    return store->room.snapshot_need + store->sizes.reserve_bytes;
+    return store->space.snapshot_need + store->sizes.reserve_bytes;
 }
 
 static uint64_t queued_bytes(struct store *store)
@@ -19,27 +19,27 @@ static uint64_t queued_bytes(struct store *store)
 
 static void adjust_reserve(struct store *store, uint64_t held)
 {
-    struct room *room = &store->room;
+    struct free_space *space = &store->space;
     uint64_t need = needed(store);
     /* A snapshot that is being written is using the reserve's room for what it is meant for. */
     if (store->snapshots.writing || store->receiver != NULL || store->repair_pending ||
-        room->reserve_ticket > store->queue.durable)
+        space->reserve_ticket > store->queue.durable)
         return;
     uint64_t goal = need + need / 8;
-    if (goal > room->available)
+    if (goal > space->available)
         goal = need;
-    bool too_small = held + store->sizes.reserve_bytes / 8 < need && room->available >= goal;
+    bool too_small = held + store->sizes.reserve_bytes / 8 < need && space->available >= goal;
     if (too_small || held > need + need / 2) {
         struct task *task = queue_add(&store->queue, TASK_RESERVE, FILE_RESERVE);
         task->number = goal;
-        room->reserve_ticket = task->ticket;
+        space->reserve_ticket = task->ticket;
     }
 }
 
 static void measure(struct store *store)
 {
     struct disk *disk = store->disk;
-    struct room *room = &store->room;
+    struct free_space *space = &store->space;
     /* The reserve may change meanwhile. This way round, a change is never counted twice. */
     uint64_t held = file_size(disk, FILE_RESERVE);
     uint64_t total = disk->operations->free_bytes(disk);
@@ -48,29 +48,29 @@ static void measure(struct store *store)
     if (store->snapshots.writing || store->snapshots.ticket > store->queue.durable)
         total += file_size(disk, FILE_SNAPSHOT_NEW);
     uint64_t queued = queued_bytes(store);
-    room->available = total > queued ? total - queued : 0;
-    room->logged = 0;
-    room->stale = false;
-    room->measured_this_turn = true;
+    space->available = total > queued ? total - queued : 0;
+    space->logged = 0;
+    space->stale = false;
+    space->measured_this_turn = true;
     adjust_reserve(store, held_after);
 }
 
 static bool is_outdated(const struct store *store, size_t bytes)
 {
-    return store->room.stale || store->room.logged + bytes >= store->sizes.reserve_bytes / 8;
+    return store->space.stale || store->space.logged + bytes >= store->sizes.reserve_bytes / 8;
 }
 
-static uint64_t room_after(const struct room *room, size_t bytes)
+static uint64_t space_after(const struct free_space *space, size_t bytes)
 {
-    uint64_t taken = room->logged + bytes;
-    return room->available > taken ? room->available - taken : 0;
+    uint64_t taken = space->logged + bytes;
+    return space->available > taken ? space->available - taken : 0;
 }
 
 void free_space_keep(struct store *store)
 {
     if (is_outdated(store, 0))
         measure(store);
-    store->room.measured_this_turn = false;
+    store->space.measured_this_turn = false;
 }
 
 static bool log_is_worth_dropping(const struct store *store)
@@ -81,14 +81,14 @@ static bool log_is_worth_dropping(const struct store *store)
 bool free_space_is_tight(const struct store *store)
 {
     return log_is_worth_dropping(store) &&
-           room_after(&store->room, 0) < needed(store) + store->log_bytes;
+           space_after(&store->space, 0) < needed(store) + store->log_bytes;
 }
 
 static void tell_if_changed(struct store *store, bool refusing)
 {
-    if (refusing == store->room.refusing)
+    if (refusing == store->space.refusing)
         return;
-    store->room.refusing = refusing;
+    store->space.refusing = refusing;
     if (refusing)
         report(REPORT_WARNING,
                "%s is full: refusing writes until nodes are deleted or room is made",
@@ -99,18 +99,18 @@ static void tell_if_changed(struct store *store, bool refusing)
 
 enum store_room store_room(struct store *store, size_t bytes)
 {
-    struct room *room = &store->room;
-    if (!room->measured_this_turn &&
-        (is_outdated(store, bytes) || room_after(room, bytes) < needed(store)))
+    struct free_space *space = &store->space;
+    if (!space->measured_this_turn &&
+        (is_outdated(store, bytes) || space_after(space, bytes) < needed(store)))
         measure(store);
-    uint64_t left = store->queue.waiting ? 0 : room_after(room, bytes);
+    uint64_t left = store->queue.waiting ? 0 : space_after(space, bytes);
     if (left < needed(store) || left >= needed(store) + store->sizes.reserve_bytes / 2)
         tell_if_changed(store, left < needed(store));
     if (left >= needed(store))
         return STORE_ROOM_ANY;
     /* Deletes leave the snapshot its room, unless no snapshot could help: then only they can. */
     uint64_t least = store->sizes.reserve_bytes / 4;
-    if (log_is_worth_dropping(store) && room_after(room, 0) >= room->snapshot_need)
-        least += room->snapshot_need;
+    if (log_is_worth_dropping(store) && space_after(space, 0) >= space->snapshot_need)
+        least += space->snapshot_need;
     return left >= least ? STORE_ROOM_ESSENTIAL : STORE_ROOM_NONE;
 }

@@ -3,12 +3,12 @@
 
 uint64_t store_log_start(const struct store *store)
 {
-    return log_start(&store->found.log);
+    return log_start(&store->survey.log);
 }
 
 uint64_t store_log_end(const struct store *store)
 {
-    return store->found.log.end;
+    return store->survey.log.end;
 }
 
 static void remove_segment(struct store *store, struct segment *segment)
@@ -20,7 +20,7 @@ static void remove_segment(struct store *store, struct segment *segment)
 
 uint64_t log_continue(struct store *store, uint64_t zxid, bool keep)
 {
-    struct log *log = &store->found.log;
+    struct log *log = &store->survey.log;
     struct segment *kept = NULL;
     CHECK(!store->repair_pending);
     list_for_each (link, &log->segments)
@@ -54,7 +54,7 @@ uint64_t store_truncate(struct store *store, uint64_t zxid)
 /* The batch that the next record joins. */
 static struct task *open_batch(struct store *store)
 {
-    struct log *log = &store->found.log;
+    struct log *log = &store->survey.log;
     struct list *tasks = &store->queue.tasks;
     if (log_newest(log)->length >= store->sizes.segment_bytes && log_newest(log)->after < log->end)
         log_continue(store, log->end, true);
@@ -76,19 +76,19 @@ uint64_t store_append(struct store *store, uint64_t zxid, struct slice payload)
 {
     CHECK(!store->repair_pending);
     struct task *task = open_batch(store);
-    struct segment *segment = log_newest(&store->found.log);
+    struct segment *segment = log_newest(&store->survey.log);
     uint64_t before = segment->length;
     segment_append(segment, &task->batch, zxid, payload);
-    store->found.log.end = zxid;
+    store->survey.log.end = zxid;
     store->log_bytes += segment->length - before;
     store->snapshots.log_bytes += segment->length - before;
-    store->room.logged += segment->length - before;
+    store->space.logged += segment->length - before;
     return task->ticket;
 }
 
 void log_note_written(struct store *store, const struct task *task)
 {
-    struct list *head = &store->found.log.segments;
+    struct list *head = &store->survey.log.segments;
     struct list *link = head->previous;
     while (link != head && segment_of(link)->number > task->number)
         link = link->previous;
@@ -111,7 +111,7 @@ static struct flaw walk_segment(struct store *store, const struct segment *segme
 
 bool store_read(struct store *store, uint64_t after, store_visitor *visit, void *context)
 {
-    struct log *log = &store->found.log;
+    struct log *log = &store->survey.log;
     struct walk walk = {.after = after, .visit = visit, .context = context};
     if (after < log_start(log))
         return false;
@@ -130,7 +130,7 @@ bool store_read(struct store *store, uint64_t after, store_visitor *visit, void 
 
 void log_compact(struct store *store, uint64_t zxid, uint64_t retained)
 {
-    struct log *log = &store->found.log;
+    struct log *log = &store->survey.log;
     uint64_t old_bytes = 0;
     list_for_each (link, &log->segments)
         if (segment_of(link)->last <= zxid)

@@ -6,7 +6,7 @@
 #include "cluster/store/queue.h"
 #include "cluster/store/survey.h"
 
-struct room {
+struct free_space {
     uint64_t available; /* free, or held for our own use, as last measured */
     uint64_t logged;    /* bytes appended since then */
     bool measured_this_turn;
@@ -42,12 +42,12 @@ struct store {
     struct store_sizes sizes;
     uint64_t seed;
     uint64_t now_us;
-    struct survey found; /* its state and its log are kept up to date */
+    struct survey survey; /* its state and its log are kept up to date */
     bool repair_pending;
     struct queue queue;
     uint64_t log_bytes;
     uint64_t batches;
-    struct room room;
+    struct free_space space;
     struct snapshots snapshots;
     struct list senders;
     struct store_receiver *receiver;

@@ -49,7 +49,7 @@ static void adopt_and_compact(struct store *store)
     snapshots_adopt(store, FILE_SNAPSHOT_NEW, zxid, snapshots->next_estimate);
     snapshots->log_segments = 0;
     log_compact(store, may_pin ? senders_oldest(store, zxid) : zxid, retained);
-    store_queue_each(store, TASK_REMOVE, &store->found.set_aside);
+    store_queue_each(store, TASK_REMOVE, &store->survey.set_aside);
 }
 
 static void snapshot_written(struct disk_job *job, int result)
@@ -70,7 +70,7 @@ static void snapshot_written(struct disk_job *job, int result)
     } else {
         /* Not queued: the queue may be waiting for just this room. */
         store->disk->operations->remove(store->disk, FILE_SNAPSHOT_NEW);
-        store->room.stale = true;
+        store->space.stale = true;
     }
 }
 
@@ -78,7 +78,7 @@ static void note_tree(struct store *store, const struct tree *tree)
 {
     const struct snapshots *last = &store->snapshots;
     uint64_t unforeseen = last->bytes > last->estimate ? last->bytes - last->estimate : 0;
-    store->room.snapshot_need = image_estimate(tree) + unforeseen;
+    store->space.snapshot_need = image_estimate(tree) + unforeseen;
 }
 
 void snapshots_init(struct store *store, const struct tree *tree)
@@ -86,9 +86,9 @@ void snapshots_init(struct store *store, const struct tree *tree)
     struct snapshots *snapshots = &store->snapshots;
     snapshots->job = (struct disk_job){write_snapshot, snapshot_written};
     snapshots->zxid = tree_zxid(tree);
-    snapshots->bytes = store->found.has_snapshot ? file_size(store->disk, FILE_SNAPSHOT) : 0;
+    snapshots->bytes = store->survey.has_snapshot ? file_size(store->disk, FILE_SNAPSHOT) : 0;
     snapshots->estimate = image_estimate(tree);
-    list_for_each (link, &store->found.log.segments) {
+    list_for_each (link, &store->survey.log.segments) {
         const struct segment *segment = segment_of(link);
         store->log_bytes += segment->length;
         if (segment->last > snapshots->zxid) {
@@ -110,7 +110,7 @@ bool store_snapshot_is_due(struct store *store, const struct tree *tree)
         return true;
     if (tree_zxid(tree) <= last->zxid)
         return false;
-    bool shrunk_when_full = store->room.refusing &&
+    bool shrunk_when_full = store->space.refusing &&
                             image_estimate(tree) + store->sizes.reserve_bytes / 16 < last->estimate;
     return last->log_bytes >= interval_bytes(store) || shrunk_when_full ||
            free_space_is_tight(store) || last->log_segments >= STORE_SEGMENTS_PER_SNAPSHOT ||
@@ -120,7 +120,7 @@ bool store_snapshot_is_due(struct store *store, const struct tree *tree)
 void store_snapshot(struct store *store, const struct tree *tree, struct slice meta)
 {
     struct snapshots *snapshots = &store->snapshots;
-    struct log *log = &store->found.log;
+    struct log *log = &store->survey.log;
     CHECK(!snapshots->writing && snapshots->ticket <= store->queue.durable);
     CHECK(meta.length <= STORE_BLOB_LIMIT);
     CHECK(tree_zxid(tree) >= snapshots->zxid && tree_zxid(tree) <= log->end);

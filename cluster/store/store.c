@@ -16,7 +16,7 @@ static void task_finished(struct queue *queue, const struct task *task)
     if (task->kind == TASK_BATCH)
         log_note_written(store, task);
     else if (task->kind != TASK_RESERVE)
-        store->room.stale = true;
+        store->space.stale = true;
 }
 
 /* The last process may have died before its last sync, or because of it. After a failed sync the
@@ -37,32 +37,32 @@ static int rewrite_last_batch(struct disk *disk, const struct segment *segment, 
     return result;
 }
 
-static bool make_found_durable(struct disk *disk, const struct survey *found,
+static bool make_files_durable(struct disk *disk, const struct survey *survey,
                                struct failure *failure)
 {
     static const char *const unfinished[] = {FILE_NEW, FILE_SNAPSHOT_NEW, FILE_SNAPSHOT_INCOMING};
     for (size_t i = 0; i < COUNT_OF(unfinished); i++)
         disk->operations->remove(disk, unfinished[i]);
     int result = file_sync_names(disk);
-    if (result == 0 && found->unsynced != 0)
-        result = rewrite_last_batch(disk, log_newest(&found->log), found->unsynced);
+    if (result == 0 && survey->unsynced != 0)
+        result = rewrite_last_batch(disk, log_newest(&survey->log), survey->unsynced);
     return result == 0 || failure_set(failure, "%s cannot be written: %s; check the disk",
                                       disk->path, strerror(-result));
 }
 
-static bool accept_findings(struct disk *disk, const struct survey *found, bool may_repair,
+static bool accept_findings(struct disk *disk, const struct survey *survey, bool may_repair,
                             struct failure *failure)
 {
-    if (found->damaged && !may_repair)
+    if (survey->damaged && !may_repair)
         return failure_set(failure,
                            "%s; restore a backup, or keep what is sound with "
                            "`quorumfs recover --data %s`",
-                           found->loss.data, disk->path);
-    for (struct slice lines = buffer_slice(&found->findings); lines.length > 0;) {
+                           survey->loss.data, disk->path);
+    for (struct slice lines = buffer_slice(&survey->findings); lines.length > 0;) {
         struct slice line = slice_cut(&lines, '\n');
         report(REPORT_WARNING, "%.*s", SLICE_FORMAT(line));
     }
-    if (found->damaged)
+    if (survey->damaged)
         report(REPORT_WARNING, "keeping what is sound, and repairing the rest from other members");
     return true;
 }
@@ -77,16 +77,16 @@ void store_queue_each(struct store *store, enum task_kind kind, struct buffer *n
 /* A new segment cuts off a torn or damaged tail, and only then may the files behind it go. */
 static void resume_log(struct store *store)
 {
-    log_continue(store, store->found.log.end, true);
-    store_queue_each(store, TASK_SET_ASIDE, &store->found.spoiled);
-    store_queue_each(store, TASK_REMOVE, &store->found.obsolete);
+    log_continue(store, store->survey.log.end, true);
+    store_queue_each(store, TASK_SET_ASIDE, &store->survey.spoiled);
+    store_queue_each(store, TASK_REMOVE, &store->survey.obsolete);
 }
 
 struct store *store_open(struct disk *disk, const struct store_options *options,
                          struct store_image *image, struct failure *failure)
 {
     struct store *store = allocate(sizeof *store);
-    struct survey *found = &store->found;
+    struct survey *survey = &store->survey;
     store->disk = disk;
     store->seed = options->seed;
     store->sizes = (struct store_sizes){
@@ -95,22 +95,22 @@ struct store *store_open(struct disk *disk, const struct store_options *options,
         or_default(options->sizes.retained_bytes, STORE_RETAINED_BYTES),
         or_default(options->sizes.reserve_bytes, STORE_RESERVE_BYTES),
     };
-    store->room.stale = true;
+    store->space.stale = true;
     list_init(&store->senders);
     queue_init(&store->queue, disk, store->sizes.segment_bytes, task_finished);
-    if (!survey_take(found, disk, options->seed, failure) ||
-        !accept_findings(disk, found, options->may_repair, failure) ||
-        !make_found_durable(disk, found, failure)) {
+    if (!survey_take(survey, disk, options->seed, failure) ||
+        !accept_findings(disk, survey, options->may_repair, failure) ||
+        !make_files_durable(disk, survey, failure)) {
         store_close(store);
         return NULL;
     }
-    *image = found->image;
-    found->image = (struct store_image){0};
+    *image = survey->image;
+    survey->image = (struct store_image){0};
     snapshots_init(store, image->tree);
-    store->repair_pending = found->damaged;
-    if (!found->damaged)
+    store->repair_pending = survey->damaged;
+    if (!survey->damaged)
         resume_log(store);
-    if (!found->damaged && !found->has_state)
+    if (!survey->damaged && !survey->has_state)
         store_save_state(store, slice_of("", 0));
     return store;
 }
@@ -121,13 +121,13 @@ void store_close(struct store *store)
     CHECK(list_is_empty(&store->senders));
     store_receive_cancel(store);
     queue_free(&store->queue);
-    survey_free(&store->found);
+    survey_free(&store->survey);
     free(store);
 }
 
 bool store_is_damaged(const struct store *store)
 {
-    return store->found.damaged;
+    return store->survey.damaged;
 }
 
 uint64_t store_flush(struct store *store, uint64_t now_us)
@@ -146,7 +146,7 @@ uint64_t store_durable(const struct store *store)
 
 struct slice store_state(const struct store *store)
 {
-    return buffer_slice(&store->found.state);
+    return buffer_slice(&store->survey.state);
 }
 
 uint64_t store_save_state(struct store *store, struct slice state)
@@ -156,8 +156,8 @@ uint64_t store_save_state(struct store *store, struct slice state)
     struct buffer copy = {0};
     frame_put_file(&task->bytes, KIND_STATE, state);
     buffer_put(&copy, state);
-    buffer_free(&store->found.state);
-    store->found.state = copy;
+    buffer_free(&store->survey.state);
+    store->survey.state = copy;
     if (store->repair_pending) {
         store->repair_pending = false;
         resume_log(store);

@@ -76,7 +76,7 @@ static void end_receiving(struct store *store)
     image_close(&receiver->reader);
     free(receiver);
     store->receiver = NULL;
-    store->room.stale = true;
+    store->space.stale = true;
 }
 
 void store_receive_cancel(struct store *store)

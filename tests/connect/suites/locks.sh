@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Locks on files, as tickets beside them.
+# Locks on files, as contender nodes beside them.
 
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
@@ -14,7 +14,7 @@ test_locks_share_exclude_and_keep_their_order() {
     refute flock -n "$B/l" true
     refute flock -w 0.2 "$C/l" true
     assert_matches "$HOSTNAME" "$(attribute holder "$B/l")"
-    sync "$B" "$C" "$A" # so that none of those tickets is counted below
+    sync "$B" "$C" "$A" # so that none of those contender nodes is counted below
     flock "$B/l" sh -c 'echo writer >>order' &
     eventually prints 2 status_of 3 .locks
     flock -s "$C/l" sh -c 'echo reader >>order' &
