@@ -94,7 +94,8 @@ static void read_clock(struct replica *replica)
 {
     uint64_t boot = replica->platform->boot_us(replica->platform);
     uint64_t elapsed = boot - replica->boot;
-    replica->zab.now += elapsed < 2 * replica->tick ? elapsed : 2 * replica->tick;
+    uint64_t running = elapsed < 2 * replica->tick ? elapsed : 2 * replica->tick;
+    zab_set_time(&replica->zab, replica->zab.now + running);
     replica->boot = boot;
 }
 
@@ -140,9 +141,8 @@ bool replica_receive(struct replica *replica, uint32_t member, struct slice byte
     if (replica->stop_step >= STOP_SYNC)
         return true;
     read_clock(replica);
-    enum receipt receipt = zab_receive(&replica->zab, member, &message);
-    return receipt == RECEIPT_FOR_OWNER ? handle(replica, member, &message)
-                                        : receipt == RECEIPT_DONE;
+    enum zab_outcome outcome = zab_receive(&replica->zab, member, &message);
+    return outcome == ZAB_FOR_OWNER ? handle(replica, member, &message) : outcome == ZAB_HANDLED;
 }
 
 void replica_receive_part(struct replica *replica, uint32_t member)
@@ -204,7 +204,7 @@ static void publish_state(struct replica *replica)
 static uint64_t work(struct replica *replica)
 {
     struct zab *zab = &replica->zab;
-    zab->wall_ms = replica->platform->wall_ms(replica->platform);
+    zab_set_wall_time(zab, replica->platform->wall_ms(replica->platform));
     zab_tick(zab);
     proposals_follow_epoch(replica);
     transfer_flush(replica);

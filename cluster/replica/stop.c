@@ -46,10 +46,8 @@ void stop_flush(struct replica *replica)
     enum stop_step step = replica->stop_step;
     uint64_t elapsed = replica->zab.now - replica->stop_began;
     if (step == STOP_REQUESTS && requests_are_dealt_with(replica, elapsed)) {
-        replica->zab.retiring = true;
+        zab_retire(&replica->zab);
         replica->stop_step = STOP_HAND_OVER;
-        if (replica->zab.state == ZAB_LEADING)
-            zab_hand_over(&replica->zab);
     } else if (step == STOP_HAND_OVER && leadership_is_dealt_with(replica, elapsed)) {
         storage_mark(replica);
         replica->stop_step = STOP_SYNC;

@@ -74,9 +74,7 @@ static void allow_for(struct replica *replica, uint64_t zxid, struct slice bytes
     uint64_t most = replica_session_timeout(replica) / 2;
     uint64_t patience = bytes.length / 1024 * PATIENCE_PER_KIBIBYTE +
                         record_holds_ended(replica->tree, zxid, bytes) * PATIENCE_PER_HOLD;
-    uint64_t until = replica->zab.now + (patience < most ? patience : most);
-    if (until > replica->zab.patient_until)
-        replica->zab.patient_until = until;
+    zab_excuse_silence(&replica->zab, patience < most ? patience : most);
 }
 
 static uint64_t append(struct zab *zab, uint64_t zxid, struct slice bytes)
@@ -186,7 +184,7 @@ bool storage_open(struct replica *replica, const struct replica_options *options
     };
     struct zab *zab = &replica->zab;
     zab_init(zab, &actions, &zab_options, snapshot_zxid, &replica->applied);
-    zab->now = CLOCK_START;
+    zab_set_time(zab, CLOCK_START);
     if (!understood || !store_read(store, snapshot_zxid, load_record, replica) ||
         zab->history.last != store_log_end(store))
         return failure_set(
@@ -213,7 +211,7 @@ void storage_poll(struct replica *replica)
 {
     uint64_t durable = store_durable(replica->store);
     zab_stored(&replica->zab, durable);
-    replica->zab.short_of_room = store_room(replica->store, 0) != STORE_ROOM_ANY;
+    zab_set_short_of_room(&replica->zab, store_room(replica->store, 0) != STORE_ROOM_ANY);
     if (replica->storage.timed_ticket != 0 && durable >= replica->storage.timed_ticket) {
         histogram_add(&replica->measured.syncs, replica->boot - replica->storage.timed_since);
         replica->storage.timed_ticket = 0;

@@ -27,29 +27,30 @@ static uint64_t *epoch_ends(const struct history *history, size_t *count)
     return (uint64_t *)(void *)history->epoch_ends.data;
 }
 
-static struct position *places(const struct history *history)
+static struct position *positions(const struct history *history)
 {
-    return (struct position *)(void *)history->places.data;
+    return (struct position *)(void *)history->positions.data;
 }
 
-static size_t place_count(const struct history *history)
+static size_t position_count(const struct history *history)
 {
-    return history->places.length / sizeof(struct position);
+    return history->positions.length / sizeof(struct position);
 }
 
 static size_t offset_of(const struct history *history, size_t index)
 {
-    return index < place_count(history) ? places(history)[index].offset : history->tail.length;
+    return index < position_count(history) ? positions(history)[index].offset
+                                           : history->tail.length;
 }
 
 /* The index of the first record after `zxid`. */
 static size_t index_after(const struct history *history, uint64_t zxid)
 {
     size_t low = history->forgotten;
-    size_t high = place_count(history);
+    size_t high = position_count(history);
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (places(history)[middle].zxid <= zxid)
+        if (positions(history)[middle].zxid <= zxid)
             low = middle + 1;
         else
             high = middle;
@@ -80,15 +81,15 @@ void history_free(struct history *history)
 {
     buffer_free(&history->epoch_ends);
     buffer_free(&history->tail);
-    buffer_free(&history->places);
+    buffer_free(&history->positions);
     *history = (struct history){0};
 }
 
 void history_append(struct history *history, uint64_t zxid, struct slice bytes)
 {
     CHECK(zxid_follows(zxid, history->last));
-    struct position place = {zxid, history->tail.length};
-    buffer_put(&history->places, slice_of(&place, sizeof place));
+    struct position position = {zxid, history->tail.length};
+    buffer_put(&history->positions, slice_of(&position, sizeof position));
     run_put(&history->tail, zxid, bytes);
     end_at(history, zxid);
 }
@@ -98,7 +99,7 @@ void history_truncate(struct history *history, uint64_t zxid)
     CHECK(zxid >= history->tail_base && zxid <= history->last);
     size_t index = index_after(history, zxid);
     history->tail.length = offset_of(history, index);
-    history->places.length = index * sizeof(struct position);
+    history->positions.length = index * sizeof(struct position);
     end_at(history, zxid);
 }
 
@@ -114,13 +115,13 @@ void history_forget(struct history *history, uint64_t zxid)
     if (dead < history->tail.length / 2)
         return;
     buffer_consume(&history->tail, dead);
-    buffer_consume(&history->places, history->forgotten * sizeof(struct position));
+    buffer_consume(&history->positions, history->forgotten * sizeof(struct position));
     history->forgotten = 0;
-    for (size_t i = 0; i < place_count(history); i++)
-        places(history)[i].offset -= dead;
+    for (size_t i = 0; i < position_count(history); i++)
+        positions(history)[i].offset -= dead;
     if (history->tail.length == 0 && history->tail.capacity > IDLE_TAIL_BYTES) {
         buffer_free(&history->tail);
-        buffer_free(&history->places);
+        buffer_free(&history->positions);
     }
 }
 
@@ -169,10 +170,10 @@ struct slice history_run_after(const struct history *history, uint64_t zxid, siz
     *last = zxid;
     if (start == history->tail.length)
         return slice_of("", 0);
-    size_t end = history->tail.length - start <= bytes ? place_count(history) : index + 1;
-    while (end < place_count(history) && offset_of(history, end) - start < bytes)
+    size_t end = history->tail.length - start <= bytes ? position_count(history) : index + 1;
+    while (end < position_count(history) && offset_of(history, end) - start < bytes)
         end++;
-    *last = places(history)[end - 1].zxid;
+    *last = positions(history)[end - 1].zxid;
     return slice_of(history->tail.data + start, offset_of(history, end) - start);
 }
 

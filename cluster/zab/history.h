@@ -9,7 +9,7 @@ struct history {
     struct buffer epoch_ends; /* of uint64_t: the last zxid of each epoch, oldest first */
     uint64_t tail_base;       /* the tail holds every record after this one */
     struct buffer tail;       /* a run of records */
-    struct buffer places;     /* of struct place: one for each record in `tail` */
+    struct buffer positions;  /* of struct position: one for each record in `tail` */
     size_t forgotten;         /* how many of those are no longer wanted */
 };
 

@@ -53,6 +53,35 @@ void zab_free(struct zab *zab)
     buffer_free(&zab->body);
 }
 
+void zab_set_time(struct zab *zab, uint64_t now)
+{
+    CHECK(now >= zab->now);
+    zab->now = now;
+}
+
+void zab_set_wall_time(struct zab *zab, int64_t wall_ms)
+{
+    zab->wall_ms = wall_ms;
+}
+
+void zab_set_short_of_room(struct zab *zab, bool short_of_room)
+{
+    zab->short_of_room = short_of_room;
+}
+
+void zab_excuse_silence(struct zab *zab, uint64_t duration)
+{
+    if (zab->now + duration > zab->patient_until)
+        zab->patient_until = zab->now + duration;
+}
+
+void zab_retire(struct zab *zab)
+{
+    zab->retiring = true;
+    if (zab->state == ZAB_LEADING)
+        zab_hand_over(zab);
+}
+
 void zab_promise(struct zab *zab, uint32_t epoch, uint32_t member)
 {
     if (epoch != zab->promise.epoch) {
@@ -149,61 +178,61 @@ static bool greeted(struct zab *zab, struct peer *peer, const struct message *he
     return true;
 }
 
-static enum receipt receipt_of(bool well_formed)
+static enum zab_outcome outcome_of(bool well_formed)
 {
-    return well_formed ? RECEIPT_DONE : RECEIPT_MALFORMED;
+    return well_formed ? ZAB_HANDLED : ZAB_MALFORMED;
 }
 
-static enum receipt receive_from_leader(struct zab *zab, struct peer *peer,
-                                        const struct message *message)
+static enum zab_outcome receive_from_leader(struct zab *zab, struct peer *peer,
+                                            const struct message *message)
 {
     if (zab_is_restored(zab))
-        return RECEIPT_DONE;
+        return ZAB_HANDLED;
     if (message->epoch < zab->promise.epoch) {
         if (message->type == MESSAGE_BEAT)
             zab_send(zab, peer->id, (struct message){.type = MESSAGE_OUTDATED});
-        return RECEIPT_DONE;
+        return ZAB_HANDLED;
     }
     if (message->epoch == zab->promise.epoch && zab->leader != 0 && zab->leader != peer->id)
-        return RECEIPT_MALFORMED;
+        return ZAB_MALFORMED;
     follower_heard(zab, peer->id, message->epoch);
     switch (message->type) {
     case MESSAGE_BEAT:
         follower_beat(zab, message);
-        return RECEIPT_DONE;
+        return ZAB_HANDLED;
     case MESSAGE_APPEND:
-        return receipt_of(follower_append(zab, message));
+        return outcome_of(follower_append(zab, message));
     case MESSAGE_TAKE_OVER:
         if (zab->counts && !zab->retiring)
             election_campaign(zab, true);
-        return RECEIPT_DONE;
+        return ZAB_HANDLED;
     default:
-        return RECEIPT_FOR_OWNER;
+        return ZAB_FOR_OWNER;
     }
 }
 
-static enum receipt receive_as_leader(struct zab *zab, struct peer *peer,
-                                      const struct message *message)
+static enum zab_outcome receive_as_leader(struct zab *zab, struct peer *peer,
+                                          const struct message *message)
 {
     if (zab->state != ZAB_LEADING || message->epoch != zab->promise.epoch ||
         peer_is_dismissed(peer))
-        return RECEIPT_DONE;
+        return ZAB_HANDLED;
     peer->follower.heard_at = zab->now;
     if (message->type == MESSAGE_FOLLOW)
-        return receipt_of(leader_followed(zab, peer, message));
+        return outcome_of(leader_followed(zab, peer, message));
     if (message->type == MESSAGE_ACK)
-        return receipt_of(leader_acked(zab, peer, message));
-    return RECEIPT_FOR_OWNER;
+        return outcome_of(leader_acked(zab, peer, message));
+    return ZAB_FOR_OWNER;
 }
 
-enum receipt zab_receive(struct zab *zab, uint32_t member, const struct message *message)
+enum zab_outcome zab_receive(struct zab *zab, uint32_t member, const struct message *message)
 {
     struct peer *peer = find_linked(zab, member);
     CHECK(peer != NULL);
     if (message->type == MESSAGE_HELLO)
-        return receipt_of(greeted(zab, peer, message));
+        return outcome_of(greeted(zab, peer, message));
     if (!peer_is_usable(zab, peer))
-        return receipt_of(peer->disk != 0);
+        return outcome_of(peer->disk != 0);
     if (message_is_from_leader(message->type))
         return receive_from_leader(zab, peer, message);
     if (message_is_to_leader(message->type))
@@ -211,7 +240,7 @@ enum receipt zab_receive(struct zab *zab, uint32_t member, const struct message 
 
     if (message->type == MESSAGE_ASK) {
         if (message->number > EPOCH_LIMIT)
-            return RECEIPT_MALFORMED;
+            return ZAB_MALFORMED;
         election_asked(zab, peer, message);
     } else if (message->type == MESSAGE_ANSWER) {
         election_answered(zab, peer, message);
@@ -220,7 +249,7 @@ enum receipt zab_receive(struct zab *zab, uint32_t member, const struct message 
         election_begin(zab, "met a member with a later epoch");
         zab_promise(zab, message->epoch, 0);
     }
-    return RECEIPT_DONE;
+    return ZAB_HANDLED;
 }
 
 void zab_hear(struct zab *zab, uint32_t member)

@@ -3,7 +3,7 @@
  *
  * Each turn, its owner sets the time, passes on what happened, calls zab_tick, takes the committed
  * records, proposes new ones, and calls zab_flush. The owner may read the fields of `struct zab`,
- * and writes only those that say so. Times are in microseconds, on any steady clock. */
+ * and never writes them. Times are in microseconds, on any steady clock. */
 #pragma once
 
 #include "cluster/zab/history.h"
@@ -89,7 +89,7 @@ struct zab {
     struct zab_options options;
     uint64_t heartbeat;
 
-    /* The owner writes these. */
+    /* As the owner last told. */
     uint64_t now;
     int64_t wall_ms;
     uint64_t patient_until; /* members are busy with a heavy record, so silence means nothing */
@@ -166,16 +166,30 @@ void zab_start(struct zab *zab, struct promise promise, uint64_t commit,
                const struct members *first_members);
 void zab_free(struct zab *zab);
 
+/* The time never goes back, and never runs faster than a real clock. Set it before zab_start. */
+void zab_set_time(struct zab *zab, uint64_t now);
+
+/* For stamping the records that this member writes as leader. In ms since 1970. */
+void zab_set_wall_time(struct zab *zab, int64_t wall_ms);
+void zab_set_short_of_room(struct zab *zab, bool short_of_room);
+
+/* Members will be busy for `duration`, and nobody is given up for being silent meanwhile. This one
+ * may be called from an action. */
+void zab_excuse_silence(struct zab *zab, uint64_t duration);
+
+/* This member is stopping: it hands over if it leads, and does not lead again. */
+void zab_retire(struct zab *zab);
+
 void zab_link_up(struct zab *zab, uint32_t member);
 void zab_link_down(struct zab *zab, uint32_t member);
 
-enum receipt {
-    RECEIPT_DONE,
-    RECEIPT_FOR_OWNER, /* one of the owner's types, between this epoch's leader and a follower */
-    RECEIPT_MALFORMED,
+enum zab_outcome {
+    ZAB_HANDLED,
+    ZAB_FOR_OWNER, /* one of the owner's types, between this epoch's leader and a follower */
+    ZAB_MALFORMED,
 };
 
-enum receipt zab_receive(struct zab *zab, uint32_t member, const struct message *message);
+enum zab_outcome zab_receive(struct zab *zab, uint32_t member, const struct message *message);
 
 /* A message from the member is still arriving, so it is not silent. */
 void zab_hear(struct zab *zab, uint32_t member);

@@ -75,7 +75,7 @@ static void start(struct council *council, uint32_t id)
     };
     member->council = council;
     zab_init(&member->zab, &actions, &options, 0, &(struct configuration){0});
-    member->zab.now = council->now;
+    zab_set_time(&member->zab, council->now);
     zab_start(&member->zab, (struct promise){0}, 0, &first);
 }
 
@@ -184,7 +184,7 @@ static bool receive(struct council *council, uint32_t from, uint32_t to)
         struct message message;
         assert_true(message_decode(reader_counted(&reader), &message));
         trace_message(&council->trace, from, to, &message);
-        assert_int_equal(zab_receive(council_zab(council, to), from, &message), RECEIPT_DONE);
+        assert_int_equal(zab_receive(council_zab(council, to), from, &message), ZAB_HANDLED);
     }
     outbox->length = 0;
     return true;
@@ -196,7 +196,7 @@ static bool take_turn(struct council *council, uint32_t id)
     struct councillor *member = &council->members[id];
     struct zab *zab = &member->zab;
     bool active = false;
-    zab->now = council->now;
+    zab_set_time(zab, council->now);
     for (uint32_t from = 1; from <= council->count; from++)
         active |= receive(council, from, id);
     if (!member->disk_stalled) {
