@@ -18,6 +18,10 @@ struct guest {
         uint64_t commit;
         uint64_t round;
     } ping;
+    struct {
+        uint64_t round; /* 0 if none waits for its answer */
+        struct message answer;
+    } barrier;
     struct store_sender *sender;
     uint64_t snapshot_zxid;
     uint64_t snapshot_offset;
@@ -81,6 +85,24 @@ struct replica {
     } requests;
 
     struct {
+        struct list asking;   /* of struct read, oldest first: those that lack a read point */
+        struct list applying; /* those that wait for the tree to reach theirs */
+        bool arrived;         /* since the last flush */
+        bool renewal_due;
+        /* The last barrier. Times are by `boot`. */
+        uint64_t barrier;
+        bool unanswered;
+        uint64_t channel;
+        uint64_t sent_at;
+        uint64_t lease_length; /* that it asked for */
+        uint64_t barrier_time; /* how long they have been taking */
+        /* The read lease. */
+        uint64_t lease_end;
+        uint64_t lease_point;   /* what was committed when the leader granted it */
+        uint64_t lease_channel; /* it is void on any other */
+    } reads;
+
+    struct {
         uint64_t id; /* service.session follows once there is a lease */
         struct request request;
         bool requesting;
@@ -128,6 +150,10 @@ struct replica {
         struct histogram requests;
         struct histogram syncs;
         struct histogram elections;
+        struct histogram barriers;
+        uint64_t local_reads;
+        uint64_t failed_reads;
+        uint64_t read_leases;
         uint64_t records;
         uint64_t failed_requests;
         uint64_t expired_sessions;
@@ -153,6 +179,8 @@ static inline uint64_t replica_session_timeout(const struct replica *replica)
 void replica_send(struct replica *replica, uint32_t member, struct message message);
 void replica_adopt_tree(struct replica *replica, struct tree *tree);
 void replica_apply(struct replica *replica);
+/* Fails every request, read and change of members that is not done. */
+void replica_fail_all(struct replica *replica);
 
 /* storage.c: what consensus asks of the store and the platform */
 bool storage_open(struct replica *replica, const struct replica_options *options, struct disk *disk,
@@ -164,14 +192,28 @@ uint64_t storage_flush(struct replica *replica); /* returns a deadline by `boot`
 /* requests.c: this member's own requests */
 void requests_init(struct replica *replica);
 void requests_submit(struct service *service, struct request *request, const struct txn *txn);
-void requests_sync(struct service *service, struct request *request);
 void requests_apply(struct replica *replica, const struct record *record);
 void requests_reloaded(struct replica *replica);
 void requests_flush(struct replica *replica);
 bool requests_are_due(const struct replica *replica); /* submitted since the flush */
 bool requests_fail_one(struct replica *replica);      /* false if there are none */
 
-/* session.c: the mount's session, leases, and signs of life */
+/* reads.c: this member's barriers and its read lease */
+void reads_init(struct replica *replica);
+bool reads_is_current(struct service *service);
+void reads_sync(struct service *service, struct request *request);
+uint64_t reads_lease_left(const struct replica *replica); /* UINT64_MAX for the only voter */
+void reads_answered(struct replica *replica, const struct message *answer);
+void reads_ask(struct replica *replica);
+void reads_finish(struct replica *replica);
+bool reads_are_due(const struct replica *replica); /* for another flush */
+bool reads_fail_one(struct replica *replica);      /* false if there are none */
+
+/* barriers.c: the leader's answers to them */
+bool barriers_asked(struct replica *replica, uint32_t member, const struct message *barrier);
+void barriers_flush(struct replica *replica);
+
+/* session.c: the mount's session, its lease, and signs of life */
 void session_touch(struct service *service, uint64_t session);
 uint64_t session_lease_ms(struct service *service);
 void session_changed(struct replica *replica, const struct change *change);

@@ -17,7 +17,8 @@
 #define TICK_LIMIT (100 * MILLISECOND) /* deadlines are checked at least this often */
 
 #define PINGS_PER_SESSION_TIMEOUT 10
-#define CLOCK_DRIFT_DIVISOR 100 /* a lease allows for clocks that differ in speed by 1 in this */
+#define READ_LEASE_LEAST (50 * MILLISECOND)
+#define BARRIER_WAIT_TIMEOUTS 4 /* election timeouts for an answer, if that is over QUORUM_WAIT */
 #define REAP_PERIOD (250 * MILLISECOND)
 #define REAP_EFFORT 8192 /* TTL and container nodes looked at each time */
 

@@ -6,7 +6,8 @@
 
 static const struct service_operations operations = {
     .submit = requests_submit,
-    .sync = requests_sync,
+    .sync = reads_sync,
+    .is_current = reads_is_current,
     .touch = session_touch,
     .session_lease_ms = session_lease_ms,
     .change_members = member_requests_add,
@@ -47,6 +48,7 @@ struct replica *replica_create(const struct replica_options *options, struct pla
     list_init(&replica->leading.guests);
     list_init(&replica->changes);
     requests_init(replica);
+    reads_init(replica);
     if (!storage_open(replica, options, disk, failure)) {
         replica_destroy(replica);
         return NULL;
@@ -58,10 +60,16 @@ struct replica *replica_create(const struct replica_options *options, struct pla
     return replica;
 }
 
+void replica_fail_all(struct replica *replica)
+{
+    while (requests_fail_one(replica) || reads_fail_one(replica) ||
+           member_requests_fail_one(replica))
+        continue;
+}
+
 void replica_destroy(struct replica *replica)
 {
-    while (requests_fail_one(replica) || member_requests_fail_one(replica))
-        continue;
+    replica_fail_all(replica);
     session_free(replica);
     proposals_free(replica);
     if (replica->store != NULL) {
@@ -121,6 +129,11 @@ static bool handle(struct replica *replica, uint32_t member, const struct messag
         return expiry_pinged(replica, member, message);
     case MESSAGE_PONG:
         return session_pong(replica, message);
+    case MESSAGE_BARRIER:
+        return barriers_asked(replica, member, message);
+    case MESSAGE_READ_POINT:
+        reads_answered(replica, message);
+        return true;
     case MESSAGE_CHANGE:
         return reconfigure_asked(replica, member, message);
     case MESSAGE_CHANGED:
@@ -212,6 +225,10 @@ static uint64_t work(struct replica *replica)
 
     session_flush(replica);
     member_requests_flush(replica);
+    reads_ask(replica);
+    if (zab->state == ZAB_LEADING)
+        barriers_flush(replica);
+    reads_finish(replica);
     requests_flush(replica);
     if (zab->state == ZAB_LEADING) {
         proposals_flush(replica);
@@ -222,7 +239,7 @@ static uint64_t work(struct replica *replica)
     addresses_flush(replica);
     explain_flush(replica);
     publish_state(replica);
-    return deadline;
+    return reads_are_due(replica) ? zab->now : deadline;
 }
 
 uint64_t replica_flush(struct replica *replica)

@@ -66,7 +66,7 @@ void requests_submit(struct service *service, struct request *request, const str
         .submitted = replica->platform->boot_us(replica->platform),
         .since = replica->zab.now,
         .refusal = refusal,
-        .essential = request->patient || txn->count == 0 || txn_is_essential(txn),
+        .essential = request->patient || txn_is_essential(txn),
         .length = bytes->length,
     };
     slice_copy(pending->txn, buffer_slice(bytes));
@@ -76,12 +76,6 @@ void requests_submit(struct service *service, struct request *request, const str
     } else {
         list_append(&replica->requests.refused, &pending->link);
     }
-}
-
-/* An empty transaction: no deposed leader can commit it. */
-void requests_sync(struct service *service, struct request *request)
-{
-    requests_submit(service, request, &(struct txn){0});
 }
 
 static void finish(struct replica *replica, struct pending *pending, const struct result *result)

@@ -42,7 +42,7 @@ uint64_t session_lease_ms(struct service *service)
         return 0;
     if (alone)
         from += now - replica->boot;
-    uint64_t until = from + timeout - timeout / CLOCK_DRIFT_DIVISOR;
+    uint64_t until = from + timeout - timeout / ZAB_DRIFT_DIVISOR;
     return until > now ? (until - now) / MILLISECOND : 0;
 }
 

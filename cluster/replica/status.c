@@ -121,6 +121,16 @@ void status_metrics(struct service *service, struct buffer *text)
         {"log_bytes", store.log_bytes, "The size of the log."},
         {"snapshot_bytes", store.snapshot_bytes, "The size of the snapshot."},
         {"disk_full", replica->zab.short_of_room, "Whether this member's disk is short of room."},
+        {"read_lease", reads_lease_left(replica) > 0,
+         "Whether this member may read without asking the leader."},
+        {"reads_local_total", replica->measured.local_reads,
+         "Reads that found the tree current, and did not wait."},
+        {"reads_failed_total", replica->measured.failed_reads,
+         "Reads and syncs that found no quorum or answer."},
+        {"read_leases_total", replica->measured.read_leases,
+         "Read leases and renewals that this member was granted."},
+        {"read_leases_outwaited_total", replica->zab.late_holders,
+         "Read leases that held up a commit to their end, while this member led."},
         {"records_applied_total", replica->measured.records, "Records applied to the tree."},
         {"log_batches_total", store.batches, "Batches synced to the log."},
         {"snapshots_total", store.snapshots, "Snapshots written."},
@@ -135,6 +145,8 @@ void status_metrics(struct service *service, struct buffer *text)
     put_member_metrics(text, &replica->zab);
     histogram_format(text, &replica->measured.requests, "quorumfs_request_seconds",
                      "From the submission of a change to its result.");
+    histogram_format(text, &replica->measured.barriers, "quorumfs_barrier_seconds",
+                     "From asking the leader what is committed to its answer.");
     histogram_format(text, &replica->measured.syncs, "quorumfs_sync_seconds",
                      "From queueing a batch to its being on disk.");
     histogram_format(text, &replica->measured.elections, "quorumfs_election_seconds",

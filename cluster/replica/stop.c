@@ -56,7 +56,6 @@ void stop_flush(struct replica *replica)
         replica->stop_step = STOPPED;
     }
     replica->busy |= replica->stop_step != step;
-    while (replica->stop_step >= STOP_SYNC &&
-           (requests_fail_one(replica) || member_requests_fail_one(replica)))
-        continue;
+    if (replica->stop_step >= STOP_SYNC)
+        replica_fail_all(replica);
 }

@@ -47,7 +47,7 @@ static void send_beat(struct zab *zab, struct peer *peer, uint32_t flags)
     zab_send(zab, peer->id,
              (struct message){MESSAGE_BEAT, flags | (zab->cluster_full ? MESSAGE_FULL : 0),
                               .commit = zab->commit, .number = zab->leading.round,
-                              .body = buffer_slice(&zab->body)});
+                              .lease = leases_remaining(zab), .body = buffer_slice(&zab->body)});
 }
 
 static void probe(struct zab *zab, struct peer *peer)
@@ -79,6 +79,8 @@ static void send_records(struct zab *zab, struct peer *peer)
         }
         append.body = buffer_slice(&zab->body);
     }
+    if (peer->lease.end != 0 && append.body.length > 0)
+        append.flags = MESSAGE_AWAITED;
     zab_send(zab, peer->id, append);
     follower->sent = last;
     follower->told_match = true;

@@ -137,7 +137,9 @@ static bool accepts_history(struct zab *zab, const struct peer *peer, const stru
 
 static void answer(struct zab *zab, uint32_t member, uint64_t epoch, uint32_t flags)
 {
-    zab_send(zab, member, (struct message){MESSAGE_ANSWER, flags, .number = epoch});
+    zab_send(
+        zab, member,
+        (struct message){MESSAGE_ANSWER, flags, .number = epoch, .lease = leases_remaining(zab)});
 }
 
 /* When a leader dies everyone asks at once. So that the votes do not split, the longest log, and
@@ -203,6 +205,7 @@ void election_answered(struct zab *zab, struct peer *peer, const struct message 
         begin_trial(zab);
         return;
     }
+    leases_hear_of(zab, answered->lease);
     bool trial = zab->state == ZAB_ASKING;
     if (answered->flags == (MESSAGE_GRANTED | (trial ? MESSAGE_TRIAL : 0)) &&
         answered->number == zab->promise.epoch + trial)

@@ -33,6 +33,7 @@ static void tell_history(struct zab *zab)
 void follower_beat(struct zab *zab, const struct message *beat)
 {
     zab->cluster_full = beat->flags & MESSAGE_FULL;
+    leases_hear_of(zab, beat->lease);
     zab->following.round = beat->number;
     zab->following.ack_due = true;
     zab->following.standings.length = 0;
@@ -58,6 +59,7 @@ bool follower_append(struct zab *zab, const struct message *append)
         zab->following.gap = true;
         return true;
     }
+    zab->following.ack_due |= (append->flags & MESSAGE_AWAITED) != 0;
     struct reader run = reader_of(append->body);
     while (run.rest.length > 0) {
         uint64_t zxid;
@@ -103,5 +105,6 @@ void follower_flush(struct zab *zab)
     uint32_t flags =
         (zab->short_of_room ? MESSAGE_FULL : 0U) | (zab->retiring ? MESSAGE_RETIRING : 0U);
     zab_send(zab, zab->leader,
-             (struct message){MESSAGE_ACK, flags, .zxid = held, .number = zab->following.round});
+             (struct message){MESSAGE_ACK, flags, .zxid = held, .commit = zab->following.matched,
+                              .number = zab->following.round});
 }

@@ -60,6 +60,15 @@ bool leader_followed(struct zab *zab, struct peer *peer, const struct message *f
 bool leader_acked(struct zab *zab, struct peer *peer, const struct message *ack);
 void leader_tick(struct zab *zab);
 
+/* leases.c */
+void leases_start(struct zab *zab);
+void leases_hear_of(struct zab *zab, uint64_t remaining);
+uint64_t leases_remaining(const struct zab *zab);
+void leases_begin_leading(struct zab *zab);
+void leases_link_down(struct zab *zab, const struct peer *peer);
+/* How far the log may commit, given that a majority has it up to `held`. */
+uint64_t leases_allow_commit(struct zab *zab, uint64_t held);
+
 /* broadcast.c */
 void broadcast_flush(struct zab *zab);
 

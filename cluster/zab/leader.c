@@ -30,6 +30,7 @@ void leader_begin(struct zab *zab)
     zab->leading.kept_up_at = zab->now;
     for_each_peer (peer, zab)
         peer->follower = (struct follower){.heard_at = zab->now};
+    leases_begin_leading(zab);
     if (zab_is_founded(zab))
         leader_write(zab, RECORD_EPOCH, slice_of("", 0));
     else
@@ -76,8 +77,10 @@ bool leader_followed(struct zab *zab, struct peer *peer, const struct message *f
 
 bool leader_acked(struct zab *zab, struct peer *peer, const struct message *ack)
 {
-    if (!log_contains(zab, ack->zxid) || ack->number > zab->leading.round)
+    if (!log_contains(zab, ack->zxid) || !log_contains(zab, ack->commit) ||
+        ack->number > zab->leading.round)
         return false;
+    peer->follower.received = ack->commit;
     peer->follower.acked = ack->zxid;
     peer->follower.round_acked = ack->number;
     peer->follower.flags = ack->flags;
@@ -197,7 +200,7 @@ void leader_tick(struct zab *zab)
 {
     /* An earlier epoch's record may be on a majority and still be overwritten, so those commit only
      * along with this epoch's first. */
-    uint64_t held = majority_value(zab, zab->durable, acked_by);
+    uint64_t held = leases_allow_commit(zab, majority_value(zab, zab->durable, acked_by));
     if (held >= zab->leading.first)
         log_commit(zab, held);
     if (zab->durable >= zab->commit)

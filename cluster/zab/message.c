@@ -10,6 +10,7 @@ void message_encode_head(struct buffer *bytes, const struct message *message)
     buffer_put_varint(bytes, message->zxid);
     buffer_put_varint(bytes, message->commit);
     buffer_put_varint(bytes, message->number);
+    buffer_put_varint(bytes, message->lease);
 }
 
 bool message_decode(struct slice bytes, struct message *message)
@@ -21,6 +22,7 @@ bool message_decode(struct slice bytes, struct message *message)
     message->zxid = reader_varint(&reader);
     message->commit = reader_varint(&reader);
     message->number = reader_varint(&reader);
+    message->lease = reader_varint(&reader);
     message->body = reader.rest;
     return !reader.failed;
 }

@@ -13,21 +13,26 @@ enum message_type {
     /* Will you promise me the epoch `number`? zxid: the sender's last; body: the ids of the first
      * voters, if it would found a cluster. Flags: TRIAL, PLANNED. */
     MESSAGE_ASK,
-    /* number: as it was asked. Flags: TRIAL, GRANTED. */
+    /* number: as it was asked; lease: until all that the sender heard of have ended. Flags: TRIAL,
+     * GRANTED. */
     MESSAGE_ANSWER,
     /* To a leader whose epoch is over. */
     MESSAGE_OUTDATED,
 
     /* From the leader. */
 
-    /* number: a round to acknowledge; body: each member's standing. Flags: PROBE, FULL. */
+    /* number: a round to acknowledge; lease: until all have ended; body: each member's standing.
+     * Flags: PROBE, FULL. */
     MESSAGE_BEAT,
-    /* body: records that follow `zxid`, perhaps none; commit. */
+    /* body: records that follow `zxid`, perhaps none; commit. Flags: AWAITED. */
     MESSAGE_APPEND,
     /* Start an election now. */
     MESSAGE_TAKE_OVER,
     /* A quorum confirmed the leader after the ping `number` came. commit. */
     MESSAGE_PONG,
+    /* A quorum confirmed the leader after the barrier `number` came. commit: as of its coming;
+     * lease: the length that is granted, or 0. */
+    MESSAGE_READ_POINT,
     /* The outcome of the change `number`. zxid: its record; body: an error and its cause. */
     MESSAGE_CHANGED,
     /* body: the bytes at the offset `number` of the snapshot of `zxid`. Flags: LAST. */
@@ -37,13 +42,17 @@ enum message_type {
 
     /* Where the sender's history stands. commit; body: its last zxid of each epoch after that. */
     MESSAGE_FOLLOW,
-    /* zxid: on disk, and the same as the leader's; number: a round. Flags: FULL, RETIRING. */
+    /* zxid: on disk, and the same as the leader's; commit: received, and the same; number: a round.
+     * Flags: FULL, RETIRING. */
     MESSAGE_ACK,
     /* body: requests to propose. */
     MESSAGE_FORWARD,
     /* body: sessions that showed life. If `number` is set, the sender wants a lease on the session
      * `zxid`. */
     MESSAGE_PING,
+    /* What is committed? number: a serial; zxid: received; lease: the length that is wanted, or 0.
+     */
+    MESSAGE_BARRIER,
     /* The change of members `number`. zxid: the configuration that it must start from; body: what
      * to do. Flags: REPEATED. */
     MESSAGE_CHANGE,
@@ -59,6 +68,7 @@ enum message_flag {
     MESSAGE_RETIRING = 1 << 5, /* the sender is stopping, and will not lead */
     MESSAGE_LAST = 1 << 6,
     MESSAGE_REPEATED = 1 << 7, /* an earlier leader may have done it */
+    MESSAGE_AWAITED = 1 << 8,  /* the receiver has a read lease: acknowledge before storing, too */
 };
 
 struct message {
@@ -68,6 +78,7 @@ struct message {
     uint64_t zxid;
     uint64_t commit;
     uint64_t number;
+    uint64_t lease; /* a time in microseconds, of read leases */
     struct slice body;
 };
 

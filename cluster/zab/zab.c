@@ -1,5 +1,6 @@
 /* Links, the dispatch of messages, and the turn. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "cluster/zab/internal.h"
 
@@ -39,6 +40,7 @@ void zab_start(struct zab *zab, struct promise promise, uint64_t commit,
             members->list[i].seated = !members->list[i].observer;
     }
     membership_recount(zab);
+    leases_start(zab);
     election_begin(zab, NULL);
 }
 
@@ -148,6 +150,7 @@ void zab_link_down(struct zab *zab, uint32_t member)
     struct peer *peer = find_linked(zab, member);
     if (peer == NULL)
         return;
+    leases_link_down(zab, peer);
     list_remove(&peer->link);
     free(peer);
     /* After a restart it may ask for the same epoch with a shorter log, so no answer is kept. */
@@ -295,7 +298,9 @@ uint64_t zab_flush(struct zab *zab)
     trim_tail(zab);
     if (zab_is_serving(zab))
         zab->planned_until = 0;
-    return zab->leading.more_to_send ? zab->now : zab->deadline;
+    if (zab->state != ZAB_LEADING)
+        return zab->deadline;
+    return zab->leading.more_to_send ? zab->now : MIN(zab->deadline, zab->leading.commit_retry_at);
 }
 
 bool zab_is_serving(const struct zab *zab)

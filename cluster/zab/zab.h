@@ -14,6 +14,11 @@
 #define ZAB_BACKLOG_BYTES (1024 * 1024)   /* nothing more goes to a link with this much queued */
 #define ZAB_TAIL_BYTES (16 * 1024 * 1024) /* of records that wait to be stored or applied */
 
+/* The longest read lease. A member that restarts relies on no leader having granted a longer one.
+ */
+#define ZAB_LEASE_LIMIT UINT64_C(180000)
+#define ZAB_DRIFT_DIVISOR 100 /* leases allow for clocks that differ in speed by 1 in this */
+
 struct zab;
 
 /* Changes to the log and the promise reach the disk in the order of the calls. Each returns a
@@ -74,13 +79,20 @@ struct peer {
         enum progress progress;
         uint32_t flags; /* of its last MESSAGE_ACK */
         uint64_t sent;
-        uint64_t acked;
+        uint64_t received;
+        uint64_t acked;  /* on its disk */
         bool told_match; /* it has had a MESSAGE_APPEND since its MESSAGE_FOLLOW */
         uint64_t told_commit;
         uint64_t round_sent;
         uint64_t round_acked;
         uint64_t heard_at;
     } follower;
+    /* Its read lease, as a leader keeps it. */
+    struct lease {
+        uint64_t end;  /* 0 for none */
+        uint64_t owed; /* the leader's last record when it last asked for a lease */
+        uint64_t barred_until;
+    } lease;
     uint64_t served_until; /* a removed member is served until it knows that this is committed */
 };
 
@@ -107,6 +119,8 @@ struct zab {
     uint32_t old_leader;    /* that N, or 0 */
     uint64_t planned_until; /* the election that is going on was the leader's wish */
     struct list peers;
+    uint64_t leases_end;   /* of every read lease that this member granted or heard of */
+    uint64_t late_holders; /* how many leases it has had to outwait for a member that was linked */
 
     struct history history;
     uint64_t durable; /* the log is on disk up to here */
@@ -149,6 +163,8 @@ struct zab {
         uint64_t caught_up;  /* a member that has this much may be seated */
         uint64_t kept_up_at; /* when its own disk last held all that was committed, or took more */
         uint64_t handing_over_until;
+        uint64_t outwait_until;   /* nothing commits before: a lease may run, out of its reach */
+        uint64_t commit_retry_at; /* a lease that holds up the commit ends then */
         bool successor_told;
         bool more_to_send;
     } leading;
@@ -238,6 +254,11 @@ bool zab_is_congested(const struct zab *zab);
  * elected at the time of this call. */
 uint64_t zab_confirm(struct zab *zab);
 uint64_t zab_confirmed(const struct zab *zab);
+
+/* Grants a read lease of `length` to the member, which may be this one, unless it is behind or was
+ * late. `received` is as far as it had the log when it asked. The member may be told only once a
+ * round that zab_confirm starts after this call is confirmed. */
+bool zab_grant_lease(struct zab *zab, uint32_t member, uint64_t length, uint64_t received);
 
 void zab_snapshot_sent(struct zab *zab, struct peer *peer);
 

@@ -165,6 +165,8 @@ static bool start_change(struct zk_channel *channel, const struct zk_message *re
     } else if (!zk_server_has_quorum(channel->server)) {
         zk_channel_wait(channel);
         return false;
+    } else if (request->type == ZK_SYNC && service_is_current(channel->server->service)) {
+        zk_request_answer(channel, request, &(struct zk_message){.path = request->path});
     } else if (request->type == ZK_SYNC) {
         zk_sync(channel, body);
     } else if (request->type == ZK_RECONFIG) {

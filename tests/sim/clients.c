@@ -186,9 +186,41 @@ void clients_touch(struct host *host)
     }
 }
 
+struct call *clients_sync(struct host *host)
+{
+    struct call *call = new_call(host, OP_TYPE_COUNT);
+    service_sync(host->service, &call->request);
+    return call;
+}
+
 static void sync_tree(struct host *host)
 {
-    service_sync(host->service, &new_call(host, OP_TYPE_COUNT)->request);
+    clients_sync(host);
+}
+
+struct call *clients_read(struct host *host)
+{
+    host_wake(host, host->world->now);
+    return oracle_try_read(host) ? NULL : clients_sync(host);
+}
+
+static void begin_reading(struct host *host)
+{
+    if (host->world->plan.read_gap != 0)
+        host->reading_until = host->world->now + world_below(host->world, SECOND);
+    clients_read(host);
+}
+
+uint64_t clients_keep_reading(struct host *host)
+{
+    struct world *world = host->world;
+    if (world->now >= host->reading_until)
+        return NEVER;
+    if (world->now >= host->next_read) {
+        host->next_read = world->now + 1 + world_below(world, 2 * world->plan.read_gap);
+        clients_read(host);
+    }
+    return host->next_read;
 }
 
 static void raise_gauge(struct host *host, enum gauge gauge, unsigned steps, const struct op *ops,
@@ -244,7 +276,7 @@ void clients_act(struct world *world)
         clients_write,       clients_write,       clients_write,   compare_and_set,
         compare_and_set,     create_mortal,       delete_register, draft,
         lock_or_release,     lock_or_release,     sync_tree,       sync_tree,
-        open_client_session, move_client_session,
+        open_client_session, move_client_session, begin_reading,   begin_reading,
     };
     static void (*const worn_acts[])(struct host * host) = {
         write_worn, draft_worn, replace_worn, chmod_worn, create_in_worn,

@@ -304,6 +304,7 @@ void faults_end(struct world *world)
         end_by_now(world, &host->paused_until);
         end_by_now(world, &host->disk_slow_until);
         end_by_now(world, &host->disk_full_until);
+        end_by_now(world, &host->reading_until);
         end_by_now(world, &host->wake);
         for_each_host (other, world)
             end_by_now(world, &host->wires[other->id].blocked_until);

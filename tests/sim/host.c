@@ -237,6 +237,7 @@ void host_turn(struct host *host)
         if (sim_disk_is_busy(host->disk))
             sim_disk_step(host->disk);
     }
+    uint64_t next_read = clients_keep_reading(host);
     host->wake = network_deliver(host);
     clients_touch(host);
     uint64_t deadline = replica_flush(host->replica);
@@ -253,6 +254,7 @@ void host_turn(struct host *host)
     } else {
         schedule_disk(host);
         host_wake(host, host->disk_due);
+        host_wake(host, next_read);
         host_wake(host, deadline * 1000 / (uint64_t)(1000 + host->drift) + 1);
         host->wake = host->wake > world->now + TURN_TIME ? host->wake : world->now + TURN_TIME;
     }

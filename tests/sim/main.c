@@ -14,6 +14,7 @@ struct totals {
     uint64_t epochs;
     uint64_t committed;
     uint64_t acknowledged;
+    uint64_t local_reads;
     uint64_t snapshots_installed;
     uint64_t expiries;
     uint64_t exhaustions;
@@ -42,6 +43,7 @@ static uint64_t run_seed(uint64_t seed, bool tracing, struct totals *totals)
     totals->epochs += world->oracle.leaders.count;
     totals->committed += world->oracle.committed;
     totals->acknowledged += world->acknowledged;
+    totals->local_reads += world->local_reads;
     totals->expiries += world->oracle.expiries;
     totals->exhaustions += world->oracle.exhaustions;
     totals->snapshots_installed += world->snapshots_installed;
@@ -71,9 +73,10 @@ int main(int count, char **arguments)
         }
     }
     printf("%" PRIu64 " seeds passed: %" PRIu64 " faults, %" PRIu64 " leaders, %" PRIu64
-           " records, %" PRIu64 " acknowledged calls, %" PRIu64 " snapshots installed, %" PRIu64
-           " sessions expired, %" PRIu64 " calls refused at a limit\n",
+           " records, %" PRIu64 " acknowledged calls, %" PRIu64 " reads under a lease, %" PRIu64
+           " snapshots installed, %" PRIu64 " sessions expired, %" PRIu64
+           " calls refused at a limit\n",
            seeds, totals.faults, totals.epochs, totals.committed, totals.acknowledged,
-           totals.snapshots_installed, totals.expiries, totals.exhaustions);
+           totals.local_reads, totals.snapshots_installed, totals.expiries, totals.exhaustions);
     return 0;
 }

@@ -153,15 +153,16 @@ void network_dial(struct world *world)
 static void trace_message(const struct host *from, const struct host *to, struct slice bytes)
 {
     static const char *const names[MESSAGE_TYPE_COUNT] = {
-        "hello",   "ask",      "answer", "outdated", "beat",    "append", "take over", "pong",
-        "changed", "snapshot", "follow", "ack",      "forward", "ping",   "change"};
+        "hello",     "ask",     "answer",     "outdated", "beat",     "append",
+        "take over", "pong",    "read point", "changed",  "snapshot", "follow",
+        "ack",       "forward", "ping",       "barrier",  "change"};
     struct message message;
     CHECK(message_decode(bytes, &message));
     world_trace(to->world,
                 "%u > %u %s: epoch %u, flags %x, zxid %" PRIx64 ", commit %" PRIx64
-                ", number %" PRIu64 ", %zu bytes",
+                ", number %" PRIu64 ", lease %" PRIu64 ", %zu bytes",
                 from->id, to->id, names[message.type], message.epoch, message.flags, message.zxid,
-                message.commit, message.number, message.body.length);
+                message.commit, message.number, message.lease, message.body.length);
 }
 
 static void deliver(struct host *from, struct host *to, struct packet *packet)

@@ -287,7 +287,7 @@ static void check_electable(struct host *candidate)
         world_fail(world, "member %u could be elected without a committed record", candidate->id);
 }
 
-static void check_lease(struct host *host)
+static void check_session_lease(struct host *host)
 {
     struct world *world = host->world;
     struct service *service = host->service;
@@ -303,6 +303,31 @@ static void check_lease(struct host *host)
     for_each_host (other, world)
         if (other != host && clients_holds_lock(other))
             world_fail(world, "members %u and %u both hold the lock", host->id, other->id);
+}
+
+bool oracle_try_read(struct host *host)
+{
+    struct world *world = host->world;
+    if (!service_is_current(host->service))
+        return false;
+    uint64_t shown = tree_zxid(host->service->tree);
+    if (!host->service->readable || shown < tree_zxid(world->oracle.tree))
+        world_fail(world, "member %u reads a stale tree at %" PRIx64 " under a lease", host->id,
+                   shown);
+    world->local_reads++;
+    return true;
+}
+
+/* The instant of a commit is the worst one for a read elsewhere. A paused host is read too, as if
+ * it woke now and served that read before its messages. */
+static void read_after_commit(struct world *world)
+{
+    if (world->oracle.read_after == world->oracle.committed)
+        return;
+    world->oracle.read_after = world->oracle.committed;
+    for_each_host (host, world)
+        if (host->replica != NULL && world->now < host->reading_until)
+            oracle_try_read(host);
 }
 
 void oracle_check(struct host *host)
@@ -324,7 +349,8 @@ void oracle_check(struct host *host)
     for_each_host (candidate, host->world)
         if (candidate->replica != NULL)
             check_electable(candidate);
-    check_lease(host);
+    check_session_lease(host);
+    read_after_commit(host->world);
 }
 
 static void check_deadline(const struct call *call)

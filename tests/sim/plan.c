@@ -48,6 +48,7 @@ struct plan plan_for(uint64_t seed)
     plan.restored = ONE_OF(0, 0, 0, 0, 0, 0, 0, 1);
     if (next_random(&state) % 32 == 0)
         plan.first_epoch = EPOCH_LIMIT - (uint32_t)ONE_OF(1, 2, 4, 8);
+    plan.read_gap = ONE_OF(0, 20, 20, 60) * MILLISECOND;
     return plan;
 }
 

@@ -67,14 +67,15 @@ static void expect_writes(struct world *world)
         for_each_host (host, world) {
             if (member_of(host) != NULL) {
                 clients_write(host);
-                expected++;
+                clients_sync(host);
+                expected += 2;
             }
         }
-        expect(world, has_recovered, "writes do not finish");
+        expect(world, has_recovered, "writes and syncs do not finish");
         if (world->acknowledged == expected)
             return;
     }
-    world_fail(world, "writes fail, long after the faults ended");
+    world_fail(world, "writes or syncs fail, long after the faults ended");
 }
 
 /* With nothing wrong there is no election, and no session that is kept alive ends. */

@@ -34,6 +34,7 @@ struct plan {
     uint64_t network_delay; /* the most, in microseconds, as are the rest */
     uint64_t disk_delay;
     uint64_t request_gap;
+    uint64_t read_gap; /* between the reads of a host that is being read; 0 if none ever is */
     uint64_t fault_gap;
     uint64_t faulty_for;
     size_t backlog_weight;   /* how many bytes each queued one counts as */
@@ -95,6 +96,8 @@ struct host {
     unsigned releases; /* of the lock, that are not done */
     uint64_t client_session;
     uint64_t next_touch;
+    uint64_t reading_until; /* it is read again and again until then */
+    uint64_t next_read;
     struct member_request member_request;
     bool changing_members;
     enum error change_error;
@@ -131,6 +134,7 @@ struct oracle {
     uint64_t heard;
     bool expiring; /* the record being applied is the leader's own */
     uint64_t committed;
+    uint64_t read_after; /* `committed`, when the other hosts were last read for it */
     uint64_t expiries;
     uint64_t exhaustions;
 };
@@ -153,6 +157,7 @@ struct world {
     bool shrunk; /* a voter's removal was asked for */
     uint64_t turns;
     uint64_t acknowledged;
+    uint64_t local_reads; /* that a lease answered at once */
     uint64_t snapshots_installed;
     uint64_t faults;
 };
@@ -210,6 +215,9 @@ void clients_act(struct world *world);
 struct call *clients_submit(struct host *host, uint64_t session, const struct op *ops,
                             size_t count);
 void clients_write(struct host *host);
+struct call *clients_sync(struct host *host);
+struct call *clients_read(struct host *host);     /* NULL if it did not have to wait */
+uint64_t clients_keep_reading(struct host *host); /* returns when the next read is due */
 void clients_touch(struct host *host);
 bool clients_holds_lock(struct host *host);
 struct call *clients_call_of(const struct world *world, struct slice txn); /* or NULL */
@@ -219,8 +227,9 @@ struct call **clients_calls(const struct world *world, size_t *count);
 void oracle_init(struct world *world);
 void oracle_retire(struct world *world); /* for the fuzzer, whose messages are lies */
 void oracle_free(struct world *world);
-void oracle_watch(struct host *host); /* one that has just started */
-void oracle_check(struct host *host); /* after each of its turns */
+void oracle_watch(struct host *host);    /* one that has just started */
+void oracle_check(struct host *host);    /* after each of its turns */
+bool oracle_try_read(struct host *host); /* service_is_current, checked */
 void oracle_check_call(struct call *call, const struct result *result);
 
 /* wear.c. These act on the oracle's tree. */
