@@ -85,6 +85,9 @@ int64_t node_modified(const struct node *node);
 /* The zxid that last renamed this node itself, other than over a file; 0 if none did. */
 uint64_t node_moved_zxid(const struct node *node);
 
+/* The lifetime of a LIFE_TTL node, in ms. */
+uint64_t node_ttl_ms(const struct node *node);
+
 /* Appends the absolute path. A NUL follows it, which the buffer's length does not count. */
 void node_path(const struct node *node, struct buffer *path);
 

@@ -1,12 +1,13 @@
-/* A transaction's encoding: its session, its flags, the identities, a count, and the operations. An
- * operation is its kind, a mask of the fields that are not zero, and those fields in the order of
- * the lists below. */
+/* A transaction's encoding: its session, its flags, the identities, any requester, a count, and the
+ * operations. An operation is its kind, a mask of the fields that are not zero, and those fields in
+ * the order of the lists below. */
 #include "engine/txn.h"
 
 enum txn_flag {
     TXN_SUPERUSER = 1 << 0,
     TXN_FORMAT_2 = 1 << 1,
-    TXN_ALL_FLAGS = TXN_SUPERUSER | TXN_FORMAT_2,
+    TXN_REQUESTER = 1 << 2,
+    TXN_ALL_FLAGS = TXN_SUPERUSER | TXN_FORMAT_2 | TXN_REQUESTER,
 };
 
 /* The orders are stored: only add at the end. */
@@ -82,8 +83,13 @@ bool txn_encode(struct buffer *bytes, const struct txn *txn)
     size_t start = bytes->length;
     buffer_put_varint(bytes, txn->session);
     buffer_put_varint(bytes, (txn->caller.superuser ? TXN_SUPERUSER : 0) |
-                                 (txn->format_1 ? 0 : TXN_FORMAT_2));
+                                 (txn->format_1 ? 0 : TXN_FORMAT_2) |
+                                 (txn->requester.pid != 0 ? TXN_REQUESTER : 0));
     buffer_put_counted(bytes, txn->caller.identities);
+    if (txn->requester.pid != 0) {
+        buffer_put_varint(bytes, txn->requester.pid);
+        buffer_put_counted(bytes, txn->requester.command);
+    }
     buffer_put_varint(bytes, txn->count);
     for (size_t i = 0; i < txn->count; i++) {
         op_encode(bytes, &txn->ops[i]);
@@ -103,6 +109,11 @@ bool txn_decode(struct slice bytes, struct txn *txn, struct buffer *storage)
     txn->caller.superuser = flags & TXN_SUPERUSER;
     txn->format_1 = !(flags & TXN_FORMAT_2);
     txn->caller.identities = reader_counted(&reader);
+    txn->requester = (struct requester){0};
+    if (flags & TXN_REQUESTER) {
+        txn->requester.pid = reader_bounded(&reader, UINT32_MAX);
+        txn->requester.command = reader_counted(&reader);
+    }
     txn->count = reader_bounded(&reader, LIMIT_TXN_OPS);
     if (bytes.length > LIMIT_TXN_BYTES || txn->count > reader.rest.length ||
         txn->caller.identities.length > LIMIT_ACL_BYTES)

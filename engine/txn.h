@@ -43,7 +43,8 @@ enum op_type {
      * key again converts it. An upgrade keeps its shared lock while it waits, and a second upgrade
      * is ERROR_DEADLOCK. Flags: OP_NO_WAIT, OP_DETACHED. */
     OP_LOCK,
-    /* Ends the session's hold `key`, if there is one. With OP_DISCARD a draft is not published. */
+    /* Ends the session's hold `key`, if there is one. With OP_DISCARD a draft is not published. On
+     * an ephemeral that flag only tells the history that its maker was told of a failure. */
     OP_RELEASE,
     /* Opens a session with the timeout `number` ms, the password `data` and the host `target.path`.
      * With OP_MOUNT it resumes the origin's mount session if there is one, and ends its drafts. */
@@ -120,6 +121,13 @@ struct op {
     uint32_t offset;
 };
 
+/* The process that asked through a mount. No rule looks at it: it is logged for the history, which
+ * has the user from the identities and the host from the session. */
+struct requester {
+    uint32_t pid;         /* 0 for none, and then there is no command either */
+    struct slice command; /* the kernel's name for the process; any bytes */
+};
+
 struct txn {
     uint64_t session; /* refused once it has ended or moved; 0 for none */
     struct caller caller;
@@ -129,6 +137,7 @@ struct txn {
      * gave before. So a rule that has come since either needs a new flag or field in the operation,
      * or passes over these transactions. Only txn_decode sets this. */
     bool format_1;
+    struct requester requester;
 };
 
 struct op_result {

@@ -35,6 +35,8 @@ struct disk_operations {
     int (*sync)(struct disk *disk, int file);
 
     int (*rename)(struct disk *disk, const char *from, const char *to);
+    /* Gives the file a second name, which must be free. */
+    int (*link)(struct disk *disk, const char *from, const char *to);
     int (*remove)(struct disk *disk, const char *name);
     int (*sync_names)(struct disk *disk);
     /* Appends every name, each followed by a NUL. */

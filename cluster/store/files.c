@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "cluster/store/past_file.h"
 #include "engine/base/check.h"
 
 struct file_name file_name_of(const char *name, const char *suffix)
@@ -33,6 +34,8 @@ uint64_t file_name_to_segment(struct slice name)
 
 bool file_name_is_ours(struct slice name)
 {
+    if (past_file_parse(name, &(struct past_file){0}))
+        return true;
     struct slice stem = slice_cut(&name, '.');
     bool plain = name.length == 0;
     if (slice_is(stem, FILE_SNAPSHOT) || file_name_to_segment(stem) != 0)

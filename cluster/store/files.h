@@ -9,6 +9,7 @@
 #define FILE_RESERVE "reserve"
 #define FILE_SNAPSHOT "snapshot"
 #define FILE_SEGMENT_PREFIX "log-"
+#define FILE_PAST_PREFIX "history-" /* see past_file.h */
 /* Files on their way to one of those names. */
 #define FILE_NEW "file.new"
 #define FILE_SNAPSHOT_NEW "snapshot.new"

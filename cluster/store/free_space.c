@@ -1,6 +1,7 @@
 /* Free space. The store holds a file, the reserve, as large as a snapshot and some essential
  * records, so that another program that fills the disk cannot take that room. A write that finds
- * the disk full shrinks the reserve, and ordinary records are refused until it is whole again. */
+ * the disk full shrinks the reserve, and ordinary records are refused until it is whole again.
+ * History gives way well before that. */
 #include "cluster/base/report.h"
 #include "cluster/store/private.h"
 
@@ -48,6 +49,9 @@ static void measure(struct store *store)
     if (store->snapshots.writing || store->snapshots.ticket > store->queue.durable)
         total += file_size(disk, FILE_SNAPSHOT_NEW);
     uint64_t queued = queued_bytes(store);
+    uint64_t ample = queued + needed(store) + store->log_bytes + snapshots_interval_bytes(store);
+    if (total < ample)
+        total += retention_give_way(store, ample - total);
     space->available = total > queued ? total - queued : 0;
     space->logged = 0;
     space->stale = false;

@@ -11,8 +11,10 @@ uint64_t store_log_end(const struct store *store)
     return store->survey.log.end;
 }
 
-static void remove_segment(struct store *store, struct segment *segment)
+/* Its records up to the zxid `committed` become history. */
+static void remove_segment(struct store *store, struct segment *segment, uint64_t committed)
 {
+    retention_keep_segment(store, segment, committed);
     queue_add(&store->queue, TASK_REMOVE, file_name_of_segment(segment->number).text);
     store->log_bytes -= segment->length;
     segment_destroy(segment);
@@ -34,8 +36,11 @@ uint64_t log_continue(struct store *store, uint64_t zxid, bool keep)
     task->number = number;
     segment_put_header(&task->bytes, segment);
 
-    while (log_newest(log) != kept)
-        remove_segment(store, log_newest(log));
+    list_for_each (link, &log->segments)
+        if (kept == NULL || segment_of(link)->number > kept->number)
+            remove_segment(store, segment_of(link), keep ? 0 : store->retention.applied);
+    if (store->retention.purged_before > zxid)
+        store->retention.purged_before = zxid;
     if (kept != NULL)
         kept->last = zxid;
     list_append(&log->segments, &segment->link);
@@ -141,6 +146,6 @@ void log_compact(struct store *store, uint64_t zxid, uint64_t retained)
             old_bytes - segment->length < retained)
             break;
         old_bytes -= segment->length;
-        remove_segment(store, segment);
+        remove_segment(store, segment, zxid);
     }
 }

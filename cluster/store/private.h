@@ -1,6 +1,6 @@
 /* What the files behind store.h share: store.c opens it, log.c changes and reads the log,
- * free_space.c watches the free space, snapshots.c makes snapshots, and transfer.c sends and
- * receives them. */
+ * free_space.c watches the free space, snapshots.c makes snapshots, transfer.c sends and
+ * receives them, retention.c keeps history, and past.c reads that. */
 #pragma once
 
 #include "cluster/store/queue.h"
@@ -37,6 +37,14 @@ struct snapshots {
     uint64_t next_estimate;
 };
 
+struct retention {
+    struct past_files files;
+    uint64_t bytes;
+    uint64_t applied;       /* a zxid up to which the log is known to be committed */
+    uint64_t purged_before; /* no file that reaches back before this zxid is kept */
+    uint64_t ticket;        /* of the last task that keeps or removes history */
+};
+
 struct store {
     struct disk *disk;
     struct store_sizes sizes;
@@ -49,6 +57,7 @@ struct store {
     uint64_t batches;
     struct free_space space;
     struct snapshots snapshots;
+    struct retention retention;
     struct list senders;
     struct store_receiver *receiver;
     uint64_t received_ticket;
@@ -78,6 +87,20 @@ void snapshots_init(struct store *store, const struct tree *tree);
 
 /* Queues `name` to become the snapshot. */
 void snapshots_adopt(struct store *store, const char *name, uint64_t zxid, uint64_t estimate);
+
+/* The log between two snapshots. */
+uint64_t snapshots_interval_bytes(const struct store *store);
+
+void retention_init(struct store *store);
+void retention_flush(struct store *store);
+
+/* Call these just before the file's removal or replacement is queued. */
+void retention_keep_snapshot(struct store *store, uint64_t next_zxid);
+void retention_keep_segment(struct store *store, const struct segment *segment, uint64_t committed);
+void retention_note_kept(struct store *store, struct past_file file);
+
+/* Removes at least `bytes` of history now, if there is that much. Returns how much it was. */
+uint64_t retention_give_way(struct store *store, uint64_t bytes);
 
 /* The oldest snapshot that is being sent, or `zxid` if that is older. */
 uint64_t senders_oldest(struct store *store, uint64_t zxid);

@@ -101,6 +101,12 @@ static int perform(struct disk_job *job)
     case TASK_RESERVE:
         file_set_reserve(disk, task->number);
         break;
+    case TASK_KEEP:
+        disk->operations->link(disk, name, past_file_name(task->past).text);
+        break;
+    case TASK_FORGET:
+        disk->operations->remove(disk, name);
+        break;
     }
     return result == -ENOENT ? 0 : result;
 }

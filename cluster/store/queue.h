@@ -2,7 +2,7 @@
  * loop. One that finds no room stays first and is tried again; any other failure ends the queue. */
 #pragma once
 
-#include "cluster/store/files.h"
+#include "cluster/store/past_file.h"
 #include "cluster/store/segment.h"
 
 enum task_kind {
@@ -13,6 +13,8 @@ enum task_kind {
     TASK_SET_ASIDE, /* rename `name` as damaged */
     TASK_REMOVE,    /* remove `name` */
     TASK_RESERVE,   /* make the reserve `number` bytes long, if there is room */
+    TASK_KEEP,      /* give `name` a second name as the file `past`, if that can be done */
+    TASK_FORGET,    /* remove `name`, if that can be done */
 };
 
 struct task {
@@ -23,6 +25,7 @@ struct task {
     uint64_t number; /* also a batch's segment */
     struct buffer bytes;
     struct batch batch;
+    struct past_file past;
     struct list link;
 };
 

@@ -131,6 +131,11 @@ static int replace_name(struct disk *disk, const char *from, const char *name)
     return result;
 }
 
+static int link_file(struct disk *disk, const char *from, const char *to)
+{
+    return checked(linkat(real(disk)->directory, from, real(disk)->directory, to, 0));
+}
+
 static int remove_file(struct disk *disk, const char *name)
 {
     return replace_name(disk, NULL, name);
@@ -178,6 +183,7 @@ static const struct disk_operations operations = {
     .resize = resize_file,
     .sync = sync_file,
     .rename = replace_name,
+    .link = link_file,
     .remove = remove_file,
     .sync_names = sync_names,
     .list = list_names,

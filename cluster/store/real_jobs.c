@@ -5,14 +5,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cluster/base/worker.h"
 #include "cluster/store/unlinked.h"
 #include "engine/base/check.h"
-
-#define CHILD_NICENESS 5
 
 /* A forked job. Its pipe closes when it ends, with its result inside unless it was killed. */
 struct child {
@@ -84,16 +82,6 @@ static void woken(uv_async_t *wake)
         uv_unref((uv_handle_t *)wake);
 }
 
-/* Signals are for the loop's thread: neither our threads nor a child may take one. */
-static sigset_t block_signals(void)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    return before;
-}
-
 struct real_jobs *real_jobs_create(uv_loop_t *loop)
 {
     struct real_jobs *jobs = allocate(sizeof *jobs);
@@ -103,7 +91,7 @@ struct real_jobs *real_jobs_create(uv_loop_t *loop)
     uv_unref((uv_handle_t *)&jobs->wake);
     CHECK(uv_sem_init(&jobs->start, 0) == 0 && uv_sem_init(&jobs->finish, 0) == 0);
     CHECK(pipe2(jobs->to_close, O_CLOEXEC) == 0);
-    sigset_t before = block_signals();
+    sigset_t before = worker_block_signals();
     CHECK(uv_thread_create(&jobs->thread, work, jobs) == 0);
     CHECK(uv_thread_create(&jobs->closer, close_files, jobs) == 0);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -137,26 +125,9 @@ void real_jobs_run(struct real_jobs *jobs, struct disk_job *job)
     uv_sem_post(&jobs->start);
 }
 
-/* Above all /dev/fuse and the sockets: their other ends must notice when the parent dies. */
-static void close_all_but(int one, int other)
+static _Noreturn void be_child(struct real_jobs *jobs, int pipe)
 {
-    int low = one < other ? one : other;
-    int high = one < other ? other : one;
-    for (int file = 0; file < high; file++)
-        if (file != STDERR_FILENO && file != low)
-            close(file);
-    closefrom((high > STDERR_FILENO ? high : STDERR_FILENO) + 1);
-}
-
-static _Noreturn void be_child(struct real_jobs *jobs, pid_t parent, int kept_file, int pipe)
-{
-    close_all_but(kept_file, pipe);
     jobs->to_close[1] = -1;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        _exit(EXIT_FAILURE);
-    prctl(PR_SET_NAME, "quorumfs-save");
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + CHILD_NICENESS);
     int result = jobs->forked_job->work(jobs->forked_job);
     _exit(write(pipe, &result, sizeof result) == sizeof result ? EXIT_SUCCESS : EXIT_FAILURE);
 }
@@ -185,23 +156,14 @@ static void child_ended(uv_poll_t *poll, int status, int events)
 
 static int start_child(struct real_jobs *jobs, int kept_file)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return -errno;
-    pid_t parent = getpid();
-    sigset_t before = block_signals();
-    pid_t pid = fork();
-    int error = -errno;
+    int pipe;
+    pid_t pid = worker_fork("quorumfs-save", kept_file, &pipe);
     if (pid == 0)
-        be_child(jobs, parent, kept_file, ends[1]);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    close(ends[1]);
-    if (pid < 0) {
-        close(ends[0]);
-        return error;
-    }
+        be_child(jobs, pipe);
+    if (pid < 0)
+        return pid;
     struct child *child = allocate(sizeof *child);
-    *child = (struct child){.jobs = jobs, .pid = pid, .pipe = ends[0]};
+    *child = (struct child){.jobs = jobs, .pid = pid, .pipe = pipe};
     CHECK(uv_poll_init(jobs->loop, &child->poll, child->pipe) == 0);
     child->poll.data = child;
     /* Wait for the hang-up and not for the result: the child has freed its memory by then, so

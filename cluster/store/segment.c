@@ -165,9 +165,10 @@ struct cursor {
     int error;
 };
 
-static struct cursor cursor_open(struct disk *disk, const struct segment *segment, uint64_t after)
+static struct cursor cursor_open(struct disk *disk, const char *name, const struct segment *segment,
+                                 uint64_t after)
 {
-    int file = disk->operations->open(disk, file_name_of_segment(segment->number).text, DISK_READ);
+    int file = disk->operations->open(disk, name, DISK_READ);
     int64_t size = file < 0 ? file : disk->operations->size(disk, file);
     return (struct cursor){
         .disk = disk,
@@ -240,16 +241,22 @@ static enum flaw_kind cursor_step(struct cursor *cursor, uint64_t last, struct w
     return FLAW_NONE;
 }
 
-struct flaw segment_walk(struct disk *disk, const struct segment *segment, struct walk *walk)
+static struct flaw walk_file(struct disk *disk, const char *name, const struct segment *segment,
+                             struct walk *walk)
 {
     if (segment->written == SEGMENT_HEADER_BYTES)
         return (struct flaw){0};
-    struct cursor cursor = cursor_open(disk, segment, walk->after);
+    struct cursor cursor = cursor_open(disk, name, segment, walk->after);
     enum flaw_kind kind = FLAW_NONE;
     while (kind == FLAW_NONE && !walk->stopped && cursor.place.offset < segment->written &&
            cursor.place.after < segment->last)
         kind = cursor_step(&cursor, segment->last, walk);
     return cursor_close(&cursor, kind);
+}
+
+struct flaw segment_walk(struct disk *disk, const struct segment *segment, struct walk *walk)
+{
+    return walk_file(disk, file_name_of_segment(segment->number).text, segment, walk);
 }
 
 /* Could a crash have left the file like this, with no sound batch at the cursor? A crash leaves
@@ -281,21 +288,35 @@ static bool is_end_of_log(struct cursor *cursor, bool *torn)
     return true;
 }
 
-static struct segment *load_header(struct disk *disk, uint64_t number, struct flaw *flaw)
+static struct segment *load_header(struct disk *disk, const char *name, struct flaw *flaw)
 {
     struct buffer fields = {0};
-    *flaw = frame_read_first(disk, file_name_of_segment(number).text, KIND_SEGMENT, &fields);
+    *flaw = frame_read_first(disk, name, KIND_SEGMENT, &fields);
     struct reader reader = reader_of(buffer_slice(&fields));
-    uint64_t stored_number = reader_u64(&reader);
+    uint64_t number = reader_u64(&reader);
     uint64_t previous = reader_u64(&reader);
     uint64_t after = reader_u64(&reader);
     uint64_t salt = reader_u64(&reader);
-    bool sound = reader_finished(&reader) && stored_number == number && previous < number &&
+    uint64_t named = file_name_to_segment(slice_text(name));
+    bool sound = reader_finished(&reader) && (named == 0 || named == number) && previous < number &&
                  (previous == 0 || after > 0);
     buffer_free(&fields);
     if (flaw->kind == FLAW_NONE && !sound)
         flaw->kind = FLAW_MALFORMED;
     return sound ? segment_create(number, previous, after, salt) : NULL;
+}
+
+void segment_walk_file(struct disk *disk, const char *name, uint64_t after, uint64_t last,
+                       struct walk *walk)
+{
+    struct segment *segment = load_header(disk, name, &(struct flaw){0});
+    if (segment == NULL)
+        return;
+    segment->last = last;
+    segment->written = UINT64_MAX;
+    if (segment->after == after)
+        walk_file(disk, name, segment, walk);
+    segment_destroy(segment);
 }
 
 static bool seek_record(void *context, uint64_t zxid, struct slice payload)
@@ -308,11 +329,12 @@ static bool seek_record(void *context, uint64_t zxid, struct slice payload)
 
 struct segment *segment_load(struct disk *disk, uint64_t number, struct segment_check *check)
 {
-    struct segment *segment = load_header(disk, number, &check->flaw);
+    struct file_name name = file_name_of_segment(number);
+    struct segment *segment = load_header(disk, name.text, &check->flaw);
     if (segment == NULL)
         return NULL;
     uint64_t last = check->until != 0 ? check->until : UINT64_MAX;
-    struct cursor cursor = cursor_open(disk, segment, 0);
+    struct cursor cursor = cursor_open(disk, name.text, segment, 0);
     struct walk walk = {.visit = seek_record, .context = check};
     enum flaw_kind kind = segment->after < last ? FLAW_NONE : FLAW_MALFORMED;
     while (kind == FLAW_NONE && cursor.place.after < last) {

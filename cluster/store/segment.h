@@ -59,6 +59,11 @@ struct walk {
 struct flaw segment_walk(struct disk *disk, const struct segment *segment, struct walk *walk);
 void batch_walk(const struct batch *batch, const struct segment *segment, struct walk *walk);
 
+/* The same for a segment under any name, whose header must say that it follows `after`. It stops at
+ * the first flaw. */
+void segment_walk_file(struct disk *disk, const char *name, uint64_t after, uint64_t last,
+                       struct walk *walk);
+
 /* Checking a segment that was found on disk. */
 struct segment_check {
     uint64_t until;  /* the record that the next segment follows; 0 if this is the newest */

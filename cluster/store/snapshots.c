@@ -22,6 +22,7 @@ static int write_snapshot(struct disk_job *job)
 void snapshots_adopt(struct store *store, const char *name, uint64_t zxid, uint64_t estimate)
 {
     struct snapshots *snapshots = &store->snapshots;
+    retention_keep_snapshot(store, zxid);
     snapshots->zxid = zxid;
     snapshots->bytes = file_size(store->disk, name);
     snapshots->estimate = estimate;
@@ -30,9 +31,9 @@ void snapshots_adopt(struct store *store, const char *name, uint64_t zxid, uint6
     snapshots->ticket = queue_add(&store->queue, TASK_SNAPSHOT, name)->ticket;
 }
 
-/* The log between two snapshots. It is at least as long as one, so that a large tree is not
+/* It is at least as long as one, so that a large tree is not
  * written more than its log is. */
-static uint64_t interval_bytes(const struct store *store)
+uint64_t snapshots_interval_bytes(const struct store *store)
 {
     uint64_t least = store->sizes.snapshot_bytes;
     return store->snapshots.bytes > least ? store->snapshots.bytes : least;
@@ -45,7 +46,8 @@ static void adopt_and_compact(struct store *store)
     bool tight = free_space_is_tight(store);
     bool scattered = snapshots->log_segments >= STORE_SEGMENTS_PER_SNAPSHOT;
     uint64_t retained = tight || scattered || snapshots->forced ? 0 : store->sizes.retained_bytes;
-    bool may_pin = !tight && store->log_bytes <= STORE_PINNED_INTERVALS * interval_bytes(store);
+    bool may_pin =
+        !tight && store->log_bytes <= STORE_PINNED_INTERVALS * snapshots_interval_bytes(store);
     snapshots_adopt(store, FILE_SNAPSHOT_NEW, zxid, snapshots->next_estimate);
     snapshots->log_segments = 0;
     log_compact(store, may_pin ? senders_oldest(store, zxid) : zxid, retained);
@@ -79,6 +81,7 @@ static void note_tree(struct store *store, const struct tree *tree)
     const struct snapshots *last = &store->snapshots;
     uint64_t unforeseen = last->bytes > last->estimate ? last->bytes - last->estimate : 0;
     store->space.snapshot_need = image_estimate(tree) + unforeseen;
+    store->retention.applied = tree_zxid(tree);
 }
 
 void snapshots_init(struct store *store, const struct tree *tree)
@@ -112,7 +115,7 @@ bool store_snapshot_is_due(struct store *store, const struct tree *tree)
         return false;
     bool shrunk_when_full = store->space.refusing &&
                             image_estimate(tree) + store->sizes.reserve_bytes / 16 < last->estimate;
-    return last->log_bytes >= interval_bytes(store) || shrunk_when_full ||
+    return last->log_bytes >= snapshots_interval_bytes(store) || shrunk_when_full ||
            free_space_is_tight(store) || last->log_segments >= STORE_SEGMENTS_PER_SNAPSHOT ||
            (last->wanted > last->zxid && tree_zxid(tree) >= last->wanted);
 }

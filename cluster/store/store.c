@@ -17,6 +17,8 @@ static void task_finished(struct queue *queue, const struct task *task)
         log_note_written(store, task);
     else if (task->kind != TASK_RESERVE)
         store->space.stale = true;
+    if (task->kind == TASK_KEEP)
+        retention_note_kept(store, task->past);
 }
 
 /* The last process may have died before its last sync, or because of it. After a failed sync the
@@ -94,6 +96,7 @@ struct store *store_open(struct disk *disk, const struct store_options *options,
         or_default(options->sizes.snapshot_bytes, STORE_SNAPSHOT_BYTES),
         or_default(options->sizes.retained_bytes, STORE_RETAINED_BYTES),
         or_default(options->sizes.reserve_bytes, STORE_RESERVE_BYTES),
+        options->sizes.history_bytes,
     };
     store->space.stale = true;
     list_init(&store->senders);
@@ -107,6 +110,7 @@ struct store *store_open(struct disk *disk, const struct store_options *options,
     *image = survey->image;
     survey->image = (struct store_image){0};
     snapshots_init(store, image->tree);
+    retention_init(store);
     store->repair_pending = survey->damaged;
     if (!survey->damaged)
         resume_log(store);
@@ -121,6 +125,7 @@ void store_close(struct store *store)
     CHECK(list_is_empty(&store->senders));
     store_receive_cancel(store);
     queue_free(&store->queue);
+    past_files_free(&store->retention.files);
     survey_free(&store->survey);
     free(store);
 }
@@ -133,6 +138,7 @@ bool store_is_damaged(const struct store *store)
 uint64_t store_flush(struct store *store, uint64_t now_us)
 {
     store->now_us = now_us;
+    retention_flush(store);
     free_space_keep(store);
     uint64_t deadline = queue_flush(&store->queue, now_us);
     uint64_t retry_us = store->snapshots.retry_us;
@@ -182,6 +188,7 @@ struct store_totals store_totals(const struct store *store)
         .log_bytes = store->log_bytes,
         .snapshot_bytes = store->snapshots.bytes,
         .snapshot_zxid = store->snapshots.zxid,
+        .history_bytes = store->retention.bytes,
         .batches = store->batches,
         .snapshots = store->snapshots.count,
     };

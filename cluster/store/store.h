@@ -14,12 +14,13 @@
 
 struct store;
 
-/* Zero gives the default. The simulator makes them tiny. */
+/* Zero gives the default, which for history is none. The simulator makes them tiny. */
 struct store_sizes {
     uint64_t segment_bytes;  /* a log file ends once it is this long */
     uint64_t snapshot_bytes; /* the least log between two snapshots */
     uint64_t retained_bytes; /* log that is kept from before the snapshot, for catching up */
     uint64_t reserve_bytes;  /* room held for essential records, beside that for a snapshot */
+    uint64_t history_bytes;  /* old snapshots and log that are kept for past.h */
 };
 
 struct store_options {
@@ -93,6 +94,11 @@ void store_snapshot(struct store *store, const struct tree *tree, struct slice m
 /* Makes a snapshot due until there is one of `zxid` or later. For backups. */
 void store_want_snapshot(struct store *store, uint64_t zxid);
 
+/* Removes the history, and the log up to its present end as soon as a snapshot covers that. The
+ * store must not be awaiting repair. */
+void store_purge_history(struct store *store);
+bool store_is_purging(const struct store *store);
+
 /* Sending the snapshot to a member that the log cannot bring up to date. */
 struct store_sender;
 
@@ -121,6 +127,7 @@ struct store_totals {
     uint64_t log_bytes;
     uint64_t snapshot_bytes;
     uint64_t snapshot_zxid;
+    uint64_t history_bytes;
     uint64_t batches; /* since the start, with one sync each */
     uint64_t snapshots;
 };

@@ -20,6 +20,11 @@ int64_t node_modified(const struct node *node)
     return children_time != 0 ? children_time : node->mtime;
 }
 
+uint64_t node_ttl_ms(const struct node *node)
+{
+    return node_counters(node).ttl_ms;
+}
+
 uint64_t node_moved_zxid(const struct node *node)
 {
     return node_counters(node).moved;

@@ -304,6 +304,19 @@ static int rename_file(struct disk *disk, const char *from, const char *to)
     return 0;
 }
 
+static int link_file(struct disk *disk, const char *from, const char *to)
+{
+    const struct entry *entry = find_entry(&sim(disk)->entries, from);
+    if (entry == NULL)
+        return -ENOENT;
+    if (find_entry(&sim(disk)->entries, to) != NULL)
+        return -EEXIST;
+    if (is_dead(disk))
+        return -EIO;
+    change_names(sim(disk), "", to, entry->file);
+    return 0;
+}
+
 static int remove_file(struct disk *disk, const char *name)
 {
     return rename_file(disk, name, "");
@@ -344,9 +357,9 @@ static void fail(struct disk *disk, const char *why)
 }
 
 static const struct disk_operations operations = {
-    open_file, close_file,  size_of,      read_file,  write_file, resize_file,
-    sync_file, rename_file, remove_file,  sync_names, list_names, free_bytes,
-    run,       run_on_copy, abandon_jobs, fail,
+    open_file,  close_file,  size_of,     read_file,    write_file, resize_file,
+    sync_file,  rename_file, link_file,   remove_file,  sync_names, list_names,
+    free_bytes, run,         run_on_copy, abandon_jobs, fail,
 };
 
 struct disk *sim_disk_create(uint64_t seed)

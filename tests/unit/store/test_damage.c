@@ -19,7 +19,7 @@ static void prepare(struct rig *rig)
 {
     rig_close(rig);
     rig->record_bytes = 40;
-    rig->options.sizes = (struct store_sizes){512, 1 << 20, 256, 512};
+    rig->options.sizes = (struct store_sizes){512, 1 << 20, 256, 512, 0};
     assert_true(rig_open(rig));
     store_save_state(rig->store, slice_text(STATE));
     rig_write(rig, RECORDS / 2);
