@@ -62,6 +62,7 @@ $(BUILD)/objects/%.o: %.c | packages
 
 packages:
 	@tools/dev/install-packages $(BUILD_PACKAGES)
+	@CC='$(CC)' tools/dev/check-versions
 
 # A rules.mk adds what it needs to TEST_PACKAGES, and its quick target to TEST_TARGETS.
 TEST_TARGETS :=

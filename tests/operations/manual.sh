@@ -2,6 +2,9 @@
 # The commands on the operators' pages run as they are written, on hosts alpha (1) to delta (4).
 # Each has its own network, /mnt, /run and /var/lib. They share /etc, and so the key.
 
+# shellcheck source=tests/lib/manual.bash
+source "$REPO/tests/lib/manual.bash"
+
 make_machines() { # ID...
     local id
     make_hosts "$@"
@@ -23,13 +26,6 @@ make_machines() { # ID...
 
 on() { # ID SCRIPT
     nsenter --target "$(<"$SCRATCH/machine.$1")" --mount --net env -C "$SCRATCH" sh -ec "$2"
-}
-
-# The page's first block of shell commands that holds the text.
-block() { # PAGE TEXT
-    awk -v text="$2" '/^```/ { if (inside && index(lines, text)) { printf "%s", lines; exit }
-                               inside = /sh$/; lines = ""; next }
-                      { lines = lines $0 "\n" }' "$REPO/docs/$1" | grep . || echo false
 }
 
 has_voters() { # COUNT ID

@@ -72,6 +72,7 @@ test_the_mount_helper_turns_fstab_options_into_arguments() {
 
 test_the_guard_keeps_root_off_the_bare_mount_point() {
     local guard=$REPO/tools/packaging/guard-mount-point point
+    mount -t tmpfs records /var/lib
     # The flag goes with this filesystem, where it would otherwise block the clean-up.
     mkdir mnt/guarded
     mount -t tmpfs guarded mnt/guarded

@@ -1,0 +1,84 @@
+# Alerting rules for Prometheus, on the metrics in each mount's .quorumfs/metrics.
+groups:
+  - name: quorumfs
+    rules:
+      - alert: QuorumfsStopped
+        expr: last_over_time(quorumfs_nodes[6h]) unless quorumfs_nodes
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "quorumfs on {{ $labels.instance }} has stopped reporting."
+
+      - alert: QuorumfsNoQuorum
+        expr: quorumfs_quorum == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has no quorum, and refuses changes."
+
+      - alert: QuorumfsDiskFull
+        expr: quorumfs_disk_full == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} is short of room."
+
+      # One or two members never survive a failure, so this is for three or more.
+      - alert: QuorumfsNoFailureSurvivable
+        expr: >
+          quorumfs_failures_survivable == 0 and quorumfs_quorum == 1
+          and count without (member) (quorumfs_member_up) >= 3
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "One more failure stops the cluster of {{ $labels.instance }}."
+
+      # Every member reports on the others. These two take the leader's word, so as to fire once.
+      - alert: QuorumfsMemberDown
+        expr: quorumfs_member_up == 0 and ignoring (member) quorumfs_leader == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Member {{ $labels.member }} is out of touch with its leader."
+
+      - alert: QuorumfsMemberLagging
+        expr: >
+          quorumfs_member_lag_records > 1000 and deriv(quorumfs_member_lag_records[5m]) > 0
+          and ignoring (member) quorumfs_leader == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Member {{ $labels.member }} is falling behind its leader."
+
+      # A rolling restart of five members can cause five elections.
+      - alert: QuorumfsFrequentElections
+        expr: changes(quorumfs_epoch[1h]) > 5
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps changing leaders. Is --session-timeout too low?"
+
+      - alert: QuorumfsSessionExpired
+        expr: increase(quorumfs_sessions_expired_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} ended a silent session, with its locks and ephemerals."
+
+      - alert: QuorumfsSlowChanges
+        expr: histogram_quantile(0.99, rate(quorumfs_request_seconds_bucket[5m])) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "One change in a hundred takes over 250 ms on {{ $labels.instance }}."
+
+      - alert: QuorumfsSlowDisk
+        expr: histogram_quantile(0.99, rate(quorumfs_sync_seconds_bucket[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "One sync in a hundred takes over 100 ms on {{ $labels.instance }}."
+
+      - alert: QuorumfsSlowElections
+        expr: rate(quorumfs_election_seconds_sum[1h]) / rate(quorumfs_election_seconds_count[1h]) > 2
+        labels: {severity: warning}
+        annotations:
+          summary: "Elections pause {{ $labels.instance }} for over 2 s, so changes fail."
