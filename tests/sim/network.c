@@ -58,6 +58,7 @@ void network_send(struct platform *platform, uint32_t member, struct slice head,
 {
     struct host *host = CONTAINER_OF(platform, struct host, platform);
     CHECK(host->wires[member].open && head.length + body.length <= REPLICA_MESSAGE_LIMIT);
+    host->world->messages++;
     put(host, &host->world->hosts[member], head, body);
 }
 

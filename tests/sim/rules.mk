@@ -2,6 +2,7 @@
 
 SIM_SOURCES := $(filter-out tests/sim/main.c tests/sim/test_%,$(call sources_in,tests/sim))
 SIMULATOR := $(BUILD)/tests/simulator
+SCENES := $(BUILD)/tests/test_replica $(BUILD)/tests/test_reads
 SEEDS := 10000
 FIRST_SEED := 1
 
@@ -9,7 +10,7 @@ $(SIMULATOR): $(call objects_of,tests/sim/main.c $(SIM_SOURCES)) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@$(LINK)
 
-$(BUILD)/tests/test_replica: $(call objects_of,tests/sim/test_replica.c $(SIM_SOURCES)) $(ARCHIVE)
+$(SCENES): $(BUILD)/tests/%: $(call objects_of,tests/sim/%.c $(SIM_SOURCES)) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@$(LINK) -lcmocka
 
@@ -22,8 +23,8 @@ test-sim: test-packages ## run the replica's tests and a few thousand simulator 
 	@$(MAKE) sim SEEDS=4000
 	@$(MAKE) run-replica-tests sim SEEDS=400 FIRST_SEED=4001 VARIANT=asan
 
-run-replica-tests: $(BUILD)/tests/test_replica
-	@$<
+run-replica-tests: $(SCENES)
+	@set -e; for program in $^; do $$program; done
 
 sim: $(SIMULATOR) ## run SEEDS simulator seeds from FIRST_SEED, or trace the one SEED
 	@ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1 \

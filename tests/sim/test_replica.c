@@ -1,70 +1,5 @@
 /* The replica's promises, one scene each, in simulated time and under the oracle's checks. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
-#include "tests/sim/world.h"
-
-#define SESSION_TIMEOUT (5 * SECOND)
-#define FOR_GOOD (1000 * SECOND)
-
-static struct world *world;
-
-static void wait_for(uint64_t duration)
-{
-    world_run(world, duration, NULL);
-}
-
-static void start_world(struct plan plan)
-{
-    world = world_create(1, &plan, false);
-    for_each_host (host, world)
-        host->mount = true;
-    wait_for(SECOND);
-}
-
-static struct host *with_role(enum service_role role)
-{
-    for_each_host (host, world)
-        if (host_is_awake(host) && host->service->role == role)
-            return host;
-    world_fail(world, "no member is %s", service_role_name(role));
-}
-
-static void crash_all_but(const struct host *survivor)
-{
-    for_each_host (host, world)
-        if (host != survivor)
-            host_crash(host, false, FOR_GOOD);
-}
-
-static struct call *finished(struct call *call)
-{
-    while (call->answered == 0)
-        wait_for(MILLISECOND);
-    return call;
-}
-
-static struct call *make_node(struct host *host, const char *path, size_t bytes)
-{
-    static const char data[LIMIT_TXN_BYTES];
-    struct op op = {.kind = OP_CREATE,
-                    .flags = OP_MODE | OP_OVERWRITE,
-                    .type = NODE_FILE,
-                    .target.path = slice_text(path),
-                    .data = slice_of(data, bytes)};
-    return clients_submit(host, 0, &op, 1);
-}
-
-static void assert_write(struct host *host, enum error error, uint64_t least, uint64_t most)
-{
-    const struct call *call = finished(make_node(host, "/node", 1));
-    assert_int_equal(call->error, error);
-    assert_in_range(call->answered - call->submitted, least, most);
-}
+#include "tests/sim/scene.h"
 
 static void a_killed_leader_is_a_pause_of_a_few_round_trips(void **state)
 {
@@ -379,15 +314,6 @@ static void another_members_data_is_refused(void **state)
     assert_cannot_start(2, "h2:1", "belongs to member 1");
     assert_cannot_start(1, "", "pass its --id, --peers and --key");
 }
-
-static int tear_down(void **state)
-{
-    (void)state;
-    world_destroy(world);
-    return 0;
-}
-
-#define TEST(name) cmocka_unit_test_teardown(name, tear_down)
 
 int main(void)
 {

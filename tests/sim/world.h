@@ -156,6 +156,7 @@ struct world {
     struct host *ambushed;
     bool shrunk; /* a voter's removal was asked for */
     uint64_t turns;
+    uint64_t messages;
     uint64_t acknowledged;
     uint64_t local_reads; /* that a lease answered at once */
     uint64_t snapshots_installed;
