@@ -45,6 +45,7 @@ void exchange_send_barrier(struct remote *remote)
 {
     remote->jobs.waiting = true;
     remote->jobs.asked = remote->jobs.count;
+    remote->jobs.barriers++;
     uplink_call_barrier(&remote->uplink, &remote->jobs.call, on_barrier);
 }
 
@@ -155,6 +156,9 @@ static void take_refusal(struct remote *remote, enum zk_code code, const struct 
     jobs->refused = hash;
     jobs->plan.failed = step->op;
     jobs->retries += stale;
+    /* A server may refuse by itself, as when its disk is full, and then the reply is no barrier. */
+    if (!stale)
+        jobs->asked = jobs->covered;
     /* The jobs behind it must not wait for good on a node that is always being written. */
     bool starved = uv_now(remote->loop) - jobs->begun_ms > remote->service.session_timeout_ms;
     if (!stale || starved || jobs->repeats >= REMOTE_REPEATS)

@@ -39,6 +39,7 @@ struct jobs {
     unsigned hang_ups;  /* on a request that may be too long */
     enum error verdict; /* what it ends with, once the refusal is shown */
     /* Totals. */
+    uint64_t barriers;
     uint64_t retries;
     uint64_t doubts;
 };

@@ -37,6 +37,7 @@ void remote_metrics(struct service *service, struct buffer *text)
         {"connections_total", remote->uplink.connections, "Connections made to a server."},
         {"events_total", remote->feed.events, "Events heard from the ensemble."},
         {"requests_total", remote->jobs.count, "Changes and syncs submitted."},
+        {"barriers_total", remote->jobs.barriers, "Barriers that reads and syncs shared."},
         {"requests_retried_total", remote->jobs.retries, "Changes that met another host's."},
         {"replies_lost_total", remote->jobs.doubts, "Changes whose reply was lost."},
     };
