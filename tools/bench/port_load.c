@@ -1,7 +1,8 @@
 /* Load through the ZooKeeper protocol, the same for any server.
  *
  *   port_load WORK HOST:PORT,... [NAME=NUMBER...]
- *     mix      gets and sets of /bench/0... up to `nodes`, `writes` in a hundred being sets
+ *     mix      gets and sets of /bench/0... up to `nodes`, `writes` in a hundred being sets;
+ *              with sync=1, a sync is sent together with each get
  *     create   makes /bench/`first`... and so on
  *     watch    one set at a time, timed until every client has had its event
  *     stall    as mix, but a lost connection is made again, and counts in the operation's time
@@ -22,6 +23,7 @@
 
 struct flight {
     struct zk_call call;
+    struct zk_call sync;
     struct worker *worker;
     uint64_t began_ns;
 };
@@ -41,6 +43,7 @@ static struct {
     struct slice work;
     struct worker *workers;
     uint64_t clients, depth, nodes, writes, next_new;
+    bool syncs;
     uint64_t dialed, waiting, turn;
     struct slice value;
     struct zk_list acl;
@@ -87,14 +90,23 @@ static void finish(void)
 
 static void landed(struct zk_call *call, const struct zk_message *reply);
 
+static void synced(struct zk_call *call, const struct zk_message *reply)
+{
+    (void)call;
+    expect(reply, ZK_OK);
+}
+
 static void send_flight(struct flight *flight)
 {
     uint64_t turn = slice_hash(slice_of(&load.turn, sizeof load.turn), 0);
     load.turn++;
+    bool writes = turn % 100 < load.writes;
+    if (load.syncs && !writes)
+        call(flight->worker, &flight->sync, ZK_SYNC, UINT64_MAX, synced);
     if (slice_is(load.work, "create"))
         call(flight->worker, &flight->call, ZK_CREATE, load.next_new++, landed);
     else
-        call(flight->worker, &flight->call, turn % 100 < load.writes ? ZK_SET_DATA : ZK_GET_DATA,
+        call(flight->worker, &flight->call, writes ? ZK_SET_DATA : ZK_GET_DATA,
              turn / 100 % load.nodes, landed);
 }
 
@@ -246,6 +258,7 @@ int main(int count, char **words)
     load.depth = setting("depth", 1);
     load.nodes = setting("nodes", 1000);
     load.writes = setting("writes", 100);
+    load.syncs = setting("sync", 0) != 0;
     load.next_new = setting("first", 0);
     size_t size = setting("size", 100);
     load.value = slice_of(memset(allocate(size), 'v', size), size);

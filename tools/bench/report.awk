@@ -36,7 +36,7 @@ function cells(row, side,    field) {
     median = field[3]
     unit = field[4]
     return (unit == "us" ? duration(median) : number(median) " " unit) \
-        (field[2] == "tmpfs" ? " (tmpfs)" : "") " | " \
+        (field[2] == "idle" ? " (quorumfs, others idle)" : "") " | " \
         (field[5] == "" ? "" : duration(field[5]) ", " duration(field[6])) " | " \
         (field[7] + 0 == 0 ? "" : duration(field[7]))
 }
@@ -78,6 +78,6 @@ END {
     if (drawn > 0)
         printf "<svg xmlns='http://www.w3.org/2000/svg' width='790' height='%d' " \
             "font-family='sans-serif' font-size='13'>\n<rect width='100%%' height='100%%' fill='#fff'/>\n" \
-            "<text x='20' y='28' font-weight='bold'>Times better than ZooKeeper (stat: than tmpfs), " \
+            "<text x='20' y='28' font-weight='bold'>Times better than ZooKeeper (while others read: than when idle), " \
             "on a log scale. A line marks the target.</text>\n%s</svg>\n", 70 + 22 * drawn, svg >chart
 }

@@ -16,6 +16,7 @@ kazoo() {
 port_rows() { # HOSTS
     measure 'Port: one client, one write at a time' mean port_load mix "$1"
     measure 'Port: one client, one read at a time' mean port_load mix "$1" writes=0
+    measure 'Port: sync and a read, sent together' mean port_load mix "$1" writes=0 sync=1
     measure 'Port: 32 clients, one write at a time each' rate port_load mix "$1" clients=32
     local busy=(port_load mix "$1" clients=8 depth=128)
     measure 'Port: 8 clients, 128 writes in flight each' rate "${busy[@]}"
@@ -76,7 +77,7 @@ test_zookeeper() {
     warm_up "$APACHE_HOSTS" "$(scaled 6 30)"
     port_rows "$APACHE_HOSTS"
 
-    measure 'Mount: open, read, close' mean port_load mix "$APACHE_HOSTS" writes=0
+    measure 'Mount: open, read, close' mean port_load mix "$APACHE_HOSTS" writes=0 sync=1
     measure 'Mount: open, write, close' mean port_load mix "$APACHE_HOSTS"
     measure 'Mount: a write until its event on another member' mean kazoo event "$APACHE_HOSTS"
     measure 'Mount: take and release a flock' mean kazoo lock "$APACHE_HOSTS"
@@ -86,6 +87,7 @@ test_zookeeper() {
         id=$(apache_leader)
         stall 'Writes stall when the leader is killed' "$(apache_address_of $((id % 3 + 1)))" \
             KILL "$(apache_pid_of "$id")"
+        record_line 'The same while every mount is being read' longest "$(cat longest)"
         launch_apache "$id"
         id=$(apache_leader)
         stall 'Writes stall when the leader freezes' "$(apache_address_of $((id % 3 + 1)))" \
@@ -102,6 +104,53 @@ start_quorumfs() {
     local id
     for id in 1 2 3; do launch_member $id; done
     first_writes "$ZK_HOSTS"
+}
+
+# Each reader ends at stop_readers, or when its mount dies.
+start_readers() { # REST-MS ID...
+    local id
+    READERS=()
+    for id in "${@:2}"; do
+        mkdir -p "$(mount_of "$id")/read/$id"
+        mount_load read "$(mount_of "$id")/read/$id" "rest=$1" ms=600000 >/dev/null 2>&1 &
+        READERS+=($!)
+    done
+    for id in "${@:2}"; do eventually test -s "$(mount_of "$id")/read/$id/file-0"; done
+}
+
+stop_readers() {
+    kill "${READERS[@]}" 2>/dev/null || true
+    wait "${READERS[@]}" || true
+}
+
+write_among_readers() { # ROW REST-MS
+    local id writer
+    for id in "${MEMBERS[@]}"; do
+        writer=(mean mount_load write "$(mount_of "$id")/files" "ms=$RUN_MS")
+        SYSTEM=idle measure_once "$1" "${writer[@]}"
+        start_readers "$2" $((id % 3 + 1)) $(((id + 1) % 3 + 1))
+        measure_once "$1" "${writer[@]}"
+        stop_readers
+    done
+}
+
+stalls_among_readers() {
+    local id
+    id=$(leader)
+    start_readers 1 "${MEMBERS[@]}"
+    stall 'The same while every mount is being read' "$(zk_address_of $((id % 3 + 1)))" \
+        KILL "$(pid_of "$id")"
+    stop_readers
+    start_member "$id"
+    await_quorum
+
+    id=$(($(leader) % 3 + 1))
+    start_readers 1 "${MEMBERS[@]}"
+    stall 'Writes stall when a follower that is being read freezes' \
+        "$(zk_address_of $((id % 3 + 1)))" STOP "$(pid_of "$id")"
+    thaw_member "$id"
+    stop_readers
+    await_quorum
 }
 
 test_quorumfs() {
@@ -124,10 +173,9 @@ test_quorumfs() {
     measure 'Mount: a write until its event on another member' mean mount_load event "$mounts"
     measure 'Mount: take and release a flock' mean mount_load flock "$mounts"
     measure 'Mount: mkdir and rmdir of a lock' mean mount_load mkdir "$mounts"
-    mkdir mnt/t
-    mount -t tmpfs tmpfs mnt/t
-    mkdir mnt/t/files
-    SYSTEM=tmpfs measure 'Mount: stat' mean mount_load stat "$SCRATCH/mnt/t/files"
+    shared_directory read >/dev/null
+    write_among_readers 'Mount: a write while the others read ten times a second' 100
+    write_among_readers 'Mount: a write while the others read without pause' 0
 
     for ((run = 1; run <= FAULT_RUNS; run++)); do
         id=$(leader)
@@ -140,6 +188,7 @@ test_quorumfs() {
             STOP "$(pid_of "$id")"
         restart_member "$id"
         await_quorum
+        stalls_among_readers
     done
     many_nodes "$ZK_HOSTS"
 }
