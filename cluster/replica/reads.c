@@ -121,7 +121,8 @@ static void send_barrier(struct replica *replica)
     const struct zab *zab = &replica->zab;
     replica->reads.unanswered = true;
     replica->reads.channel = zab->channel;
-    replica->reads.sent_at = replica->platform->boot_us(replica->platform);
+    /* Not read afresh: a leader dates its own lease by this turn's time, and the two must agree. */
+    replica->reads.sent_at = replica->boot;
     replica->reads.lease_length = wanted_length(replica->reads.barrier_time);
     replica_send(replica, zab->leader,
                  (struct message){MESSAGE_BARRIER, .zxid = zab->following.matched,
@@ -137,7 +138,7 @@ void reads_answered(struct replica *replica, const struct message *answer)
     give_point(replica, answer->number, answer->commit);
 
     /* One slow answer, as after a pause, should not make writers wait through a long lease. */
-    uint64_t took = replica->platform->boot_us(replica->platform) - replica->reads.sent_at;
+    uint64_t took = replica->boot - replica->reads.sent_at;
     replica->reads.barrier_time = MIN(took, replica->reads.barrier_time + READ_LEASE_LEAST / 4);
     histogram_add(&replica->measured.barriers, took);
     if (answer->lease == 0)
