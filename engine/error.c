@@ -26,6 +26,7 @@ const char *error_text(enum error error)
         [ERROR_NO_QUORUM] = "there is no quorum",
         [ERROR_TIMED_OUT] = "timed out, and the outcome is unknown",
         [ERROR_UNSUPPORTED] = "the ensemble cannot do this",
+        [ERROR_CHANGES_OWNER] = "only the superuser may give a node away",
     };
     return texts[error];
 }

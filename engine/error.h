@@ -22,11 +22,13 @@ enum error {
     ERROR_DEADLOCK,
     ERROR_SESSION_EXPIRED,
     ERROR_SESSION_MOVED,
-    /* The rest come from the service in front of the tree. */
+    /* These four come from the service in front of the tree. */
     ERROR_NO_SPACE,    /* never applied */
     ERROR_NO_QUORUM,   /* never applied */
     ERROR_TIMED_OUT,   /* sent, and the outcome is unknown */
     ERROR_UNSUPPORTED, /* an outside ensemble cannot do this */
+    /* From the tree again. */
+    ERROR_CHANGES_OWNER, /* to a user or a group that only the superuser may choose */
     ERROR_COUNT
 };
 

@@ -27,6 +27,7 @@ int errno_of(enum error error)
         [ERROR_NO_QUORUM] = EHOSTDOWN,
         [ERROR_TIMED_OUT] = ETIMEDOUT,
         [ERROR_UNSUPPORTED] = EPERM,
+        [ERROR_CHANGES_OWNER] = EPERM,
     };
     CHECK(error == ERROR_NONE || numbers[error] != 0);
     return numbers[error];

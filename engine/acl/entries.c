@@ -72,6 +72,31 @@ bool acl_resolve(struct buffer *entries, struct slice asked, const struct caller
     return asked.length == 0 && count > 0 && entries->length - start <= LIMIT_ACL_BYTES;
 }
 
+bool acl_names_clients(struct slice entries)
+{
+    for (struct acl_entry entry; acl_next(&entries, &entry);)
+        if (scheme_is_for_clients(entry.scheme))
+            return true;
+    return false;
+}
+
+static void put_selected(struct buffer *to, struct slice entries, bool for_clients)
+{
+    for (struct acl_entry entry; acl_next(&entries, &entry);)
+        if (scheme_is_for_clients(entry.scheme) == for_clients)
+            acl_put(to, entry);
+}
+
+void acl_put_for_clients(struct buffer *to, struct slice entries)
+{
+    put_selected(to, entries, true);
+}
+
+void acl_put_without_clients(struct buffer *to, struct slice entries)
+{
+    put_selected(to, entries, false);
+}
+
 static const struct {
     char letter;
     uint32_t permission;

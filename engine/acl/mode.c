@@ -1,6 +1,8 @@
 /* An ACL seen as owner, group and other: its mode bits, and what it lets a caller do. */
 #include "engine/acl.h"
 
+#include <sys/stat.h>
+
 #include "engine/acl/scheme.h"
 
 /* A class is also the number of its octal digit in a mode, from the right. */
@@ -139,29 +141,81 @@ static uint32_t permissions_for(uint32_t digit, uint32_t old, bool directory)
     return permissions;
 }
 
+static void put_classes(struct buffer *entries, const struct classes *classes)
+{
+    const uint32_t *permissions = classes->permissions;
+    if (classes->id[CLASS_OWNER] != ACL_NOBODY)
+        acl_put_number(entries, "uid", classes->id[CLASS_OWNER],
+                       permissions[CLASS_OWNER] | PERMIT_ADMIN);
+    if (classes->id[CLASS_GROUP] != ACL_NOBODY)
+        acl_put_number(entries, "gid", classes->id[CLASS_GROUP], permissions[CLASS_GROUP]);
+    if (permissions[CLASS_OTHER] != 0 || classes->id[CLASS_OWNER] == ACL_NOBODY)
+        acl_put(entries, (struct acl_entry){permissions[CLASS_OTHER], slice_text("world"),
+                                            slice_text("anyone")});
+}
+
 uint32_t acl_put_ownership(struct buffer *entries, const struct acl *old,
                            struct ownership ownership, bool directory)
 {
     struct slice old_entries = old != NULL ? old->entries : slice_of("", 0);
     struct classes classes = classes_of(old_entries);
     uint32_t bits = ownership.mode & (directory ? 07000 : 07111);
-    uint32_t *permissions = classes.permissions;
     for (enum user_class who = CLASS_OTHER; who < CLASS_NONE; who++) {
         uint32_t digit = ownership.mode >> (3 * who);
-        permissions[who] = permissions_for(digit, permissions[who], directory);
+        classes.permissions[who] = permissions_for(digit, classes.permissions[who], directory);
         /* A file may yet become a directory, and a private one must stay private. */
         if ((digit & (directory ? MODE_SEARCH : MODE_READ)) == 0)
             bits |= hidden_from(who);
     }
-    if (ownership.uid != ACL_NOBODY)
-        acl_put_number(entries, "uid", ownership.uid, permissions[CLASS_OWNER] | PERMIT_ADMIN);
-    if (ownership.gid != ACL_NOBODY)
-        acl_put_number(entries, "gid", ownership.gid, permissions[CLASS_GROUP]);
-    if (permissions[CLASS_OTHER] != 0 || ownership.uid == ACL_NOBODY)
-        acl_put(entries, (struct acl_entry){permissions[CLASS_OTHER], slice_text("world"),
-                                            slice_text("anyone")});
+    classes.id[CLASS_OWNER] = ownership.uid;
+    classes.id[CLASS_GROUP] = ownership.gid;
+    put_classes(entries, &classes);
     acl_put_beyond_mode(entries, old_entries);
     return bits;
+}
+
+uint32_t acl_put_shared(struct buffer *entries, const struct acl *by_mode, const struct acl *source)
+{
+    struct classes classes = classes_of(by_mode->entries);
+    struct classes given = classes_of(source->entries);
+    uint32_t *other = &classes.permissions[CLASS_OTHER];
+    uint32_t *group = &classes.permissions[CLASS_GROUP];
+    /* Others get more than the mode says because they could replace the node anyway, which in a
+     * sticky directory they cannot. */
+    uint32_t most = source->bits & S_ISVTX ? *other : PERMIT_ALL;
+    *other = *other & PERMIT_READ ? given.permissions[CLASS_OTHER] & most : 0;
+    bool named = given.id[CLASS_GROUP] == classes.id[CLASS_GROUP];
+    *group = (*group & given.permissions[named ? CLASS_GROUP : CLASS_OTHER]) | *other;
+    put_classes(entries, &classes);
+    acl_put_beyond_mode(entries, by_mode->entries);
+
+    uint32_t bits = by_mode->bits;
+    for (enum user_class who = CLASS_OTHER; who < CLASS_OWNER; who++)
+        if (classes.permissions[who] == 0)
+            bits = (bits & ~(MODE_SEARCH << (3 * who))) | hidden_from(who);
+    return bits;
+}
+
+bool acl_fits_mode(struct slice entries)
+{
+    struct classes classes = NO_CLASSES;
+    for (struct acl_entry entry; acl_next(&entries, &entry);)
+        if (classify(&classes, entry) == CLASS_NONE && !scheme_is_for_clients(entry.scheme))
+            return false;
+    return true;
+}
+
+void acl_keep_owners(struct buffer *entries, const struct acl *old)
+{
+    struct classes before = classes_of(old->entries);
+    struct classes after = classes_of(buffer_slice(entries));
+    uint32_t uid = before.id[CLASS_OWNER];
+    uint32_t gid = before.id[CLASS_GROUP];
+    if (after.id[CLASS_OWNER] == ACL_NOBODY && uid != ACL_NOBODY)
+        acl_put_number(entries, "uid", uid, before.permissions[CLASS_OWNER]);
+    /* Without an entry, a group has what others have, and shows as root's. */
+    if (after.id[CLASS_GROUP] == ACL_NOBODY && gid != ACL_NOBODY && gid != 0)
+        acl_put_number(entries, "gid", gid, after.permissions[CLASS_OTHER]);
 }
 
 uint32_t acl_bits_after(const struct acl *old, struct slice entries)

@@ -73,14 +73,44 @@ bool scheme_authenticates(struct slice scheme)
            slice_is(scheme, "uid");
 }
 
+bool scheme_is_for_clients(struct slice scheme)
+{
+    return !slice_is(scheme, "world") && !slice_is(scheme, "uid") && !slice_is(scheme, "gid");
+}
+
+static bool id_matches(struct acl_entry entry, struct slice id)
+{
+    if (slice_is(entry.scheme, "ip"))
+        return network_contains(entry.id, id);
+    /* As in ZooKeeper, the SASL user "super" stands for every SASL user. */
+    return slice_equal(entry.id, id) || (slice_is(entry.scheme, "sasl") && slice_is(id, "super"));
+}
+
 bool scheme_matches(struct acl_entry entry, struct slice identities)
 {
-    bool network = slice_is(entry.scheme, "ip");
     struct acl_entry identity;
     while (acl_next(&identities, &identity))
-        if (slice_equal(identity.scheme, entry.scheme) &&
-            (network ? network_contains(entry.id, identity.id)
-                     : slice_equal(entry.id, identity.id)))
+        if (slice_equal(identity.scheme, entry.scheme) && id_matches(entry, identity.id))
             return true;
     return false;
+}
+
+bool caller_is(const struct caller *caller, const char *scheme, uint32_t id)
+{
+    struct slice rest = caller->identities;
+    uint32_t number;
+    for (struct acl_entry identity; acl_next(&rest, &identity);)
+        if (slice_is(identity.scheme, scheme) && scheme_number(identity.id, &number) &&
+            number == id)
+            return true;
+    return false;
+}
+
+bool caller_is_client(const struct caller *caller)
+{
+    struct slice rest = caller->identities;
+    for (struct acl_entry identity; acl_next(&rest, &identity);)
+        if (slice_is(identity.scheme, "uid"))
+            return false;
+    return true;
 }

@@ -8,6 +8,8 @@ bool scheme_is_valid(struct acl_entry entry);
 /* Do identities of this scheme stand behind `auth`? */
 bool scheme_authenticates(struct slice scheme);
 
+bool scheme_is_for_clients(struct slice scheme);
+
 /* Does `entry` name one of `identities`? `world` is left to the caller. */
 bool scheme_matches(struct acl_entry entry, struct slice identities);
 
