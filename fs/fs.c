@@ -3,15 +3,15 @@
 #include <unistd.h>
 
 #include "cluster/base/random.h"
-#include "fs/kernel/changes.h"
 #include "fs/operations/operations.h"
+#include "fs/replay/events.h"
 #include "fs/state.h"
 #include "fs/virtual.h"
 
 static void hear_change(struct listener *listener, const struct change *change, struct request *own)
 {
     struct fs *fs = CONTAINER_OF(listener, struct fs, listener);
-    changes_hear(fs, change, call_of_request(own));
+    events_hear(fs, change, call_of_request(own));
     claims_hear(fs, change);
     if (change->kind == CHANGE_GRANTED && change->hold->session->id == fs->session)
         locks_review_key(fs, change->hold->key);
@@ -28,7 +28,7 @@ static void review_holds(struct fs *fs, bool session_lost)
 static void hear_reload(struct listener *listener, const struct tree *old)
 {
     struct fs *fs = CONTAINER_OF(listener, struct fs, listener);
-    changes_reload(fs, old);
+    events_reload(fs, old);
     if (fs->session != 0)
         review_holds(fs, false);
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cluster/base/clock.h"
+#include "fs/dispatch/channel.h"
+#include "fs/dispatch/waiting.h"
 #include "fs/files/handle.h"
 #include "fs/fs.h"
-#include "fs/kernel/channel.h"
-#include "fs/kernel/gate.h"
 #include "fs/kernel/inode.h"
 #include "fs/kernel/stale.h"
 #include "fs/limits.h"

@@ -4,8 +4,8 @@
 
 #include "cluster/base/report.h"
 #include "engine/mirror.h"
-#include "fs/files/value.h"
 #include "fs/kernel/attributes.h"
+#include "fs/kernel/value.h"
 #include "fs/kernel/versions.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/fence.h"

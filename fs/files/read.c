@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "fs/files/value.h"
+#include "fs/kernel/value.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/proc.h"
 #include "fs/state.h"

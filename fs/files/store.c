@@ -1,7 +1,7 @@
 /* Turning a handle's new value into a transaction, and dealing with its outcome. */
 #include <errno.h>
 
-#include "fs/files/value.h"
+#include "fs/kernel/value.h"
 #include "fs/owners/last.h"
 #include "fs/state.h"
 

@@ -1,7 +1,7 @@
 /* Writing, and the moments at which what was written is committed. */
 #include <errno.h>
 
-#include "fs/files/value.h"
+#include "fs/kernel/value.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/fence.h"
 #include "fs/owners/proc.h"

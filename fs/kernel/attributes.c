@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "fs/files/value.h"
+#include "fs/kernel/value.h"
 #include "fs/state.h"
 
 #define PREFERRED_IO_BYTES (128 * 1024)

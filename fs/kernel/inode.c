@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "fs/files/value.h"
+#include "fs/kernel/value.h"
 #include "fs/state.h"
 #include "fs/virtual.h"
 

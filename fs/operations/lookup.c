@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "engine/mirror.h"
-#include "fs/files/value.h"
 #include "fs/kernel/attributes.h"
+#include "fs/kernel/value.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/last.h"
 #include "fs/state.h"

@@ -2,7 +2,7 @@
  * part of that value, so that `cp -p` is one version. */
 #include <errno.h>
 
-#include "fs/files/value.h"
+#include "fs/kernel/value.h"
 #include "fs/operations/operations.h"
 #include "fs/state.h"
 

@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "fs/files/value.h"
+#include "fs/kernel/value.h"
 #include "fs/owners/proc.h"
 #include "fs/state.h"
 

@@ -1,6 +1,6 @@
 #include <sys/param.h>
 
-#include "fs/kernel/changes.h"
+#include "fs/replay/events.h"
 #include "fs/state.h"
 
 static void announce_next(struct fs *fs)
@@ -13,7 +13,7 @@ static void announce_next(struct fs *fs)
     if (node == NULL)
         return;
     backlog->announced = MAX(backlog->announced, node->czxid);
-    changes_announce(fs, node);
+    events_announce(fs, node);
 }
 
 static void announce_more(uv_timer_t *timer)

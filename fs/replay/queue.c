@@ -2,9 +2,9 @@
  * follows the number of names and not of changes. */
 #include <stdlib.h>
 
-#include "fs/files/value.h"
-#include "fs/kernel/prune.h"
+#include "fs/kernel/value.h"
 #include "fs/replay/job.h"
+#include "fs/replay/prune.h"
 #include "fs/state.h"
 
 /* A flagged inode may be watched too. Its events are raised under this name in the virtual

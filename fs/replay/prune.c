@@ -1,4 +1,4 @@
-#include "fs/kernel/prune.h"
+#include "fs/replay/prune.h"
 
 #include <linux/fuse.h>
 #include <unistd.h>

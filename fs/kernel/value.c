@@ -1,4 +1,4 @@
-#include "fs/files/value.h"
+#include "fs/kernel/value.h"
 
 #include <stdlib.h>
 

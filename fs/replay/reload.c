@@ -2,7 +2,7 @@
  * difference between the two trees. A node that moved or changed type counts as gone and new. */
 #include <stdlib.h>
 
-#include "fs/kernel/changes.h"
+#include "fs/replay/events.h"
 #include "fs/state.h"
 
 struct difference {
@@ -74,7 +74,7 @@ static int compare_differences(const void *left, const void *right)
     return (a->node->mzxid > b->node->mzxid) - (a->node->mzxid < b->node->mzxid);
 }
 
-void changes_reload(struct fs *fs, const struct tree *old_tree)
+void events_reload(struct fs *fs, const struct tree *old_tree)
 {
     struct buffer found = {0};
     fs->backlog.announced = UINT64_MAX; /* the nodes of the gap are not in it */
@@ -92,6 +92,6 @@ void changes_reload(struct fs *fs, const struct tree *old_tree)
     if (count > 0)
         qsort(differences, count, sizeof *differences, compare_differences);
     for (size_t i = 0; i < count; i++)
-        changes_hear(fs, &(struct change){differences[i].kind, .node = differences[i].node}, NULL);
+        events_hear(fs, &(struct change){differences[i].kind, .node = differences[i].node}, NULL);
     buffer_free(&found);
 }

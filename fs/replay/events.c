@@ -1,6 +1,6 @@
-#include "fs/kernel/changes.h"
+#include "fs/replay/events.h"
 
-#include "fs/files/value.h"
+#include "fs/kernel/value.h"
 #include "fs/state.h"
 
 static bool is_seen(const struct fs *fs, const struct node *node)
@@ -75,7 +75,7 @@ static void hear_content(struct fs *fs, const struct node *node, enum replay_kin
     inode_drop(fs, inode);
 }
 
-void changes_announce(struct fs *fs, const struct node *node)
+void events_announce(struct fs *fs, const struct node *node)
 {
     if (!is_seen(fs, node) && !is_seen(fs, node->parent))
         return;
@@ -96,7 +96,7 @@ static void hear_created(struct fs *fs, const struct change *change, const struc
         if (file != NULL)
             tell_inode(fs, file, REPLAY_WRITE, own);
     } else if (change->zxid == 0 || !backlog_takes(fs, node)) {
-        changes_announce(fs, node);
+        events_announce(fs, node);
     }
 }
 
@@ -209,11 +209,11 @@ static void hear_retyped(struct fs *fs, const struct node *node)
     stale_entry(fs, old, true);
     replay_delete(fs, old, place_take(fs, node->parent, node_name(node)));
     touch_directory(fs, node->parent);
-    changes_announce(fs, node);
+    events_announce(fs, node);
     inode_drop(fs, old);
 }
 
-void changes_hear(struct fs *fs, const struct change *change, const struct call *own)
+void events_hear(struct fs *fs, const struct change *change, const struct call *own)
 {
     if (own != NULL && (change->kind == CHANGE_RENAMED || change->kind == CHANGE_ACL))
         handles_confirm(fs, change->node->id);
