@@ -1,8 +1,6 @@
 /* A call's life: who made it, its interruption, and its answer. */
 #include <stdlib.h>
 
-#include "fs/kernel/attributes.h"
-#include "fs/owners/fence.h"
 #include "fs/state.h"
 
 #define USUAL_GROUPS 64
@@ -52,16 +50,6 @@ struct caller call_caller(struct call *call)
     return (struct caller){superuser, buffer_slice(&call->identities)};
 }
 
-int call_check_readable(struct call *call)
-{
-    return fs_check_readable(call->fs);
-}
-
-void call_unfence(struct call *call)
-{
-    fence_lift(call->fs, call->from.pid, call->from.uid);
-}
-
 static void stop_waiting(struct call *call)
 {
     list_remove(&call->waiting);
@@ -106,81 +94,31 @@ void calls_interrupt_all(struct fs *fs)
         interrupt(&CONTAINER_OF(first, struct call, waiting)->interruption);
 }
 
-static void send_to_kernel(struct call *call)
+fuse_req_t call_end(struct call *call)
 {
-    const struct answer *answer = &call->answer;
-    switch (answer->kind) {
-    case ANSWER_STATUS:
-        fuse_reply_err(call->kernel, answer->error);
-        break;
-    case ANSWER_DATA:
-        fuse_reply_buf(call->kernel, answer->data.data, answer->data.length);
-        break;
-    case ANSWER_WRITTEN:
-        fuse_reply_write(call->kernel, answer->count);
-        break;
-    case ANSWER_ENTRY:
-        reply_entry(call->kernel, answer->inode, NULL, NULL);
-        break;
-    case ANSWER_CREATED:
-        handle_reply_created(answer->handle, call->kernel);
-        break;
-    case ANSWER_ATTRIBUTES:
-        reply_attributes(call->kernel, answer->inode, false);
-        break;
-    }
-}
-
-void call_send(struct call *call)
-{
-    list_remove(&call->waiting);
-    if (call->kernel != NULL)
-        send_to_kernel(call);
-    inode_drop(call->fs, call->answer.inode);
-    buffer_free(&call->answer.data);
+    fuse_req_t kernel = call->kernel;
+    stop_waiting(call);
     buffer_free(&call->identities);
     buffer_free(&call->txn);
     free(call);
-}
-
-static void answer(struct call *call, struct answer given)
-{
-    stop_waiting(call);
-    call->answer = given;
-    if (call->kernel == NULL || !call->ordered || !stale_hold_back(call))
-        call_send(call);
+    return kernel;
 }
 
 void call_reply(struct call *call, int error)
 {
-    answer(call, (struct answer){ANSWER_STATUS, .error = error});
+    fuse_req_t kernel = call_end(call);
+    if (kernel != NULL)
+        fuse_reply_err(kernel, error);
 }
 
 void call_reply_data(struct call *call, struct slice data)
 {
-    struct answer given = {.kind = ANSWER_DATA};
-    buffer_put(&given.data, data);
-    answer(call, given);
+    fuse_reply_buf(call_end(call), data.data, data.length);
 }
 
 void call_reply_written(struct call *call, size_t count)
 {
-    answer(call, (struct answer){ANSWER_WRITTEN, .count = count});
-}
-
-void call_reply_entry(struct call *call, struct inode *inode)
-{
-    answer(call, (struct answer){ANSWER_ENTRY, .inode = inode_keep(inode)});
-}
-
-void call_reply_created(struct call *call, struct handle *handle)
-{
-    answer(call, (struct answer){ANSWER_CREATED, .handle = handle});
-}
-
-void call_reply_attributes(struct call *call, struct inode *inode)
-{
-    answer(call, (struct answer){ANSWER_ATTRIBUTES, .inode = inode_keep(inode)});
+    fuse_reply_write(call_end(call), count);
 }
 
 void call_finish(struct call *call, int error, const struct result *result, void *context)

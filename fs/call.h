@@ -1,6 +1,5 @@
 /* A call: one request from the kernel, which may be answered later. Answering it, exactly once,
- * frees it. After a submission, the answer reaches the caller only once the kernel's caches show
- * everything that was applied before. Functions here that return an int give 0 or an errno. */
+ * frees it. Functions here that return an int give 0 or an errno. */
 #pragma once
 
 #include <sys/types.h>
@@ -26,9 +25,6 @@ void call_on_interrupt(struct call *call, void (*interrupted)(struct call *call,
 
 /* Who is calling, with all of its groups. The identities are borrowed from the call. */
 struct caller call_caller(struct call *call);
-
-/* Can the tree be read now? EHOSTDOWN if the session may have expired. */
-int call_check_readable(struct call *call);
 
 /* Fills in what `flags` and `mode` say of a node that `op` makes: its life, its sequence number,
  * its ownership, and the holder of an ephemeral. `op` must have its `target` and `type` already. */

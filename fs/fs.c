@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cluster/base/random.h"
+#include "fs/control/serve.h"
 #include "fs/operations/operations.h"
 #include "fs/replay/events.h"
 #include "fs/state.h"
@@ -11,7 +12,10 @@
 static void hear_change(struct listener *listener, const struct change *change, struct request *own)
 {
     struct fs *fs = CONTAINER_OF(listener, struct fs, listener);
-    events_hear(fs, change, call_of_request(own));
+    const struct call *call = call_of_request(own);
+    if (call != NULL && (change->kind == CHANGE_RENAMED || change->kind == CHANGE_ACL))
+        handles_confirm(fs, change->node->id);
+    events_hear(fs, change, call);
     claims_hear(fs, change);
     if (change->kind == CHANGE_GRANTED && change->hold->session->id == fs->session)
         locks_review_key(fs, change->hold->key);
@@ -36,7 +40,7 @@ static void hear_reload(struct listener *listener, const struct tree *old)
 static void hear_state(struct listener *listener)
 {
     struct fs *fs = CONTAINER_OF(listener, struct fs, listener);
-    struct inode *state = virtual_find(fs, VIRTUAL_STATE_FILE);
+    struct inode *state = control_find(fs, VIRTUAL_STATE_FILE);
     if (fs->role != fs->service->role && (state->seen || state->parent->seen))
         replay_content(fs, state, REPLAY_WRITE);
     fs->role = fs->service->role;
@@ -46,14 +50,14 @@ static void hear_state(struct listener *listener)
     if (fs->session != old)
         review_holds(fs, old != 0);
     calls_resume(fs);
-    gate_retry(fs);
+    waiting_hear_state(fs);
 }
 
 /* Runs once no call that has a deadline is left with the service. */
 static void finish_stop(struct deferred *finish)
 {
     struct fs *fs = CONTAINER_OF(finish, struct fs, finish);
-    virtual_stop(fs);
+    control_stop(fs);
     listings_free(fs);
     handles_free(fs);
     replay_stop(fs);
@@ -67,7 +71,7 @@ void fs_stop(struct fs *fs)
 {
     if (fs->stopping)
         return;
-    bool keeps_session = virtual_keeps_session(fs) || claims_inherit_lock(fs);
+    bool keeps_session = control_keeps_session(fs) || claims_inherit_lock(fs);
     list_remove(&fs->listener.link);
     calls_interrupt_all(fs);
     /* Holders lose the mount before anyone else can have their locks. */
@@ -80,13 +84,12 @@ void fs_stop(struct fs *fs)
     }
     fs->stopping = true;
     calls_resume(fs);
-    stale_send_answers(fs);
-    gate_stop(fs);
+    waiting_stop(fs);
     claims_stop(fs);
     processes_stop(fs);
-    uv_timer_t *timers[] = {&fs->calls.timer,   &fs->gate.timer,   &fs->stale.timer,
-                            &fs->handles.timer, &fs->locks.timer,  &fs->replay.timer,
-                            &fs->replay.pace,   &fs->backlog.timer};
+    uv_timer_t *timers[] = {&fs->calls.timer,  &fs->waiting.timer, &fs->handles.timer,
+                            &fs->locks.timer,  &fs->replay.timer,  &fs->replay.pace,
+                            &fs->backlog.timer};
     for (size_t i = 0; i < COUNT_OF(timers); i++)
         uv_close((uv_handle_t *)timers[i], NULL);
     if (fs->calls.in_flight == 0)
@@ -116,14 +119,14 @@ bool fs_mount(struct fs *fs, uv_loop_t *loop, struct service *service, struct fa
     fs->finish.run = finish_stop;
     list_init(&fs->listings);
     calls_start(fs);
-    gate_start(fs);
-    stale_start(fs);
+    waiting_start(fs);
     inodes_start(fs);
-    virtual_start(fs);
+    control_start(fs);
     handles_start(fs);
     locks_start(fs);
     replay_start(fs);
-    if (!claims_start(fs, failure) || !replayer_start(fs, failure) || !channel_open(fs, failure)) {
+    if (!claims_start(fs, failure) || !replayer_start(fs, failure) ||
+        !channel_open(fs, fs_stop, failure)) {
         fs_stop(fs);
         list_remove(&fs->finish.link);
         finish_stop(&fs->finish);

@@ -1,22 +1,12 @@
 /* Every limit and waiting time of the mount. */
 #pragma once
 
-/* How long the kernel may keep what it was told. A reply may have to outwait a directory's entry
- * (see kernel/stale.h), so those are kept briefly, and a young name for only a part of its age. */
-#define CACHE_ATTRIBUTES_MS 1000
-#define CACHE_FILE_ENTRY_MS 1000
-#define CACHE_OTHER_ENTRY_MS 100
-#define CACHE_AGE_DIVISOR 4
-#define CACHE_LEAST_MS 10 /* the kernel counts in ticks of up to this */
-#define CACHE_SLACK_MS 20 /* and starts counting only when the caller runs again */
-
 #define QUORUM_PATIENCE_MS 2000
 #define ARRIVAL_PATIENCE_MS 250
 #define WAIT_TICK_MS 2 /* how often the waits that no event ends are looked at */
 #define LOCK_TICK_MS 250
 
 #define REQUESTS_PER_TURN 64
-#define RETRY_SLOTS 61 /* for threads that got ESTALE, by their id: see kernel/stale.h */
 
 #define EARLY_BIRTH_MS 100 /* a new file that stays open and unwritten appears empty */
 #define RECENT_VALUES 4    /* of an open file, kept for readers that trust fstat() */

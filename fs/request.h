@@ -18,24 +18,6 @@ enum raised {
     RAISED_ALL,
 };
 
-enum answer_kind {
-    ANSWER_STATUS,
-    ANSWER_DATA,
-    ANSWER_WRITTEN,
-    ANSWER_ENTRY,
-    ANSWER_CREATED,
-    ANSWER_ATTRIBUTES,
-};
-
-struct answer {
-    enum answer_kind kind;
-    int error;
-    size_t count;
-    struct buffer data;
-    struct inode *inode; /* with a reference */
-    struct handle *handle;
-};
-
 struct call {
     struct fs *fs;
     fuse_req_t kernel; /* NULL for work that the mount does by itself */
@@ -47,6 +29,7 @@ struct call {
     struct range range;
     bool wait;
     uint64_t releases; /* a key */
+    int unlock_error;  /* what an unlock answers once it is done */
 
     /* Set these before call_submit. */
     uint64_t session;      /* if not 0, it belongs to this session and is not tried in the next */
@@ -61,10 +44,8 @@ struct call {
     call_done *done;
     void *context;
 
-    bool ordered; /* the answer must wait for the kernel's caches */
-    struct answer answer;
     uint64_t deadline;
-    struct list waiting; /* for a session, for the caches, or for a signal */
+    struct list waiting; /* for a session or for a signal */
 
     void (*interrupted)(struct call *call, void *context);
     void *interrupt_context;
@@ -91,12 +72,8 @@ struct call *call_begin(struct fs *fs, fuse_req_t kernel);
  * could be checked, so the call is never tried in another session. */
 struct call *call_for(struct fs *fs, struct fuse_ctx from);
 
-void call_reply_entry(struct call *call, struct inode *inode);
-void call_reply_created(struct call *call, struct handle *handle);
-void call_reply_attributes(struct call *call, struct inode *inode);
-
-/* Sends the answer that was held back, and frees the call. */
-void call_send(struct call *call);
+/* Frees the call, and returns the request for an answer that call.h does not have. */
+fuse_req_t call_end(struct call *call);
 
 /* A call_done that answers with the error, or with success. */
 call_done call_finish;

@@ -1,31 +1,20 @@
 #include "fs/state.h"
 
-#include <errno.h>
-
-static uint64_t lease_ms(struct fs *fs)
+void fs_wake(struct fs *fs)
 {
-    struct service *service = fs->service;
-    uint64_t left = service->readable ? service->operations->session_lease_ms(service) : 0;
-    if (left > 0)
-        fs->lapsed_at = 0;
-    else if (fs->lapsed_at == 0)
-        fs->lapsed_at = clock_monotonic_ms();
-    return left;
-}
-
-uint64_t fs_readable_ms(struct fs *fs)
-{
-    return fs->options.stale_reads && fs->service->readable ? UINT64_MAX : lease_ms(fs);
-}
-
-int fs_check_readable(struct fs *fs)
-{
-    return fs_readable_ms(fs) > 0 ? 0 : EHOSTDOWN;
+    if (!list_is_empty(&fs->waiting.requests))
+        loop_defer(fs->loop, &fs->waiting.retry);
 }
 
 bool fs_is_cut_off(struct fs *fs)
 {
-    return lease_ms(fs) == 0 && clock_monotonic_ms() - fs->lapsed_at >= QUORUM_PATIENCE_MS;
+    struct service *service = fs->service;
+    uint64_t now = clock_monotonic_ms();
+    if (service->readable && service->operations->session_lease_ms(service) > 0)
+        fs->lapsed_at = 0;
+    else if (fs->lapsed_at == 0)
+        fs->lapsed_at = now;
+    return fs->lapsed_at != 0 && now - fs->lapsed_at >= QUORUM_PATIENCE_MS;
 }
 
 void fs_tick(struct fs *fs, uv_timer_t *timer, uv_timer_cb tick, uint64_t ms)

@@ -7,7 +7,6 @@
 #include "fs/files/handle.h"
 #include "fs/fs.h"
 #include "fs/kernel/inode.h"
-#include "fs/kernel/stale.h"
 #include "fs/limits.h"
 #include "fs/owners/claim.h"
 #include "fs/owners/lock.h"
@@ -34,14 +33,13 @@ struct fs {
     struct deferred finish;
 
     struct channel channel;
-    struct gate gate;
+    struct waiting waiting;
     struct calls calls;
     struct inodes inodes;
-    struct stale stale;
     struct replay replay;
     struct backlog backlog;
     struct handles handles;
-    struct buffer virtual_inodes; /* one for each of virtual_files */
+    struct inode **virtual_inodes; /* one for each of virtual_files */
     struct list virtual_handles;
     struct list listings;
     struct table processes;
@@ -76,13 +74,10 @@ static inline uint64_t fs_new_key(struct fs *fs)
     return ++fs->last_key;
 }
 
-/* For how many more ms the tree may be read: 0 once the session may have expired. */
-uint64_t fs_readable_ms(struct fs *fs);
+/* Something that a waiting request may need has happened. */
+void fs_wake(struct fs *fs);
 
-/* 0 or EHOSTDOWN. */
-int fs_check_readable(struct fs *fs);
-
-/* Has the lease been gone for longer than anyone should wait for it? */
+/* Has the session lease been gone for longer than anyone should wait for it? */
 bool fs_is_cut_off(struct fs *fs);
 
 /* Makes sure that `timer`, whose data is the mount, fires within about `ms`. */

@@ -1,5 +1,5 @@
-/* The files in DIR/.quorumfs/, which are not nodes. fs/control/ defines them, and the rest of the
- * mount serves them: uncached, of size 0, owned by the user who mounted, with or without a quorum.
+/* The files in DIR/.quorumfs/, which are not nodes. fs/control/ defines them, and serves them: of
+ * size 0, owned by the user who mounted, with or without a quorum.
  * The mount itself raises the inotify event on "state" when the role changes.
  *
  * names.h maps between real names and those that the mount shows. */
@@ -28,6 +28,8 @@ struct virtual_file {
     mode_t mode; /* such as 0444 */
     /* While it is open, stopping the mount leaves the session and its holds, as a crash would. */
     bool keeps_session;
+    /* A write waits for the barrier, and fails without a quorum, as a read of the tree does. */
+    bool reads_tree;
     /* Returns 0 or an errno, and does not answer the call. After an error there is no `release`. */
     int (*open)(struct virtual_handle *handle, struct call *call);
     /* A stream: answer, now or later, with at most `size` bytes. */

@@ -91,11 +91,8 @@ static bool find_top(const struct subscription *subscription, const struct node 
     return subscription->scope == OF_NODE || may_read(subscription, *top);
 }
 
-static int add_state(struct subscription *subscription, struct call *call)
+static int add_state(struct subscription *subscription)
 {
-    int error = call_check_readable(call);
-    if (error != 0)
-        return error;
     const struct node *top = NULL;
     if (!find_top(subscription, &top))
         return EACCES;
@@ -241,7 +238,7 @@ static void answer_reader(struct deferred *answer)
     struct subscription *subscription = CONTAINER_OF(answer, struct subscription, answer);
     struct buffer *lines = &subscription->lines;
     struct call *call = take_reader(subscription);
-    int error = lines->length == 0 ? add_state(subscription, call) : 0;
+    int error = lines->length == 0 ? add_state(subscription) : 0;
     if (error != 0) {
         call_reply(call, error);
         return;
@@ -322,7 +319,7 @@ static int subscribe(struct virtual_handle *handle, struct call *call, struct sl
 
     int error = parse_request(subscription, request);
     if (error == 0)
-        error = add_state(subscription, call);
+        error = add_state(subscription);
     if (error != 0)
         unsubscribe(handle);
     return error;
@@ -340,6 +337,7 @@ static void write_request(struct virtual_handle *handle, struct call *call, stru
 const struct virtual_file changes_file = {
     .name = CONTROL_CHANGES,
     .mode = 0666,
+    .reads_tree = true,
     .read = read_changes,
     .write = write_request,
     .release = unsubscribe,

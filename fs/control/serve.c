@@ -1,12 +1,13 @@
-/* Serving the files of fs/virtual.h. */
-#include "fs/virtual.h"
+#include "fs/control/serve.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
+#include "fs/kernel/attributes.h"
+#include "fs/kernel/value.h"
 #include "fs/kernel/versions.h"
-#include "fs/operations/operations.h"
 #include "fs/state.h"
+#include "fs/virtual.h"
 
 struct virtual_open {
     struct virtual_handle handle;
@@ -15,17 +16,21 @@ struct virtual_open {
     struct list link;
 };
 
-void virtual_start(struct fs *fs)
+void control_start(struct fs *fs)
 {
     struct inode *directory = fs->inodes.virtual_directory;
     directory->mtime = clock_wall_ms();
     list_init(&fs->virtual_handles);
-    for (size_t i = 0; virtual_files[i] != NULL; i++) {
+    size_t count = 0;
+    while (virtual_files[count] != NULL)
+        count++;
+    fs->virtual_inodes = allocate((count + 1) * sizeof(struct inode *));
+    for (size_t i = 0; i < count; i++) {
         struct inode *inode =
             inode_new(fs, INODE_VIRTUAL, S_IFREG, directory, virtual_files[i]->name);
         inode->ownership.mode = virtual_files[i]->mode;
         inode->mtime = directory->mtime;
-        buffer_put(&fs->virtual_inodes, slice_of(&inode, sizeof(void *)));
+        fs->virtual_inodes[i] = inode;
     }
 }
 
@@ -37,10 +42,9 @@ static size_t index_of(const char *name)
     return i;
 }
 
-struct inode *virtual_find(const struct fs *fs, const char *name)
+struct inode *control_find(const struct fs *fs, const char *name)
 {
-    size_t i = index_of(name);
-    return virtual_files[i] != NULL ? ((struct inode **)(void *)fs->virtual_inodes.data)[i] : NULL;
+    return fs->virtual_inodes[index_of(name)];
 }
 
 static void free_open(struct virtual_open *open)
@@ -57,14 +61,14 @@ static void release(struct virtual_open *open)
     free_open(open);
 }
 
-void virtual_stop(struct fs *fs)
+void control_stop(struct fs *fs)
 {
     list_for_each (link, &fs->virtual_handles)
         release(CONTAINER_OF(link, struct virtual_open, link));
-    buffer_free(&fs->virtual_inodes);
+    free((void *)fs->virtual_inodes);
 }
 
-bool virtual_keeps_session(const struct fs *fs)
+bool control_keeps_session(const struct fs *fs)
 {
     list_for_each (link, &fs->virtual_handles) {
         if (CONTAINER_OF(link, struct virtual_open, link)->file->keeps_session)
@@ -73,12 +77,74 @@ bool virtual_keeps_session(const struct fs *fs)
     return false;
 }
 
-void virtual_open(struct call *call, const struct inode *inode, struct fuse_file_info *file)
+bool control_reads_tree(const struct fuse_in_header *header)
 {
-    struct fs *fs = call->fs;
+    if (header->opcode != FUSE_WRITE)
+        return false;
+    const struct fuse_write_in *write = (const void *)(header + 1);
+    const struct virtual_open *open = pointer_from_kernel(write->fh);
+    return open->file->reads_tree;
+}
+
+static void serve_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct fs *fs = fs_of(request);
+    struct inode *found =
+        parent == FUSE_ROOT_ID ? fs->inodes.virtual_directory : control_find(fs, name);
+    if (found == NULL) {
+        fuse_reply_err(request, ENOENT);
+        return;
+    }
+    found->seen = true;
+    inode_reply_entry(request, found, inode_describe(fs, found), NULL);
+}
+
+static void serve_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+    (void)file;
+    struct fs *fs = fs_of(request);
+    struct stat shown = inode_describe(fs, inode_from(fs, number));
+    fuse_reply_attr(request, &shown, 0);
+}
+
+static void serve_opendir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+    (void)number;
+    fuse_reply_open(request, file);
+}
+
+/* An offset counts entries: the two dots, and then the files. */
+static void serve_readdir(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
+                          struct fuse_file_info *file)
+{
+    (void)file;
+    struct fs *fs = fs_of(request);
+    const struct inode *dots[] = {inode_from(fs, number), fs->inodes.root};
+    char *page = allocate(size);
+    size_t length = 0;
+    const struct inode *inode = NULL;
+    for (off_t i = 0; (inode = i < 2 ? dots[i] : fs->virtual_inodes[i - 2]) != NULL; i++) {
+        if (i < offset)
+            continue;
+        const char *name = i >= 2 ? inode->name : i == 0 ? "." : "..";
+        struct stat shown = {.st_ino = inode->serial, .st_mode = inode->type};
+        size_t needed =
+            fuse_add_direntry(request, page + length, size - length, name, &shown, i + 1);
+        if (needed > size - length)
+            break;
+        length += needed;
+    }
+    fuse_reply_buf(request, page, length);
+    free(page);
+}
+
+static void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+    struct fs *fs = fs_of(request);
+    struct call *call = call_begin(fs, request);
     struct virtual_open *open = allocate(sizeof *open);
     open->handle = (struct virtual_handle){.loop = fs->loop, .service = fs->service};
-    open->file = virtual_files[index_of(inode->name)];
+    open->file = virtual_files[index_of(inode_from(fs, number)->name)];
     int error = (file->flags & O_ACCMODE) != O_RDONLY && open->file->write == NULL ? EACCES : 0;
     if (error == 0 && open->file->open != NULL)
         error = open->file->open(&open->handle, call);
@@ -90,33 +156,47 @@ void virtual_open(struct call *call, const struct inode *inode, struct fuse_file
     list_append(&fs->virtual_handles, &open->link);
     *file = (struct fuse_file_info){.fh = (uintptr_t)open, .direct_io = 1};
     kernel_omit_flush(file);
-    if (fuse_reply_open(call->kernel, file) != 0)
+    if (fuse_reply_open(call_end(call), file) != 0)
         release(open);
-    call->kernel = NULL;
-    call_reply(call, 0);
 }
 
-void virtual_read(struct call *call, const struct fuse_file_info *file, size_t size, size_t offset)
+static void serve_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t at,
+                       struct fuse_file_info *file)
 {
+    (void)number;
     struct virtual_open *open = pointer_from_kernel(file->fh);
-    if (open->file->read != NULL) {
-        call->ordered = true; /* it may tell of a change */
+    struct call *call = call_begin(fs_of(request), request);
+    size_t offset = (size_t)at - ((size_t)at >= open->start ? open->start : 0);
+    if (open->file->read != NULL)
         open->file->read(&open->handle, call, size);
-        return;
-    }
-    offset -= offset >= open->start ? open->start : 0;
-    call_reply_data(call, slice_window(buffer_slice(&open->handle.content), offset, size));
+    else
+        call_reply_data(call, slice_window(buffer_slice(&open->handle.content), offset, size));
 }
 
-void virtual_write(struct call *call, const struct fuse_file_info *file, struct slice data,
-                   size_t offset)
+static void serve_write(fuse_req_t request, fuse_ino_t number, const char *data, size_t size,
+                        off_t offset, struct fuse_file_info *file)
 {
+    (void)number;
     struct virtual_open *open = pointer_from_kernel(file->fh);
-    open->start = offset + data.length;
-    open->file->write(&open->handle, call, data);
+    open->start = (size_t)offset + size;
+    open->file->write(&open->handle, call_begin(fs_of(request), request), slice_of(data, size));
 }
 
-void virtual_release(const struct fuse_file_info *file)
+static void serve_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
+    (void)number;
+    fuse_reply_err(request, 0);
     release(pointer_from_kernel(file->fh));
 }
+
+const struct fuse_lowlevel_ops control_operations = {
+    .lookup = serve_lookup,
+    .getattr = serve_getattr,
+    .access = inode_serve_access,
+    .opendir = serve_opendir,
+    .readdir = serve_readdir,
+    .open = serve_open,
+    .read = serve_read,
+    .write = serve_write,
+    .release = serve_release,
+};

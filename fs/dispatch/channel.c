@@ -4,8 +4,8 @@
 #include <sys/sysmacros.h>
 
 #include "cluster/base/report.h"
+#include "fs/dispatch/route.h"
 #include "fs/kernel/versions.h"
-#include "fs/operations/operations.h"
 #include "fs/state.h"
 
 /* libfuse has one log for the whole process. While this is set, its messages go here. */
@@ -66,7 +66,8 @@ bool channel_create(struct fs *fs, struct failure *failure)
     struct failure why = {{0}};
     fuse_set_log_func(hear_libfuse);
     complaint = &why;
-    fs->channel.session = fuse_session_new(&arguments, &operations, sizeof operations, fs);
+    fs->channel.session =
+        fuse_session_new(&arguments, &routed_operations, sizeof routed_operations, fs);
     complaint = NULL;
     fuse_opt_free_args(&arguments);
     buffer_free(&options);
@@ -78,9 +79,8 @@ bool channel_create(struct fs *fs, struct failure *failure)
 static void serve(struct fs *fs)
 {
     struct channel *channel = &fs->channel;
-    struct slice request = slice_of(channel->request.mem, channel->request.size);
-    if (!kernel_decline_new_request(channel->session, request) && !gate_holds(fs, request))
-        fuse_session_process_buf(channel->session, &channel->request);
+    if (!kernel_decline_new_request(channel->session, channel->request.mem))
+        waiting_admit(fs, &channel->request);
     if (!channel->greeted) {
         channel->greeted = true;
         if (fs->options.mounted != NULL)
@@ -99,7 +99,7 @@ static void read_requests(uv_poll_t *poll, int status, int events)
             serve(fs);
             count++;
         } else if (status != 0 || (size != -EAGAIN && size != -EINTR)) {
-            fs_stop(fs); /* unmounted from outside */
+            channel->unmounted(fs);
         } else {
             break;
         }
@@ -117,7 +117,7 @@ static bool learn_device(struct fs *fs, struct failure *failure)
     return true;
 }
 
-bool channel_open(struct fs *fs, struct failure *failure)
+bool channel_open(struct fs *fs, void (*unmounted)(struct fs *fs), struct failure *failure)
 {
     struct channel *channel = &fs->channel;
     struct failure why = {"refused"};
@@ -134,6 +134,7 @@ bool channel_open(struct fs *fs, struct failure *failure)
     }
     CHECK(uv_poll_init(fs->loop, &channel->poll, fuse_session_fd(channel->session)) == 0);
     channel->poll.data = fs;
+    channel->unmounted = unmounted;
     channel->open = true;
     channel->was_open = true;
     uv_poll_start(&channel->poll, UV_READABLE, read_requests);

@@ -1,20 +1,29 @@
-#include <linux/fuse.h>
+#include <errno.h>
 #include <stdlib.h>
 
+#include "fs/control/serve.h"
+#include "fs/dispatch/route.h"
+#include "fs/files/files.h"
+#include "fs/kernel/versions.h"
 #include "fs/state.h"
-#include "fs/virtual.h"
 
-struct held_request {
+enum barrier {
+    BARRIER_PASSED, /* or not needed */
+    BARRIER_PENDING,
+    BARRIER_FAILED,
+};
+
+/* It is freed once it has left the list and its barrier is not pending. */
+struct waiting_request {
+    struct fs *fs;
     struct list link;
+    enum server server;
+    enum barrier barrier;
+    struct request sync;
     uint64_t since;
     size_t length;
     uint64_t words[]; /* for their alignment */
 };
-
-static void tick(uv_timer_t *timer)
-{
-    gate_retry(timer->data);
-}
 
 static bool opens_to_write(const struct fuse_in_header *header)
 {
@@ -23,120 +32,153 @@ static bool opens_to_write(const struct fuse_in_header *header)
            (header->opcode == FUSE_OPEN && (open->flags & (O_ACCMODE | O_TRUNC)) != O_RDONLY);
 }
 
-/* Just after a start or a pause, the lease is usually moments away. */
-static bool awaits_quorum(struct fs *fs, const struct fuse_in_header *header)
+/* The others are judged by the engine when they are applied, or use only an open file's memory. */
+static bool reads_tree(const struct fuse_in_header *header)
 {
-    if (fs_readable_ms(fs) == 0)
-        return !fs_is_cut_off(fs);
-    return opens_to_write(header) && fs->service->role == ROLE_LOOKING;
-}
-
-/* RELEASE is asynchronous, so what it commits has to be waited for by whoever comes next. */
-static bool awaits_tree(struct fs *fs, const struct fuse_in_header *header,
-                        const struct inode *inode, uint64_t waited)
-{
-    return inode->late_commits > 0 || (waited < QUORUM_PATIENCE_MS && awaits_quorum(fs, header));
-}
-
-/* Until a directory's move is replayed, a lookup of its new name has to move it in the kernel,
- * which only tries the locks for that and fails with ESTALE. The lookup holds a lock that the
- * replay needs, so what waits is the permission check before it. */
-static bool awaits_arrival(const struct inode *inode, uint64_t waited)
-{
-    return inode->arrivals > 0 && waited < ARRIVAL_PATIENCE_MS;
-}
-
-static bool must_wait(struct fs *fs, const struct fuse_in_header *header, uint64_t waited)
-{
-    if (header->nodeid == 0 || replay_is_process(fs, (pid_t)header->pid))
-        return false;
-    const struct inode *inode = inode_from(fs, header->nodeid);
-    const void *argument = header + 1;
-    if (inode->kind == INODE_VIRTUAL)
-        return false;
     switch (header->opcode) {
     case FUSE_LOOKUP:
-        return strcmp(argument, VIRTUAL_DIRECTORY) != 0 &&
-               (awaits_tree(fs, header, inode, waited) ||
-                (waited < QUORUM_PATIENCE_MS &&
-                 unborn_is_due(fs, inode, argument, (pid_t)header->pid)));
+    case FUSE_GETATTR:
+    case FUSE_ACCESS:
+    case FUSE_READLINK:
     case FUSE_OPEN:
-    case FUSE_OPENDIR:
-        if (opens_to_write(header) && stale_refuses_writer(inode, (pid_t)header->pid))
-            return false;
-        return awaits_tree(fs, header, inode, waited) ||
-               (stale_is_exposed(fs) && waited < STALE_LONGEST_MS);
-    case FUSE_GETATTR: /* the root's is on the way to the virtual files */
-        return awaits_arrival(inode, waited) ||
-               (inode != fs->inodes.root && awaits_tree(fs, header, inode, waited));
-    case FUSE_GETXATTR:
     case FUSE_CREATE:
-        return awaits_tree(fs, header, inode, waited);
-    case FUSE_SETATTR:
-        return handles_are_busy(inode);
     case FUSE_READ:
+    case FUSE_OPENDIR:
+    case FUSE_READDIR:
+    case FUSE_LISTXATTR:
+    case FUSE_GETLK:
+        return true;
+    case FUSE_GETXATTR: /* the kernel asks for security.capability before each write */
+        return strncmp((const char *)(header + 1) + sizeof(struct fuse_getxattr_in), "user.",
+                       strlen("user.")) == 0;
     case FUSE_WRITE:
-    case FUSE_FLUSH:
-    case FUSE_FSYNC:
-    case FUSE_SETLK:
-    case FUSE_SETLKW:
-    case FUSE_RELEASE: { /* each of these begins with the file handle */
-        const struct handle *handle = pointer_from_kernel(*(const uint64_t *)argument);
-        return handle != NULL &&
-               (handle->busy || (header->opcode == FUSE_READ && inode->late_commits > 0));
-    }
+        return files_write_reads_tree((const void *)(header + 1));
     default:
         return false;
     }
 }
 
-bool gate_holds(struct fs *fs, struct slice request)
+/* The kernel checks the root's mode on the way to the control files, which must work without a
+ * quorum. So the root is then shown as it was last known. */
+static bool may_skip_barrier(const struct fuse_in_header *header)
 {
-    if (!must_wait(fs, (const void *)request.data, 0))
+    return header->nodeid == FUSE_ROOT_ID &&
+           (header->opcode == FUSE_GETATTR || header->opcode == FUSE_ACCESS);
+}
+
+static bool skips_barrier(const struct fs *fs, const struct fuse_in_header *header)
+{
+    return may_skip_barrier(header) && fs->service->role == ROLE_LOOKING;
+}
+
+static bool needs_barrier(struct fs *fs, enum server server, const struct fuse_in_header *header)
+{
+    bool reads = server == SERVER_TREE ? reads_tree(header)
+                                       : server == SERVER_CONTROL && control_reads_tree(header);
+    if (!reads || skips_barrier(fs, header))
         return false;
-    struct held_request *held = allocate(sizeof *held + request.length);
-    held->since = clock_monotonic_ms();
-    held->length = request.length;
-    slice_copy((char *)held->words, request);
-    list_append(&fs->gate.held, &held->link);
-    fs_tick(fs, &fs->gate.timer, tick, WAIT_TICK_MS);
-    return true;
+    if (fs->options.stale_reads && fs->service->readable && !opens_to_write(header))
+        return false;
+    return !service_is_current(fs->service);
+}
+
+static bool waits_for_mount(struct fs *fs, enum server server, const struct fuse_in_header *header,
+                            uint64_t waited)
+{
+    return server == SERVER_TREE && header->nodeid != 0 &&
+           (files_delay(fs, header, waited) || replay_delays(fs, header, waited));
+}
+
+static void tick(uv_timer_t *timer)
+{
+    fs_wake(timer->data);
+}
+
+static void finish_barrier(struct request *sync, const struct result *result)
+{
+    struct waiting_request *request = CONTAINER_OF(sync, struct waiting_request, sync);
+    request->barrier = result->error == ERROR_NONE ? BARRIER_PASSED : BARRIER_FAILED;
+    if (!list_is_linked(&request->link)) {
+        free(request);
+        return;
+    }
+    struct fs *fs = request->fs;
+    fs->waiting.cut_off = result->error == ERROR_NO_QUORUM && fs->service->role == ROLE_LOOKING;
+    fs_wake(fs);
+}
+
+void waiting_admit(struct fs *fs, const struct fuse_buf *sent)
+{
+    enum server server = route_choose(fs, sent->mem);
+    bool barrier = needs_barrier(fs, server, sent->mem);
+    if (barrier && fs->waiting.cut_off) {
+        kernel_refuse(fs->channel.session, sent->mem, EHOSTDOWN);
+        return;
+    }
+    if (!barrier && !waits_for_mount(fs, server, sent->mem, 0)) {
+        route_serve(fs, server, sent);
+        return;
+    }
+    struct waiting_request *request = allocate(sizeof *request + sent->size);
+    request->fs = fs;
+    request->server = server;
+    request->barrier = barrier ? BARRIER_PENDING : BARRIER_PASSED;
+    request->sync.done = finish_barrier;
+    request->since = clock_monotonic_ms();
+    request->length = sent->size;
+    memcpy(request->words, sent->mem, sent->size);
+    list_append(&fs->waiting.requests, &request->link);
+    if (barrier)
+        service_sync(fs->service, &request->sync);
+    else
+        fs_tick(fs, &fs->waiting.timer, tick, WAIT_TICK_MS);
+}
+
+static void dismiss(struct waiting_request *request)
+{
+    list_remove(&request->link);
+    if (request->barrier != BARRIER_PENDING)
+        free(request);
 }
 
 static void retry(struct deferred *deferred)
 {
-    struct fs *fs = CONTAINER_OF(deferred, struct fs, gate.retry);
+    struct fs *fs = CONTAINER_OF(deferred, struct fs, waiting.retry);
     uint64_t now = clock_monotonic_ms();
-    list_for_each (link, &fs->gate.held) {
-        struct held_request *held = CONTAINER_OF(link, struct held_request, link);
-        if (must_wait(fs, (const void *)held->words, now - held->since))
+    list_for_each (link, &fs->waiting.requests) {
+        struct waiting_request *request = CONTAINER_OF(link, struct waiting_request, link);
+        const struct fuse_in_header *header = (const void *)request->words;
+        if (request->barrier == BARRIER_PENDING && !skips_barrier(fs, header))
             continue;
-        list_remove(link);
-        fuse_session_process_buf(fs->channel.session,
-                                 &(struct fuse_buf){.size = held->length, .mem = held->words});
-        free(held);
+        if (request->barrier == BARRIER_FAILED && !may_skip_barrier(header)) {
+            kernel_refuse(fs->channel.session, header, EHOSTDOWN);
+        } else if (waits_for_mount(fs, request->server, header, now - request->since)) {
+            fs_tick(fs, &fs->waiting.timer, tick, WAIT_TICK_MS);
+            continue;
+        } else {
+            route_serve(fs, request->server,
+                        &(struct fuse_buf){.size = request->length, .mem = request->words});
+        }
+        dismiss(request);
     }
-    if (!list_is_empty(&fs->gate.held))
-        fs_tick(fs, &fs->gate.timer, tick, WAIT_TICK_MS);
 }
 
-void gate_retry(struct fs *fs)
+void waiting_hear_state(struct fs *fs)
 {
-    if (!list_is_empty(&fs->gate.held))
-        loop_defer(fs->loop, &fs->gate.retry);
+    fs->waiting.cut_off &= fs->service->role == ROLE_LOOKING;
+    fs_wake(fs);
 }
 
-void gate_start(struct fs *fs)
+void waiting_start(struct fs *fs)
 {
-    list_init(&fs->gate.held);
-    fs->gate.retry.run = retry;
-    uv_timer_init(fs->loop, &fs->gate.timer);
+    list_init(&fs->waiting.requests);
+    fs->waiting.retry.run = retry;
+    uv_timer_init(fs->loop, &fs->waiting.timer);
 }
 
-void gate_stop(struct fs *fs)
+void waiting_stop(struct fs *fs)
 {
-    list_remove(&fs->gate.retry.link);
-    list_for_each (link, &fs->gate.held)
-        free(CONTAINER_OF(link, struct held_request, link));
-    list_init(&fs->gate.held);
+    list_remove(&fs->waiting.retry.link);
+    list_for_each (link, &fs->waiting.requests)
+        dismiss(CONTAINER_OF(link, struct waiting_request, link));
 }

@@ -1,23 +1,31 @@
-/* Requests that have to wait before they are looked at. They are kept as the kernel sent them, so
- * that no operation needs a second half. Every such wait has a bound. */
+/* Requests that have to wait before they are served. They are kept as the kernel sent them, so that
+ * no operation needs a second half. Every such wait has a bound.
+ *
+ * Above all, a request that reads the tree waits for the barrier: until this member has applied
+ * every change that had returned anywhere when the request came. The kernel caches neither names
+ * nor attributes, so that makes every mount one filesystem. */
 #pragma once
 
+#include <fuse_lowlevel.h>
+
 #include "cluster/net/loop.h"
-#include "engine/base/slice.h"
 
 struct fs;
 
-struct gate {
-    struct list held;
-    struct deferred retry;
+struct waiting {
+    struct list requests;
+    struct deferred retry; /* see fs_wake */
     uv_timer_t timer;
+    /* A barrier has failed, and no quorum has come since. Reads then fail at once: the kernel
+     * repeats a failed lookup, and a path has many. */
+    bool cut_off;
 };
 
-void gate_start(struct fs *fs);
-void gate_stop(struct fs *fs);
+void waiting_start(struct fs *fs);
+void waiting_stop(struct fs *fs);
 
-/* True if the gate has kept a copy of the request, to serve it later. */
-bool gate_holds(struct fs *fs, struct slice request);
+/* The role or the session has changed. */
+void waiting_hear_state(struct fs *fs);
 
-/* Something that a request may be waiting for has happened. */
-void gate_retry(struct fs *fs);
+/* Serves the request now, or keeps a copy of it to serve later. */
+void waiting_admit(struct fs *fs, const struct fuse_buf *request);

@@ -67,7 +67,7 @@ struct handle {
     bool remade;    /* the node turned out to be gone, so `node` stands in for the inode's */
     uint64_t node;
 
-    bool busy; /* storing; the gate holds its other requests meanwhile */
+    bool busy; /* storing; its other requests wait meanwhile */
     enum store_kind storing;
     bool by_name; /* as a create, not as a write of the node */
     handle_stored *stored;
@@ -87,8 +87,6 @@ struct handles {
 
 void handles_start(struct fs *fs);
 void handles_free(struct fs *fs);
-
-void handle_reply_created(struct handle *handle, fuse_req_t request);
 
 /* Is that thread the opener's, or the last that wrote? */
 bool handle_is_used_by(const struct handle *handle, pid_t thread);

@@ -4,10 +4,10 @@
 
 #include "cluster/base/report.h"
 #include "engine/mirror.h"
-#include "fs/kernel/attributes.h"
+#include "fs/entry.h"
+#include "fs/files/files.h"
 #include "fs/kernel/value.h"
 #include "fs/kernel/versions.h"
-#include "fs/operations/operations.h"
 #include "fs/owners/fence.h"
 #include "fs/owners/last.h"
 #include "fs/owners/proc.h"
@@ -158,13 +158,10 @@ static int prepare_to_write(struct handle *handle, struct call *call)
         error = check_change(handle);
     if (error == 0 && (flags->set & NAME_EPHEMERAL))
         error = check_ephemeral_is_own(handle);
-    /* Others go on seeing the old size, and the opener the new. */
-    if (error == 0 && (handle->flags & O_TRUNC))
-        stale_attributes(handle->fs, handle->inode);
     return error;
 }
 
-/* The kernel has checked the mode, but perhaps one that a racing refresh left in its cache. */
+/* The kernel has checked the mode, but a chmod may have come since. */
 static int check_access(struct call *call, const struct node *node, int flags)
 {
     if (node != NULL && node_is_unreadable(node))
@@ -188,21 +185,13 @@ static struct fuse_file_info describe_handle(const struct handle *handle)
 
 void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
-    if (replay_answers_open(request, number, file))
-        return;
     struct fs *fs = fs_of(request);
     struct inode *inode = inode_from(fs, number);
     struct call *call = call_begin(fs, request);
-    if (inode->kind == INODE_VIRTUAL) {
-        virtual_open(call, inode, file);
-        return;
-    }
     const struct node *node = inode_node(fs, inode);
-    bool unknown = node == NULL && inode->recent[0] == NULL;
-    bool stale = stale_refuses_open(fs, inode, call->from.pid, is_writable(file->flags));
-    int error = stale || unknown ? ESTALE : fs_check_readable(fs);
-    if (error == 0)
-        error = check_access(call, node, file->flags);
+    /* A node that has gone since the lookup is served as it was, if its inode has kept that. */
+    int error =
+        node == NULL && inode->recent[0] == NULL ? ESTALE : check_access(call, node, file->flags);
     struct handle *handle = error == 0 ? handle_new(request, inode, file->flags) : NULL;
     if (handle != NULL && is_writable(file->flags))
         error = prepare_to_write(handle, call);
@@ -216,21 +205,16 @@ void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *fi
     call_reply(call, error);
 }
 
-void handle_reply_created(struct handle *handle, fuse_req_t request)
-{
-    struct fuse_file_info file = describe_handle(handle);
-    if (!reply_entry(request, handle->inode, NULL, &file) && !handle->busy)
-        handle_free(handle);
-}
-
 static void finish_create(struct handle *handle, struct call *call, int error)
 {
     if (error != 0) {
         handle_free(handle);
         call_reply(call, error);
-    } else {
-        call_reply_created(call, handle);
+        return;
     }
+    struct fuse_file_info file = describe_handle(handle);
+    if (!reply_entry(call_end(call), handle->inode, &file) && !handle->busy)
+        handle_free(handle);
 }
 
 /* An empty .data is not there, so that cp and tar can make it with O_EXCL. */
@@ -282,8 +266,6 @@ static void create_file(struct call *call, struct inode *parent, const char *spe
 void serve_create(fuse_req_t request, fuse_ino_t parent_number, const char *spelling, mode_t mode,
                   struct fuse_file_info *file)
 {
-    if (replay_answers_make(request, parent_number, spelling, file))
-        return;
     struct fs *fs = fs_of(request);
     struct inode *parent = inode_from(fs, parent_number);
     struct call *call = call_begin(fs, request);
@@ -314,15 +296,11 @@ static void finish_release(struct handle *handle, struct call *call, int error)
 
 void serve_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
+    (void)number;
     struct fs *fs = fs_of(request);
     struct handle *handle = pointer_from_kernel(file->fh);
     fuse_reply_err(request, 0);
-    if (handle == NULL)
-        return;
-    if (inode_from(fs, number)->kind == INODE_VIRTUAL) {
-        virtual_release(file);
-    } else if (handle->failure != 0 ||
-               !(handle_has_new_value(handle) || handle_is_unborn(handle))) {
+    if (handle->failure != 0 || !(handle_has_new_value(handle) || handle_is_unborn(handle))) {
         handle_free(handle);
     } else {
         /* Its locks go only afterwards, so that the next holder finds the value. */

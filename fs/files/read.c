@@ -1,9 +1,8 @@
 /* Reading. One pass over a file, from its start to its end, gets one version. */
 #include <errno.h>
-#include <sys/param.h>
 
+#include "fs/files/files.h"
 #include "fs/kernel/value.h"
-#include "fs/operations/operations.h"
 #include "fs/owners/proc.h"
 #include "fs/state.h"
 
@@ -44,27 +43,14 @@ static struct slice value_to_read(struct handle *handle, size_t offset, size_t s
     return value_slice(handle->pinned);
 }
 
-struct slice slice_window(struct slice whole, size_t offset, size_t size)
-{
-    if (offset >= whole.length)
-        return slice_text("");
-    return slice_of(whole.data + offset, MIN(size, whole.length - offset));
-}
-
 void serve_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
                 struct fuse_file_info *file)
 {
-    struct fs *fs = fs_of(request);
-    if (inode_from(fs, number)->kind == INODE_VIRTUAL) {
-        virtual_read(call_begin(fs, request), file, size, (size_t)offset);
-        return;
-    }
+    (void)number;
     /* A read without an owner fills the page cache. A mapping has no other way, but a program that
      * copies by sendfile() falls back to read() at this error, and then gets one whole version. */
-    bool splices = file->lock_owner == 0 && proc_is_splicing(fuse_req_ctx(request)->pid);
-    int error = splices ? EINVAL : fs_check_readable(fs);
-    if (error != 0) {
-        fuse_reply_err(request, error);
+    if (file->lock_owner == 0 && proc_is_splicing(fuse_req_ctx(request)->pid)) {
+        fuse_reply_err(request, EINVAL);
         return;
     }
     struct handle *handle = pointer_from_kernel(file->fh);

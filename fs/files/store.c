@@ -51,7 +51,7 @@ static void finish(struct handle *handle, struct call *call, int error)
     if (error != 0 && (handle->storing != STORE_APPEND || handle_is_unborn(handle)))
         handle_fail(handle, error);
     handle->busy = false;
-    gate_retry(handle->fs);
+    fs_wake(handle->fs);
     handle->stored(handle, call, error);
 }
 

@@ -22,7 +22,7 @@ static void tick(uv_timer_t *timer)
         owner_decide_early(&handle->owner);
         handle_store(handle, call_for(fs, handle->opener), STORE_BIRTH, handle_finish);
     }
-    gate_retry(fs);
+    fs_wake(fs);
 }
 
 void unborn_expect(struct handle *handle, struct slice real)
@@ -43,7 +43,7 @@ void unborn_forget(struct handle *handle)
         return;
     handle->expected = false;
     table_remove(&handle->fs->handles.unborn, &handle->unborn_link);
-    gate_retry(handle->fs);
+    fs_wake(handle->fs);
 }
 
 /* The first link of the handles that are to make the name, while the tree lacks it. */

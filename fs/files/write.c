@@ -1,8 +1,8 @@
 /* Writing, and the moments at which what was written is committed. */
 #include <errno.h>
 
+#include "fs/files/files.h"
 #include "fs/kernel/value.h"
-#include "fs/operations/operations.h"
 #include "fs/owners/fence.h"
 #include "fs/owners/proc.h"
 #include "fs/state.h"
@@ -66,7 +66,6 @@ static int prepare(struct handle *handle, pid_t thread, size_t offset, size_t si
     handle->last_writer = thread;
     handle->has_mtime = false;
     handle->mtime = clock_wall_ms();
-    stale_attributes(handle->fs, handle->inode);
     return 0;
 }
 
@@ -111,10 +110,7 @@ void serve_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_
     struct fs *fs = fs_of(request);
     struct call *call = call_begin(fs, request);
     struct slice data = slice_of(bytes, size);
-    if (inode_from(fs, number)->kind == INODE_VIRTUAL) {
-        virtual_write(call, file, data, (size_t)offset);
-        return;
-    }
+    (void)number;
     struct handle *handle = pointer_from_kernel(file->fh);
     handle->piece_offset = (size_t)offset;
     handle->piece_length = size;
@@ -172,8 +168,8 @@ void serve_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *f
 {
     struct fs *fs = fs_of(request);
     struct handle *handle = pointer_from_kernel(file->fh);
-    if (handle == NULL || inode_from(fs, number)->kind == INODE_VIRTUAL ||
-        handle_ignores_flush(handle)) {
+    (void)number;
+    if (handle_ignores_flush(handle)) {
         fuse_reply_err(request, 0);
         return;
     }
@@ -190,24 +186,18 @@ void serve_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *f
         finish_flush(handle, call, 0);
 }
 
-static void finish_sync(struct call *call, int error, const struct result *result, void *context)
-{
-    stale_expose_all(call->fs);
-    call_finish(call, error, result, context);
-}
-
 void serve_fsync(fuse_req_t request, fuse_ino_t number, int data_only, struct fuse_file_info *file)
 {
     (void)data_only;
     struct fs *fs = fs_of(request);
     const struct inode *inode = inode_from(fs, number);
     struct call *call = call_begin(fs, request);
-    bool is_file = inode->type == S_IFREG && inode->kind != INODE_VIRTUAL;
+    bool is_file = inode->type == S_IFREG;
     struct handle *handle = is_file ? pointer_from_kernel(file->fh) : NULL;
     if (handle != NULL && handle->state == HANDLE_EMPTIED)
         handle->state = HANDLE_WRITTEN;
     if (handle != NULL && (handle->state == HANDLE_WRITTEN || handle_is_unborn(handle)))
         handle_publish(handle, call, handle_finish);
     else
-        call_sync(call, finish_sync, NULL);
+        call_sync(call, call_finish, NULL);
 }

@@ -1,20 +1,17 @@
-/* What stat() shows, and for how long the kernel may keep it. */
+/* What stat() shows. The kernel may keep neither that nor a name: every timeout is zero. */
 #pragma once
 
 #include "fs/kernel/inode.h"
 
-/* 0 if the inode may be read or used now; else ESTALE or EHOSTDOWN. */
-int inode_check(fuse_req_t request, struct inode *inode);
+struct stat inode_describe(struct fs *fs, struct inode *inode);
 
-/* Describes `inode` and counts a lookup of it. The kernel may cache the name only if it was found
- * in `found_in`, which is NULL for a name that the request has just made. */
-void describe_entry(fuse_req_t request, struct inode *inode, const struct inode *found_in,
-                    struct fuse_entry_param *entry);
+struct timespec timespec_of_ms(int64_t ms);
 
-/* With `file`, it answers a CREATE. False if the caller has gone away. */
-bool reply_entry(fuse_req_t request, struct inode *inode, const struct inode *found_in,
-                 const struct fuse_file_info *file);
+/* Answers with the inode, and counts the kernel's reference to it. With `file`, it answers a
+ * CREATE. False if the caller has gone away. */
+bool inode_reply_entry(fuse_req_t request, struct inode *inode, struct stat shown,
+                       const struct fuse_file_info *file);
 
-/* The kernel does not guard the answer to a change against a racing invalidation, so that one must
- * not be `cacheable`. */
-void reply_attributes(fuse_req_t request, struct inode *inode, bool cacheable);
+/* Answers ACCESS, which comes only where the kernel checks no modes, since the one user is the
+ * superuser. */
+void inode_serve_access(fuse_req_t request, fuse_ino_t number, int mask);

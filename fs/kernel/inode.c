@@ -224,10 +224,8 @@ void inode_remember(struct inode *inode, const struct node *node)
 
 static void free_inode(struct inode *inode)
 {
-    list_remove(&inode->stale_link);
     list_remove(&inode->in_mount);
     values_clear(inode);
-    buffer_free(&inode->refused);
     free(inode->name);
     free(inode);
 }
@@ -257,10 +255,8 @@ void inode_forget(struct fs *fs, struct inode *inode, uint64_t lookups)
     CHECK(lookups <= inode->lookups);
     inode_keep(inode);
     inode->lookups -= lookups;
-    if (inode->lookups == 0) {
+    if (inode->lookups == 0)
         inode->seen = false;
-        stale_forget(fs, inode);
-    }
     inode_drop(fs, inode);
 }
 

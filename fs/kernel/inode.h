@@ -45,19 +45,7 @@ struct inode {
     struct ownership ownership;
     int64_t mtime;
 
-    /* See stale.h. Times are monotonic ms. */
-    bool attributes_cached;
-    bool entry_stale;
-    bool retired_in_cache;
-    bool moved;            /* by another host, and not looked up since the kernel was told */
-    struct buffer refused; /* of pid_t: the threads that need no more ESTALE for its lost name */
-    uint64_t attributes_until;
-    uint64_t entry_until;
-    uint64_t name_lost_at; /* when a name last left this directory without the kernel's knowing */
-    struct list stale_link;
-
     struct list handles;
-    uint32_t listings; /* open ones */
     struct list locks;
     struct value *recent[RECENT_VALUES]; /* see value.h */
     uint32_t late_commits;               /* of it or of a child, begun by a last close */

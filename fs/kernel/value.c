@@ -1,6 +1,7 @@
 #include "fs/kernel/value.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "engine/base/check.h"
 
@@ -45,4 +46,11 @@ void values_clear(struct inode *inode)
 {
     for (size_t i = 0; i < RECENT_VALUES; i++)
         value_assign(&inode->recent[i], NULL);
+}
+
+struct slice slice_window(struct slice whole, size_t offset, size_t size)
+{
+    if (offset >= whole.length)
+        return slice_text("");
+    return slice_of(whole.data + offset, MIN(size, whole.length - offset));
 }

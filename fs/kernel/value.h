@@ -25,3 +25,6 @@ static inline struct slice value_slice(const struct value *value)
 {
     return slice_of(value->data, value->length);
 }
+
+/* What a read of `size` bytes at `offset` gets of `whole`. */
+struct slice slice_window(struct slice whole, size_t offset, size_t size);

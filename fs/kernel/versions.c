@@ -1,7 +1,6 @@
 #include "fs/kernel/versions.h"
 
 #include <errno.h>
-#include <linux/fuse.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -35,14 +34,18 @@ void kernel_omit_flush(struct fuse_file_info *file)
 #endif
 }
 
-bool kernel_decline_new_request(struct fuse_session *session, struct slice request)
+void kernel_refuse(struct fuse_session *session, const struct fuse_in_header *header, int error)
 {
-    const struct fuse_in_header *header = (const void *)request.data;
-    if (header->opcode <= FUSE_COPY_FILE_RANGE)
-        return false;
-    struct fuse_out_header reply = {sizeof reply, -ENOSYS, header->unique};
+    struct fuse_out_header reply = {sizeof reply, -error, header->unique};
     /* This fails only if the caller has gone, or the mount has. */
     ssize_t written = write(fuse_session_fd(session), &reply, sizeof reply);
     (void)written;
+}
+
+bool kernel_decline_new_request(struct fuse_session *session, const struct fuse_in_header *header)
+{
+    if (header->opcode <= FUSE_COPY_FILE_RANGE)
+        return false;
+    kernel_refuse(session, header, ENOSYS);
     return true;
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <fuse_lowlevel.h>
+#include <linux/fuse.h>
 
 #include "engine/base/failure.h"
-#include "engine/base/slice.h"
 
 /* Refuses a kernel that is older than the oldest that we support. */
 bool kernel_check_version(struct failure *failure);
@@ -16,7 +16,10 @@ size_t kernel_name_limit(const struct fuse_conn_info *connection);
  * decide nothing, since FLUSH still comes before Linux 5.16 and before libfuse 3.11. */
 void kernel_omit_flush(struct fuse_file_info *file);
 
+/* Answers a request that libfuse has not been given. */
+void kernel_refuse(struct fuse_session *session, const struct fuse_in_header *header, int error);
+
 /* Answers ENOSYS to a request that is newer than any that we serve, after which the kernel uses an
  * older one. False if it is not such a request. libfuse cannot be left to do this: some builds of
  * 3.18 never answer STATX, and its caller cannot even be killed. */
-bool kernel_decline_new_request(struct fuse_session *session, struct slice request);
+bool kernel_decline_new_request(struct fuse_session *session, const struct fuse_in_header *header);

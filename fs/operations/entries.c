@@ -2,64 +2,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "engine/path.h"
+#include "fs/entry.h"
+#include "fs/files/files.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/last.h"
 #include "fs/state.h"
-
-bool entry_is_plain(const struct inode *parent, const struct name *name)
-{
-    return parent->plain && name->flags.set == 0 && name->kind == NAME_NODE;
-}
-
-struct op entry_guard(struct op op, const struct name *name)
-{
-    if (name->flags.set & NAME_VERSION) {
-        op.flags |= OP_VERSIONED;
-        op.version = name->flags.version;
-    }
-    return op;
-}
-
-static int read_name(struct fs *fs, const struct inode *parent, const char *spelling,
-                     struct name *name)
-{
-    if (parent->kind == INODE_VIRTUAL)
-        return EPERM;
-    int error = inode_parse_name(fs, parent, spelling, name);
-    if (error == 0 && inode_node(fs, parent) == NULL)
-        error = ENOENT;
-    return error == 0 && name->kind == NAME_VIRTUAL ? EPERM : error;
-}
-
-int entry_read_new_name(struct fs *fs, const struct inode *parent, const char *spelling,
-                        struct name *name)
-{
-    int error = read_name(fs, parent, spelling, name);
-    if (error != 0 || name->kind == NAME_DATA)
-        return error;
-    if (name->flags.set & NAME_LAST)
-        return EINVAL;
-    struct buffer whole = {0};
-    buffer_put(&whole, name->real);
-    if (name->flags.set & NAME_SEQ)
-        path_put_sequence(&whole, 0);
-    error = errno_of(path_check_name(buffer_slice(&whole)));
-    buffer_free(&whole);
-    return error;
-}
-
-int entry_read_old_name(struct call *call, const struct inode *parent, const char *spelling,
-                        struct name *name, struct buffer *storage)
-{
-    int error = read_name(call->fs, parent, spelling, name);
-    if (error != 0 || !(name->flags.set & NAME_LAST))
-        return error;
-    if (!last_find(call->fs, call->from.pid, parent, name->real, storage))
-        return ENOENT;
-    name->real = buffer_slice(storage);
-    return 0;
-}
 
 struct making {
     struct inode *parent;
@@ -87,7 +34,7 @@ static void finish_making(struct call *call, int error, const struct result *res
             ? inode_plain(fs, node)
             : inode_flagged(fs, making->parent, making->spelling, &making->flags, made->id,
                             making->type);
-    call_reply_entry(call, inode);
+    reply_entry(call_end(call), inode, NULL);
     inode_drop(fs, inode);
     free(making);
 }
@@ -118,8 +65,6 @@ static int describe_making(struct call *call, struct making *making, mode_t mode
 static void make(fuse_req_t request, fuse_ino_t parent, const char *spelling, mode_t mode,
                  struct op op)
 {
-    if (replay_answers_make(request, parent, spelling, NULL))
-        return;
     struct fs *fs = fs_of(request);
     struct call *call = call_begin(fs, request);
     struct slice whole = slice_of(spelling, strlen(spelling) + 1);
@@ -127,7 +72,6 @@ static void make(fuse_req_t request, fuse_ino_t parent, const char *spelling, mo
     making->parent = inode_from(fs, parent);
     making->type = mode & S_IFMT;
     slice_copy(making->spelling, whole);
-    replay_name_is_free(fs, making->parent, spelling);
     int error = describe_making(call, making, mode, &op);
     if (error != 0)
         finish_making(call, error, NULL, making);
@@ -197,8 +141,6 @@ static void submit_removal(struct call *call, struct inode *parent, const char *
 
 static void remove_name(fuse_req_t request, fuse_ino_t number, const char *spelling, uint32_t only)
 {
-    if (replay_answers_remove(request, number, spelling))
-        return;
     struct fs *fs = fs_of(request);
     struct inode *parent = inode_from(fs, number);
     struct call *call = call_begin(fs, request);

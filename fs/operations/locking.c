@@ -7,12 +7,8 @@
 
 /* What was written under a lock is committed before it is let go, and a new file must be in the
  * tree before it can be locked. */
-static void request_lock(struct call *call, fuse_ino_t number, const struct fuse_file_info *file)
+static void request_lock(struct call *call, const struct fuse_file_info *file)
 {
-    if (inode_from(call->fs, number)->kind == INODE_VIRTUAL) {
-        call_reply(call, EINVAL);
-        return;
-    }
     struct handle *handle = pointer_from_kernel(file->fh);
     bool needed = call->range.mode == LOCK_MODE_NONE
                       ? handle->state == HANDLE_WRITTEN && handle->failure == 0
@@ -25,12 +21,13 @@ static void request_lock(struct call *call, fuse_ino_t number, const struct fuse
 
 void serve_flock(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file, int operation)
 {
+    (void)number;
     struct call *call = call_begin(fs_of(request), request);
     call->range.end = UINT64_MAX;
     if (!(operation & LOCK_UN))
         call->range.mode = operation & LOCK_EX ? LOCK_MODE_EXCLUSIVE : LOCK_MODE_SHARED;
     call->wait = !(operation & LOCK_NB);
-    request_lock(call, number, file);
+    request_lock(call, file);
 }
 
 static enum lock_mode mode_of(const struct flock *lock)
@@ -43,13 +40,14 @@ static enum lock_mode mode_of(const struct flock *lock)
 void serve_setlk(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file,
                  struct flock *lock, int wait)
 {
+    (void)number;
     struct call *call = call_begin(fs_of(request), request);
     uint64_t start = (uint64_t)lock->l_start;
     call->range = (struct range){
         start, lock->l_len > 0 ? start + (uint64_t)lock->l_len : UINT64_MAX, mode_of(lock)};
     call->lock_owner = file->lock_owner;
     call->wait = wait != 0;
-    request_lock(call, number, file);
+    request_lock(call, file);
 }
 
 static const struct hold *find_conflict(const struct handle *handle, uint64_t owner,
@@ -72,12 +70,8 @@ static const struct hold *find_conflict(const struct handle *handle, uint64_t ow
 void serve_getlk(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file,
                  struct flock *lock)
 {
+    (void)number;
     struct fs *fs = fs_of(request);
-    int error = inode_from(fs, number)->kind == INODE_VIRTUAL ? EINVAL : fs_check_readable(fs);
-    if (error != 0) {
-        fuse_reply_err(request, error);
-        return;
-    }
     const struct hold *hold =
         find_conflict(pointer_from_kernel(file->fh), file->lock_owner, mode_of(lock));
     struct flock answer = {.l_type = F_UNLCK};

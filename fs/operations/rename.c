@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "fs/entry.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/last.h"
 #include "fs/state.h"
@@ -106,8 +107,6 @@ static void submit_rename(struct call *call, const struct side *from, const stru
 void serve_rename(fuse_req_t request, fuse_ino_t parent, const char *spelling,
                   fuse_ino_t new_parent, const char *new_spelling, unsigned flags)
 {
-    if (replay_answers_remove(request, parent, spelling))
-        return;
     struct fs *fs = fs_of(request);
     struct call *call = call_begin(fs, request);
     struct side from = {inode_from(fs, parent), .spelling = spelling};

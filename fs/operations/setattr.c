@@ -2,6 +2,7 @@
  * part of that value, so that `cp -p` is one version. */
 #include <errno.h>
 
+#include "fs/files/files.h"
 #include "fs/kernel/value.h"
 #include "fs/operations/operations.h"
 #include "fs/state.h"
@@ -72,11 +73,13 @@ static int check_owner(struct call *call, const struct inode *inode)
 
 static void finish_setattr(struct call *call, int error, const struct result *result, void *inode)
 {
-    (void)result;
-    if (error != 0)
+    /* The node was there for the lookup, so the change counts as made just before it went. */
+    bool outrun =
+        result != NULL && result->error == ERROR_NO_NODE && !call->fs->options.stale_reads;
+    if (error != 0 && !outrun)
         call_reply(call, error);
     else
-        call_reply_attributes(call, inode);
+        reply_attributes(call_end(call), inode);
 }
 
 static void finish_birth(struct handle *handle, struct call *call, int error)
@@ -172,29 +175,15 @@ static void change(struct call *call, struct inode *inode, const struct stat *as
         finish_setattr(call, error, NULL, inode);
 }
 
-/* Until the deletion is replayed, the change may be meant for whatever has the name now. */
-static bool came_by_old_name(const struct call *call, struct inode *inode)
-{
-    return inode->node != 0 && inode_node(call->fs, inode) == NULL && !inode->deleted_here &&
-           !inode->gone && find_writer(inode, call->from.pid) == NULL;
-}
-
 void serve_setattr(fuse_req_t request, fuse_ino_t number, struct stat *asked, int parts,
                    struct fuse_file_info *file)
 {
-    if (replay_answers_setattr(request, number))
-        return;
     struct fs *fs = fs_of(request);
     struct inode *inode = inode_from(fs, number);
     struct call *call = call_begin(fs, request);
-    int error = 0;
-    if (inode->kind == INODE_VIRTUAL || inode->kind == INODE_MADE_UP)
+    int error = fs->read_only ? EROFS : check_owner(call, inode);
+    if (inode->kind == INODE_MADE_UP)
         error = EPERM;
-    else if (stale_refuses(call->fs, inode, call->from.pid) ||
-             (file == NULL && came_by_old_name(call, inode)))
-        error = ESTALE;
-    else
-        error = fs->read_only ? EROFS : check_owner(call, inode);
     if (error != 0)
         call_reply(call, error);
     else

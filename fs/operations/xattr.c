@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "engine/mirror.h"
-#include "fs/kernel/attributes.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/proc.h"
 #include "fs/state.h"
@@ -180,11 +179,9 @@ static void put_names(struct call *call, const struct node *node, struct buffer 
 /* With `size` 0, the caller asks only for the length. */
 static void reply_text(struct call *call, int error, struct buffer *text, size_t size)
 {
-    if (error == 0 && size == 0) {
-        fuse_reply_xattr(call->kernel, text->length);
-        call->kernel = NULL;
-    }
-    if (error != 0 || text->length > size)
+    if (error == 0 && size == 0)
+        fuse_reply_xattr(call_end(call), text->length);
+    else if (error != 0 || text->length > size)
         call_reply(call, error != 0 ? error : ERANGE);
     else
         call_reply_data(call, buffer_slice(text));
@@ -210,11 +207,10 @@ void serve_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, siz
     if (node == NULL && (strcmp(name, PREFIX "token") == 0 || strcmp(name, PREFIX "holder") == 0))
         node = locks_successor(fs, inode);
     struct buffer text = {0};
-    int error = inode_check(request, inode);
-    if (error == 0 && node != NULL)
+    /* If the node has gone since the lookup, ESTALE has the kernel look the name up again. */
+    int error = inode->node != 0 && !inode->deleted_here ? ESTALE : ENODATA;
+    if (node != NULL)
         error = put_attribute(call, node, name + strlen(PREFIX), &text);
-    else if (error == 0) /* if it has just been replaced, the kernel looks the name up again */
-        error = inode->node != 0 && !inode->deleted_here ? ESTALE : ENODATA;
     reply_text(call, error, &text, size);
 }
 
@@ -225,14 +221,10 @@ void serve_listxattr(fuse_req_t request, fuse_ino_t number, size_t size)
     const struct node *node = inode_node(fs, inode);
     struct call *call = call_begin(fs, request);
     struct buffer names = {0};
-    int error = inode_check(request, inode);
-    if (error == 0 && node == NULL && inode->node != 0 && list_is_empty(&inode->handles) &&
-        !inode->deleted_here)
-        error = ESTALE;
     /* The kernel gives a link no user attributes, and .data's are listed on its directory. */
-    if (error == 0 && node != NULL && inode->type != S_IFLNK && inode->kind == INODE_NODE)
+    if (node != NULL && inode->type != S_IFLNK && inode->kind == INODE_NODE)
         put_names(call, node, &names);
-    reply_text(call, error, &names, size);
+    reply_text(call, 0, &names, size);
 }
 
 /* The first uid entry names the owner, and only the superuser may give a node away. */
@@ -252,9 +244,7 @@ void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, con
     const struct node *node = inode_node(fs, inode);
     /* This is the one refusal that every copying tool takes in silence. */
     if (strcmp(name, PREFIX "acl") != 0 || node == NULL || inode->kind != INODE_NODE) {
-        fuse_reply_err(request, stale_refuses(fs_of(request), inode, fuse_req_ctx(request)->pid)
-                                    ? ESTALE
-                                    : EOPNOTSUPP);
+        fuse_reply_err(request, EOPNOTSUPP);
         return;
     }
     struct call *call = call_begin(fs, request);

@@ -115,7 +115,7 @@ static void hear_weakened(struct call *call, int error, const struct result *res
     (void)result, (void)context;
     if (error != 0 && error != ENOLCK && call->releases != 0)
         release_hold(call->fs, call->session, call->releases, 0);
-    call_reply(call, call->answer.error);
+    call_reply(call, call->unlock_error);
 }
 
 /* Brings the hold down to what the ranges need, also out of the line, then answers the call. */
@@ -135,7 +135,7 @@ static void weaken(struct lock *lock, struct call *call, bool maybe_stronger, in
     op.flags = op.kind == OP_LOCK ? OP_SHARED : 0;
     op.target.base = op.kind == OP_LOCK ? lock->handle->inode->node : 0;
     call->releases = op.kind == OP_RELEASE ? op.key : 0;
-    call->answer.error = error;
+    call->unlock_error = error;
     call->trusted = true;
     call->ends_or_locks = true;
     call_submit(call, &op, 1, hear_weakened, NULL);

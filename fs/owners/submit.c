@@ -40,7 +40,6 @@ static uint64_t takes_hold_in(const struct call *call, const struct txn *txn)
 
 static void begin_request(struct call *call)
 {
-    call->ordered = true;
     call->request = (struct request){.done = finish_request, .patient = call->request.patient};
     if (!call->request.patient)
         call->fs->calls.in_flight++;
@@ -177,6 +176,11 @@ void call_sync(struct call *call, call_done *done, void *context)
     }
     begin_request(call);
     service_sync(call->fs->service, &call->request);
+}
+
+void call_unfence(struct call *call)
+{
+    fence_lift(call->fs, call->from.pid, call->from.uid);
 }
 
 void release_hold(struct fs *fs, uint64_t session, uint64_t key, uint32_t flags)

@@ -1,5 +1,5 @@
-/* Answering the replay process. A request that is not the running job's came through an entry that
- * the kernel had cached: ESTALE makes it look again. */
+/* Answering the replay process. It is shown the names of the running job as they were just before
+ * the change, and the way to them. Nothing else exists for it, and it changes nothing. */
 #include <errno.h>
 
 #include "fs/kernel/attributes.h"
@@ -31,108 +31,130 @@ static struct inode *find_for_job(struct fs *fs, const struct job *job, const st
     return found;
 }
 
-bool replay_answers_lookup(fuse_req_t request, fuse_ino_t parent_number, const char *name)
+static struct stat describe(struct fs *fs, struct inode *inode)
 {
-    struct fs *fs = fs_of(request);
-    struct job *job = replay_is_caller(request) ? replay_running_job(fs) : NULL;
-    if (job == NULL)
-        return false;
-    const struct inode *parent = inode_from(fs, parent_number);
-    struct job_name *named = place_is(&job->at.place, parent, name) ? &job->at : &job->to;
-    if (!place_is(&named->place, parent, name)) {
-        struct inode *found = find_for_job(fs, job, parent, name);
-        if (found != NULL)
-            reply_entry(request, found, parent, NULL);
-        return found != NULL;
+    struct stat shown = inode_describe(fs, inode);
+    shown.st_nlink = 1;
+    /* The kernel knows only root as a superuser, and the process has to get everywhere. */
+    if (fs->uid != 0 && fs->shared) {
+        shown.st_uid = fs->uid;
+        shown.st_mode |= S_IRWXU;
     }
-    named->looked_up = true;
-    if (named->shown != NULL)
-        reply_entry(request, named->shown, NULL, NULL);
+    return shown;
+}
+
+static void show(fuse_req_t request, struct inode *inode, const struct fuse_file_info *file)
+{
+    if (inode != NULL)
+        inode_reply_entry(request, inode, describe(fs_of(request), inode), file);
     else
         fuse_reply_err(request, ENOENT);
-    return true;
 }
 
-/* The running job, if it has just looked this name up. */
-static struct job *job_at(fuse_req_t request, fuse_ino_t parent, const char *name)
+static void serve_lookup(fuse_req_t request, fuse_ino_t parent_number, const char *name)
 {
     struct fs *fs = fs_of(request);
-    struct job *job = replay_running_job(fs);
-    bool expected =
-        job != NULL && job->at.looked_up && place_is(&job->at.place, inode_from(fs, parent), name);
-    return expected ? job : NULL;
+    const struct inode *parent = inode_from(fs, parent_number);
+    const struct job *job = replay_running_job(fs);
+    if (job == NULL)
+        show(request, NULL, NULL);
+    else if (place_is(&job->at.place, parent, name))
+        show(request, job->at.shown, NULL);
+    else if (place_is(&job->to.place, parent, name))
+        show(request, job->to.shown, NULL);
+    else
+        show(request, find_for_job(fs, job, parent, name), NULL);
 }
 
-static bool is_job_inode(fuse_req_t request, fuse_ino_t number)
+static void serve_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
-    const struct job *job = replay_running_job(fs_of(request));
-    return job != NULL && inode_number(job->inode) == number && !job->inode->gone;
+    (void)file;
+    struct fs *fs = fs_of(request);
+    struct stat shown = describe(fs, inode_from(fs, number));
+    fuse_reply_attr(request, &shown, 0);
 }
 
-/* Its handle is 0, which the other operations ignore. */
-static struct fuse_file_info *no_handle(struct fuse_file_info *file)
+static void serve_setattr(fuse_req_t request, fuse_ino_t number, struct stat *asked, int parts,
+                          struct fuse_file_info *file)
 {
-    if (file != NULL) {
-        *file = (struct fuse_file_info){.direct_io = 1, .keep_cache = 1};
-        kernel_omit_flush(file);
-    }
+    (void)asked, (void)parts;
+    serve_getattr(request, number, file);
+}
+
+static struct fuse_file_info *describe_file(struct fuse_file_info *file)
+{
+    *file = (struct fuse_file_info){.fh = REPLAY_FILE_HANDLE, .direct_io = 1, .keep_cache = 1};
+    kernel_omit_flush(file);
     return file;
 }
 
-/* Moving the blank directory here can fail, so a second attempt does without. */
-static struct inode *inode_to_show(const struct fs *fs, const struct job *job)
+static void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
+    (void)number;
+    fuse_reply_open(request, describe_file(file));
+}
+
+/* Moving the blank directory here can fail, so a second attempt does without. */
+static struct inode *inode_to_make(const struct fs *fs)
+{
+    const struct job *job = replay_running_job(fs);
+    if (job == NULL)
+        return NULL;
     struct inode *inode = job->inode;
     if (inode->lookups > 0 || inode->type == S_IFLNK || job->attempts > 0)
         return inode;
     return inode->type == S_IFDIR ? fs->replay.blank_directory : fs->replay.blank_file;
 }
 
-bool replay_answers_make(fuse_req_t request, fuse_ino_t parent, const char *name,
+static void serve_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
                          struct fuse_file_info *file)
 {
-    if (!replay_is_caller(request))
-        return false;
-    struct job *job = job_at(request, parent, name);
-    if (job != NULL)
-        reply_entry(request, inode_to_show(fs_of(request), job), NULL, no_handle(file));
-    else
-        fuse_reply_err(request, ESTALE);
-    return true;
+    (void)parent, (void)name, (void)mode;
+    show(request, inode_to_make(fs_of(request)), describe_file(file));
 }
 
-bool replay_answers_remove(fuse_req_t request, fuse_ino_t parent, const char *name)
+static void serve_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode)
 {
-    if (!replay_is_caller(request))
-        return false;
-    const struct job *job = job_at(request, parent, name);
+    (void)parent, (void)name, (void)mode;
+    show(request, inode_to_make(fs_of(request)), NULL);
+}
+
+static void serve_symlink(fuse_req_t request, const char *target, fuse_ino_t parent,
+                          const char *name)
+{
+    (void)target;
+    serve_mkdir(request, parent, name, 0);
+}
+
+static void serve_remove(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    (void)parent, (void)name;
+    fuse_reply_err(request, 0);
+}
+
+static void serve_rename(fuse_req_t request, fuse_ino_t parent, const char *name, fuse_ino_t to,
+                         const char *to_name, unsigned flags)
+{
+    (void)parent, (void)name, (void)to_name, (void)flags;
+    struct fs *fs = fs_of(request);
+    const struct job *job = replay_running_job(fs);
     /* Whoever is inside a moved directory reaches its new parents by "..", without a lookup. */
-    if (job != NULL && job->kind == REPLAY_RENAME && job->inode->type == S_IFDIR) {
-        for (struct inode *above = job->to.place.directory; above != NULL; above = above->parent)
+    if (job != NULL && job->inode->type == S_IFDIR) {
+        for (struct inode *above = inode_from(fs, to); above != NULL; above = above->parent)
             above->seen |= job->inode->seen;
     }
-    fuse_reply_err(request, job != NULL ? 0 : ESTALE);
-    return true;
+    fuse_reply_err(request, 0);
 }
 
-bool replay_answers_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
-{
-    if (!replay_is_caller(request))
-        return false;
-    if (is_job_inode(request, number))
-        fuse_reply_open(request, no_handle(file));
-    else
-        fuse_reply_err(request, ESTALE);
-    return true;
-}
-
-bool replay_answers_setattr(fuse_req_t request, fuse_ino_t number)
-{
-    if (!replay_is_caller(request))
-        return false;
-    if (is_job_inode(request, number))
-        reply_attributes(request, inode_from(fs_of(request), number), false);
-    else
-        fuse_reply_err(request, ESTALE);
-    return true;
-}
+const struct fuse_lowlevel_ops replay_operations = {
+    .lookup = serve_lookup,
+    .getattr = serve_getattr,
+    .setattr = serve_setattr,
+    .open = serve_open,
+    .create = serve_create,
+    .mkdir = serve_mkdir,
+    .symlink = serve_symlink,
+    .unlink = serve_remove,
+    .rmdir = serve_remove,
+    .rename = serve_rename,
+};

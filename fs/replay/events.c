@@ -15,11 +15,6 @@ static bool may_be_watched(const struct fs *fs, const struct node *node)
     return is_seen(fs, node) || (is_seen(fs, node->parent) && !backlog_has(fs, node));
 }
 
-static void touch_directory(struct fs *fs, const struct node *directory)
-{
-    stale_attributes(fs, inode_find(fs, directory->id, INODE_NODE));
-}
-
 static struct place place_take(struct fs *fs, const struct node *directory, struct slice real)
 {
     struct place place = {.directory = inode_plain(fs, directory)};
@@ -55,7 +50,6 @@ static void hear_content(struct fs *fs, const struct node *node, enum replay_kin
 {
     struct inode *inode = NULL;
     while ((inode = inode_next_of(fs, node->id, inode)) != NULL) {
-        stale_attributes(fs, inode);
         /* Not a directory, which the replay would move from under those who are in it. */
         if (inode->flags.set != 0 && inode->seen && inode->type == S_IFREG &&
             (own == NULL || own->through != inode))
@@ -87,7 +81,6 @@ void events_announce(struct fs *fs, const struct node *node)
 static void hear_created(struct fs *fs, const struct change *change, const struct call *own)
 {
     const struct node *node = change->node;
-    touch_directory(fs, node->parent);
     struct inode *file = own != NULL ? own->through : NULL;
     if (file != NULL && file->node == 0)
         inode_adopt(fs, file, node->id);
@@ -109,7 +102,6 @@ static void bury(struct fs *fs, const struct node *node, const struct call *own)
         inode->deleted_here = own != NULL && own->kernel != NULL;
         if (inode->type != S_IFDIR && inode->seen)
             value_of_node(inode, node);
-        stale_attributes(fs, inode);
         if (own != NULL && own->through == inode)
             inode->gone = true;
         else if (inode->flags.set != 0 && inode->seen && !inode->gone)
@@ -128,13 +120,12 @@ static struct inode *retire_node(struct fs *fs, const struct node *node, bool ke
     if (kernel_knows || (inode == NULL && !may_be_watched(fs, node)))
         return NULL;
     inode = inode != NULL ? inode_keep(inode) : inode_plain(fs, node);
-    stale_entry(fs, inode, true);
+    inode->plain = false;
     return inode;
 }
 
 static void hear_deleted(struct fs *fs, const struct node *node, const struct call *own)
 {
-    touch_directory(fs, node->parent);
     bury(fs, node, own);
     struct inode *inode =
         retire_node(fs, node, kernel_tells(fs, own, node->parent, node_name(node)));
@@ -155,7 +146,6 @@ static void replay_renamed(struct fs *fs, const struct change *change, struct in
         inode = inode_plain(fs, node);
         inode_move(fs, inode, from.directory, from.name.data);
     }
-    stale_entry(fs, inode, false);
     replay_rename(fs, inode, from, place_take(fs, node->parent, node_name(node)), replaced);
     inode_drop(fs, inode);
 }
@@ -164,20 +154,17 @@ static void follow_rename(struct fs *fs, struct inode *inode, const struct node 
 {
     struct place to = place_take(fs, node->parent, node_name(node));
     inode_move(fs, inode, to.directory, to.name.data);
-    stale_attributes(fs, inode);
     place_free(fs, &to);
 }
 
 static void hear_renamed(struct fs *fs, const struct change *change, const struct call *own)
 {
     const struct node *node = change->node;
-    touch_directory(fs, change->old_parent);
-    touch_directory(fs, node->parent);
-    /* The kernel is about to leave the source's entry, timeout and all, under a flagged name. */
+    /* The kernel is about to leave the source's entry under a flagged name. */
     struct inode *source = inode_find(fs, node->id, INODE_NODE);
     if (own != NULL && source != NULL && own->through == source) {
         source->gone = true;
-        stale_entry(fs, source, true);
+        source->plain = false;
     }
 
     bool told = kernel_tells(fs, own, change->old_parent, change->old_name) &&
@@ -206,17 +193,14 @@ static void hear_retyped(struct fs *fs, const struct node *node)
     }
     if (old == NULL)
         return;
-    stale_entry(fs, old, true);
+    old->plain = false;
     replay_delete(fs, old, place_take(fs, node->parent, node_name(node)));
-    touch_directory(fs, node->parent);
     events_announce(fs, node);
     inode_drop(fs, old);
 }
 
 void events_hear(struct fs *fs, const struct change *change, const struct call *own)
 {
-    if (own != NULL && (change->kind == CHANGE_RENAMED || change->kind == CHANGE_ACL))
-        handles_confirm(fs, change->node->id);
     switch (change->kind) {
     case CHANGE_CREATED:
         hear_created(fs, change, own);

@@ -1,4 +1,4 @@
-/* Telling the kernel of changes to the tree: its caches at once, and its watchers by replay. */
+/* Turning changes to the tree into jobs for the replay, where someone may be watching. */
 #pragma once
 
 #include "fs/request.h"

@@ -7,7 +7,6 @@
 struct job_name {
     struct place place;  /* without a directory if it is not used */
     struct inode *shown; /* what the process finds there, or NULL */
-    bool looked_up;      /* in this attempt */
     struct table_link link;
 };
 

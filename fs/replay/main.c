@@ -150,6 +150,7 @@ int fs_replay_main(void)
 {
     prctl(PR_SET_NAME, "quorumfs-replay");
     /* These come to the whole process group, and it is the daemon that decides when to stop. */
+    signal(SIGHUP, SIG_IGN);
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);
     struct buffer order = {0};

@@ -19,16 +19,6 @@ struct order {
     struct buffer bytes;
 };
 
-bool replay_is_process(const struct fs *fs, pid_t pid)
-{
-    return pid != 0 && pid == fs->replay.pid;
-}
-
-bool replay_is_caller(fuse_req_t request)
-{
-    return replay_is_process(fs_of(request), fuse_req_ctx(request)->pid);
-}
-
 static void put_path(struct buffer *bytes, const struct place *place)
 {
     size_t length = place->name.length;

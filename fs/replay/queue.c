@@ -38,32 +38,25 @@ struct job *replay_running_job(const struct fs *fs)
     return fs->replay.running ? first_job(fs) : NULL;
 }
 
-static struct job_name *next_pending(const struct fs *fs, const struct inode *directory,
-                                     const char *name, const struct job_name *after)
-{
-    if (fs->replay.names.count == 0)
-        return NULL;
-    struct table_link *link =
-        after != NULL ? table_find_next(&after->link)
-                      : table_find(&fs->replay.names, inode_name_key(directory, slice_text(name)));
-    for (; link != NULL; link = table_find_next(link)) {
-        struct job_name *pending = CONTAINER_OF(link, struct job_name, link);
-        if (place_is(&pending->place, directory, name))
-            return pending;
-    }
-    return NULL;
-}
-
 bool replay_is_pending(const struct fs *fs, const struct inode *directory, const char *name)
 {
-    return next_pending(fs, directory, name, NULL) != NULL;
+    if (fs->replay.names.count == 0)
+        return false;
+    struct table_link *link =
+        table_find(&fs->replay.names, inode_name_key(directory, slice_text(name)));
+    while (link != NULL &&
+           !place_is(&CONTAINER_OF(link, struct job_name, link)->place, directory, name))
+        link = table_find_next(link);
+    return link != NULL;
 }
 
-void replay_name_is_free(struct fs *fs, const struct inode *directory, const char *name)
+/* Until a directory's move is replayed, a lookup of its new name has to move it in the kernel,
+ * which only tries the locks for that and fails with ESTALE. The lookup holds a lock that the
+ * replay needs, so what waits is the permission check before it. */
+bool replay_delays(struct fs *fs, const struct fuse_in_header *header, uint64_t waited)
 {
-    struct job_name *pending = NULL;
-    while (stale_is_exposed(fs) && (pending = next_pending(fs, directory, name, pending)) != NULL)
-        stale_entry_dropped(fs, pending->shown);
+    return header->opcode == FUSE_GETATTR && inode_from(fs, header->nodeid)->arrivals > 0 &&
+           waited < ARRIVAL_PATIENCE_MS;
 }
 
 static void set_name(struct fs *fs, struct job_name *name, struct place place, struct inode *shown)
@@ -93,7 +86,7 @@ static void free_job(struct fs *fs, struct job *job)
 {
     stop_merging(job);
     if (job->arrives && --job->to.place.directory->arrivals == 0)
-        gate_retry(fs);
+        fs_wake(fs);
     list_remove(&job->link);
     fs->replay.count--;
     clear_name(fs, &job->at);
@@ -144,8 +137,6 @@ static void run_next(struct deferred *next)
         if (pauses_before(fs, job))
             return;
         stop_merging(job);
-        job->at.looked_up = false;
-        job->to.looked_up = false;
         fs->replay.running = true;
         replayer_send(fs, job);
         return;
@@ -171,10 +162,6 @@ void replay_job_ended(struct fs *fs, int error)
     loop_defer(fs->loop, &fs->replay.next);
     if (job == NULL || (failures > 0 && failures < REPLAY_ATTEMPTS))
         return;
-    if (error == 0) {
-        stale_entry_dropped(fs, job->at.shown);
-        stale_entry_dropped(fs, job->to.shown);
-    }
     if (job->kind == REPLAY_DELETE)
         job->inode->gone = true;
     if (job->to.shown != NULL)
@@ -197,16 +184,8 @@ static struct job *add_job(struct fs *fs, enum replay_kind kind, struct inode *i
     return job;
 }
 
-/* ESTALE cannot hide a file's old entry from someone who expects a directory there. */
-static void expose_other_type(struct fs *fs, const struct inode *inode, const struct place *place)
-{
-    if (inode->type != S_IFREG && replay_is_pending(fs, place->directory, place->name.data))
-        stale_expose_all(fs);
-}
-
 void replay_create(struct fs *fs, struct inode *inode, struct place at)
 {
-    expose_other_type(fs, inode, &at);
     set_name(fs, &add_job(fs, REPLAY_CREATE, inode)->at, at, NULL);
 }
 
@@ -227,7 +206,6 @@ void replay_delete(struct fs *fs, struct inode *inode, struct place at)
 void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct place to,
                    struct inode *replaced)
 {
-    expose_other_type(fs, inode, &to);
     struct job *job = add_job(fs, REPLAY_RENAME, inode);
     set_name(fs, &job->at, from, inode);
     set_name(fs, &job->to, to, replaced);
@@ -244,11 +222,13 @@ void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind)
     inode->content_jobs[kind] = add_job(fs, kind, inode);
 }
 
-void replay_forget_later(struct fs *fs, struct inode *directory, const char *name)
+void replay_hear_lookup(struct fs *fs, struct inode *directory, const char *name)
 {
     struct replay *replay = &fs->replay;
     struct place *place = &replay->versioned[replay->last_versioned];
-    if (!directory->plain || place_is(place, directory, name) || replay->count > REPLAY_BACKLOG)
+    struct name parsed;
+    if (inode_parse_name(fs, directory, name, &parsed) != 0 || !(parsed.flags.set & NAME_VERSION) ||
+        !directory->plain || place_is(place, directory, name) || replay->count > REPLAY_BACKLOG)
         return;
     replay->last_versioned = (replay->last_versioned + 1) % VERSIONED_NAMES;
     place = &replay->versioned[replay->last_versioned];

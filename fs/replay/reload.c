@@ -81,7 +81,6 @@ void events_reload(struct fs *fs, const struct tree *old_tree)
     list_for_each (link, &fs->inodes.all) {
         struct inode *inode = CONTAINER_OF(link, struct inode, in_mount);
         const struct node *old = inode->node != 0 ? tree_node(old_tree, inode->node) : NULL;
-        stale_attributes(fs, inode);
         if (old != NULL && inode == inode_next_of(fs, old->id, NULL))
             compare(fs, old, &found);
         if (old != NULL && inode->plain && inode->seen && inode->type == S_IFDIR)

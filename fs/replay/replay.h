@@ -2,10 +2,12 @@
  *
  * FUSE has no way to ask for an event. So a separate process makes the matching system call on the
  * mount, one job at a time and in commit order. Its requests are recognised by pid, shown the tree
- * as it was just before the change, and answered with success without anything being done. That
- * also drops the kernel's stale entries. No reply may wait for a replay without a bound, since the
+ * as it was just before the change, and answered with success without anything being done. No
+ * reply may wait for a replay without a bound, since the
  * process can be stuck behind that very call's directory lock. */
 #pragma once
+
+#include <linux/fuse.h>
 
 #include "cluster/net/loop.h"
 #include "fs/kernel/inode.h"
@@ -58,23 +60,16 @@ void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct
                    struct inode *replaced);
 void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind);
 
-/* The kernel would keep each "f@version=N", and its inode, until memory ran short. This has it drop
- * the name once it is no longer among the latest. */
-void replay_forget_later(struct fs *fs, struct inode *directory, const char *name);
+/* The kernel would keep each "f@version=N" that is looked up, and its inode, until memory ran
+ * short. This has it drop such a name once it is no longer among the latest. */
+void replay_hear_lookup(struct fs *fs, struct inode *directory, const char *name);
 
-/* While it is, the name must not be cached: the replay has to look it up for itself. */
+/* Is a job queued that makes, removes or moves the name? */
 bool replay_is_pending(const struct fs *fs, const struct inode *directory, const char *name);
 
-/* The kernel is making this name, so it has no stale entry for it. */
-void replay_name_is_free(struct fs *fs, const struct inode *directory, const char *name);
+/* Must another process's request, which has waited for that many ms, wait on for a job? */
+bool replay_delays(struct fs *fs, const struct fuse_in_header *header, uint64_t waited);
 
-bool replay_is_process(const struct fs *fs, pid_t pid);
-bool replay_is_caller(fuse_req_t request);
-
-/* Each returns true if it has answered, which it does for the replay process only. */
-bool replay_answers_lookup(fuse_req_t request, fuse_ino_t parent, const char *name);
-bool replay_answers_make(fuse_req_t request, fuse_ino_t parent, const char *name,
-                         struct fuse_file_info *file);
-bool replay_answers_remove(fuse_req_t request, fuse_ino_t parent, const char *name);
-bool replay_answers_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file);
-bool replay_answers_setattr(fuse_req_t request, fuse_ino_t number);
+/* The server of the replay process's requests, and the handle of every file that it opens. */
+extern const struct fuse_lowlevel_ops replay_operations;
+#define REPLAY_FILE_HANDLE 0

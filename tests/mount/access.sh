@@ -36,7 +36,7 @@ test_a_chmod_elsewhere_closes_what_was_cached() {
     mkdir -p d/inner
     echo secret | tee f >d/inner/f
     sync "$B"
-    await_cacheable "$B/f" "$B/d/inner/f"
+    stat "$B/f" "$B/d/inner/f" >/dev/null
     as_user 1002 cat "$B/f" "$B/d/inner/f"
     chmod 600 f
     chmod 700 d

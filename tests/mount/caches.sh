@@ -1,26 +1,10 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2016,SC2119 # quoted commands are for other shells; options are optional
-# The kernel's caches serve reads, and never show the past once a change has returned.
+# The kernel never shows the past once a change has returned, and no caller hears of that as ESTALE.
 # shellcheck source=tests/mount/common.bash
 source "$REPO/tests/mount/common.bash"
 
-test_stat_is_answered_by_the_kernel() {
-    alone
-    echo x >f
-    await_cacheable f
-    cd "$SCRATCH"
-    is_answered_while_stopped() {
-        local status=0
-        env -C "$A" sh -c "stat f && kill -STOP $(pid_of 1) && stat f" &
-        (WITHIN=1 eventually has_ended $!) || status=$?
-        kill -CONT "$(pid_of 1)"
-        wait $! && return "$status"
-    }
-    eventually is_answered_while_stopped
-}
-
-# With the replay stopped, nothing drops a stale entry. Each case has a directory to itself, since
-# one lost name makes its neighbours uncacheable.
+# With the replay stopped, nothing but a lookup drops what the kernel knows of a name.
 test_a_change_that_returns_has_flushed_the_past() {
     together
     mkdir deleted replaced to_directory to_file renamed open changed
@@ -28,12 +12,11 @@ test_a_change_that_returns_has_flushed_the_past() {
     mkdir to_file/n
     sync "$B"
     cd "$B"
-    await_cacheable ./*/n
+    stat ./*/n >/dev/null
     kill -STOP "$(replayer_of 2)"
     after() { # CASE COMMAND
         stat "$1/n" >/dev/null
         (cd "$A/$1" && eval "$2")
-        mkdir "$1/barrier"
     }
     after deleted 'rm n'
     assert is_gone deleted/n
@@ -59,7 +42,7 @@ test_a_reader_never_fails_while_its_file_is_replaced() {
     together
     echo 0 >f
     sync "$B"
-    await_cacheable "$B/f"
+    stat "$B/f" >/dev/null
     for value in {1..150}; do echo "$value" >new && mv new f; done &
     local writer=$! last=0 now
     until [ "$last" = 150 ]; do
@@ -82,11 +65,11 @@ test_a_working_directory_follows_a_rename_on_another_host() {
     assert holds "$A/to/e/f" x
 }
 
-test_reads_fail_once_the_session_may_have_expired() {
-    together --session-timeout 1000
+test_reads_fail_without_a_quorum() {
+    together
     echo x >f
     exec 3<f
-    await_cacheable f
+    stat f >/dev/null
     kill_member 2 3
     eventually not stat f
     assert_fails 'Host is down' cat f
@@ -113,7 +96,7 @@ test_a_working_directory_that_another_host_deletes_is_simply_empty() {
     mkdir d
     sync "$B"
     cd "$B/d"
-    await_cacheable "$B/d"
+    stat "$B/d" >/dev/null
     kill -STOP "$(replayer_of 2)"
     stat "$B/d" >/dev/null
     rmdir "$A/d"
@@ -121,14 +104,14 @@ test_a_working_directory_that_another_host_deletes_is_simply_empty() {
     kill -CONT "$(replayer_of 2)"
 }
 
-# No mkdir takes @version, so the directory stays empty. Its full name keeps it in the cache.
+# No mkdir takes @version, so the directory stays empty.
 test_many_in_a_directory_that_another_host_deletes_hear_only_that_it_is_gone() {
     together
     local round rounds names jobs
     rounds=$(seq "$(scaled 5 100)")
     for round in $rounds; do mkdir -p "$round/d"; done
     sync "$B"
-    await_cacheable "$B"/*/d
+    stat "$B"/*/d >/dev/null
     for round in $rounds; do
         names=({"$B/$round/d",.}/{1..10}@version=1) jobs=()
         : >"$SCRATCH/errors"
@@ -162,14 +145,13 @@ test_a_directory_that_was_never_looked_up_arrives_without_an_error() {
     refute grep Stale "$SCRATCH/errors"
 }
 
-# Each writer is refused the old file, and must not be refused the new one for having moved.
 test_writers_that_retry_together_reach_the_files_that_replaced_theirs() {
     together
     local cached file name jobs
     mkdir -p {old,both}/new
     touch {old,both}/{.,new}/{a..h}{1..6}
     sync "$B"
-    await_cacheable "$B/both/new/h6"
+    stat "$B/both/new/h6" >/dev/null
     for cached in old both; do
         kill -STOP "$(replayer_of 2)"
         stat "$B/$cached"/{a..h}{1..6} >/dev/null
@@ -191,7 +173,7 @@ test_a_chmod_reaches_the_file_that_replaced_an_open_one() {
     sync "$B"
     exec 7<"$B/f"
     kill -STOP "$(replayer_of 2)"
-    await_cacheable "$B/f"
+    stat "$B/f" >/dev/null
     mv new f
     eventually prints 0 stat -L -c %h /dev/fd/7
     chmod 600 "$B/f"

@@ -60,15 +60,3 @@ kill_job() { # PID
 has_locks() { # COUNT
     grep -x "quorumfs_locks $1" "$(mount_of 1)/.quorumfs/metrics"
 }
-
-# The kernel may keep a name for a quarter of its age. This looks them up once that is long enough
-# for a test to act on the cached entries.
-await_cacheable() { # PATH...
-    local path
-    for path in "$@"; do eventually is_older_than 2000 "$path"; done
-    stat "$@" >/dev/null
-}
-
-is_older_than() { # MS PATH
-    [ $(($(now_ms) - $(attribute ctime "$2"))) -gt "$1" ]
-}

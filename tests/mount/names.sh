@@ -62,7 +62,7 @@ test_a_moved_file_does_not_linger_under_a_flagged_name() {
     echo first >draft
     echo guarded >other
     create_file f zero
-    await_cacheable draft other
+    stat draft other >/dev/null
     mv draft t-@seq
     echo second >t-@seq
     assert prints $'first\nsecond' cat t-*

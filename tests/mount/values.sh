@@ -212,20 +212,6 @@ test_an_append_keeps_what_followed_a_pending_truncation() {
     assert grep from-b f
 }
 
-test_a_write_never_follows_a_rename_that_its_open_missed() {
-    together
-    echo old | tee cached >lagging
-    sync "$B"
-    probe open "$B/lagging" wt sh 'mv lagging lagging.bak' write $'new\n' close
-    kill -STOP "$(replayer_of 2)"
-    await_cacheable "$B/cached"
-    mv cached cached.bak
-    echo new >"$B/cached"
-    kill -CONT "$(replayer_of 2)"
-    sync .
-    assert prints $'new\nold\nnew\nold' cat cached{,.bak} lagging{,.bak}
-}
-
 test_a_redirection_is_one_version_while_a_child_writes() {
     alone
     create_file f old

@@ -187,7 +187,7 @@ static int run_mount(const struct arguments *arguments)
         .mount_point = daemon.mount_point,
         .mount_options = option_text(arguments, "options"),
         .source = ensemble != NULL ? ensemble : settings->data_directory,
-        .stale_reads = settings->zk.stale_reads,
+        .stale_reads = settings->stale_reads,
         .state_directory = settings->data_directory,
         .mounted = on_ready,
         .stopping = begin_stopping,

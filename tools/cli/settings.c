@@ -35,7 +35,8 @@ static void take_options(struct settings *settings, const struct arguments *argu
     replica->session_timeout_ms =
         (uint32_t)option_number(arguments, "session-timeout", LEAST_SESSION_TIMEOUT_MS,
                                 MOST_SESSION_TIMEOUT_MS, replica->session_timeout_ms);
-    settings->zk.stale_reads |= option_text(arguments, "stale-reads") != NULL;
+    settings->stale_reads = option_text(arguments, "stale-reads") != NULL;
+    settings->zk.stale_reads |= settings->stale_reads;
     take_path(arguments, "data", settings->data_directory);
     take_path(arguments, "key", settings->key_file);
     take_endpoint(arguments, "peer-listen", NULL, &settings->host.listen);

@@ -21,7 +21,7 @@
     {"peer-listen", 0, "ADDR:PORT", "where to listen for peers, if not at the address in --peers"}, \
     {"zk-listen", 0, "[ADDR:]PORT", "serve ZooKeeper's clients (ADDR is 127.0.0.1)"}, \
     {"session-timeout", 0, "MS", "how long a silent host keeps its locks (5000)"}, \
-    {"stale-reads", 0, NULL, "keep serving reads when cut off from the quorum"}, \
+    {"stale-reads", 0, NULL, "read locally, which may lag but needs no quorum"}, \
     {"config", 0, "FILE", "read these settings from a zoo.cfg"}
 #define CREDENTIALS_OPTION \
     {"credentials", 0, "FILE", "who to be on the ensemble: a line of USER:PASSWORD"}
@@ -37,6 +37,7 @@ struct settings {
     char key_file[PATH_MAX];
     char host_name[HOST_NAME_MAX + 1];
     bool listen_everywhere;
+    bool stale_reads;           /* of the mount; readonlymode.enabled concerns only the port */
     struct buffer ignored_keys; /* of the --config file, as text for the log */
 };
 

@@ -1,0 +1,18 @@
+/* The server of DIR/.quorumfs/: the mount's side of fs/virtual.h. */
+#pragma once
+
+#include <linux/fuse.h>
+
+#include "fs/kernel/inode.h"
+
+extern const struct fuse_lowlevel_ops control_operations;
+
+void control_start(struct fs *fs);
+void control_stop(struct fs *fs);
+
+/* The inode of that file, or NULL. No reference is taken. */
+struct inode *control_find(const struct fs *fs, const char *name);
+
+/* These two tell of the fields of struct virtual_file that they are named after. */
+bool control_keeps_session(const struct fs *fs);
+bool control_reads_tree(const struct fuse_in_header *header);
