@@ -1,7 +1,7 @@
 /* Joins consensus to the store: starting from what is on disk, and carrying out its actions. */
 #include "cluster/replica/internal.h"
 
-#define STATE_VERSION 1
+#define STATE_VERSION 2
 #define CLOCK_START SECOND /* so that 0 can mean never */
 
 struct state {
@@ -9,6 +9,7 @@ struct state {
     uint64_t disk;
     struct promise promise;
     uint64_t shown;
+    bool had_peers; /* at its last start */
 };
 
 static struct replica *owner_of(struct zab *zab)
@@ -23,6 +24,11 @@ static uint64_t changed(struct replica *replica, uint64_t ticket)
     return ticket;
 }
 
+static bool has_peers(const struct replica *replica)
+{
+    return members_find(&replica->addresses, replica->service.member_id)->address[0] != '\0';
+}
+
 static uint64_t save_state(struct zab *zab)
 {
     struct replica *replica = owner_of(zab);
@@ -33,6 +39,7 @@ static uint64_t save_state(struct zab *zab)
     buffer_put_u32(&bytes, zab->promise.epoch);
     buffer_put_u32(&bytes, zab->promise.member);
     buffer_put_u64(&bytes, replica->storage.shown);
+    buffer_put_u8(&bytes, has_peers(replica));
     uint64_t ticket = store_save_state(replica->store, buffer_slice(&bytes));
     buffer_free(&bytes);
     return changed(replica, ticket);
@@ -47,7 +54,9 @@ static bool decode_state(struct slice bytes, struct state *state)
     state->promise.epoch = reader_u32(&reader);
     state->promise.member = reader_u32(&reader);
     state->shown = reader_u64(&reader);
-    return bytes.length == 0 || (version == STATE_VERSION && reader_finished(&reader));
+    state->had_peers = version > 1 && reader_u8(&reader) != 0;
+    return bytes.length == 0 ||
+           (version >= 1 && version <= STATE_VERSION && reader_finished(&reader));
 }
 
 static void send_message(struct zab *zab, uint32_t member, struct slice head, struct slice body)
@@ -141,12 +150,12 @@ static bool load_record(void *context, uint64_t zxid, struct slice payload)
     return true;
 }
 
-static bool lacks_peers(const struct replica *replica)
+/* A member that still waits to join has no stored members, and alone it would found a tree. */
+static bool lacks_peers(const struct replica *replica, const struct state *state)
 {
     const struct members *stored = &replica->zab.current.members;
-    uint32_t id = replica->service.member_id;
-    return members_find(&replica->addresses, id)->address[0] == '\0' &&
-           stored->count > (members_find(stored, id) != NULL);
+    bool has_others = stored->count > (members_find(stored, replica->service.member_id) != NULL);
+    return !has_peers(replica) && (has_others || (stored->count == 0 && state->had_peers));
 }
 
 bool storage_open(struct replica *replica, const struct replica_options *options, struct disk *disk,
@@ -194,7 +203,7 @@ bool storage_open(struct replica *replica, const struct replica_options *options
     if (state.id != 0 && state.id != options->id)
         return failure_set(failure, "%s belongs to member %u; pass --id %u, or another --data",
                            disk->path, state.id, state.id);
-    if (lacks_peers(replica))
+    if (lacks_peers(replica, &state))
         return failure_set(
             failure, "%s belongs to a cluster of several hosts; pass its --id, --peers and --key",
             disk->path);
