@@ -14,7 +14,7 @@ enum txn_flag {
 #define SLICE_FIELDS(FIELD) FIELD(target.path) FIELD(data) FIELD(acl) FIELD(to.path)
 #define NUMBER_FIELDS(FIELD)                    \
     FIELD(flags, uint32_t, UINT32_MAX)          \
-    FIELD(version, int32_t, UINT64_MAX)         \
+    FIELD(version, int64_t, UINT64_MAX)         \
     FIELD(target.base, uint64_t, UINT64_MAX)    \
     FIELD(type, enum node_type, NODE_LINK)      \
     FIELD(life, enum node_life, LIFE_TTL)       \

@@ -90,8 +90,12 @@ enum op_flag {
     OP_DETACHED = 1 << 19,
     OP_MOUNT = 1 << 20,
     /* As in a filesystem, a path may not pass through a file or a link, and a link's target may not
-     * be written. */
+     * be written. Sequential names come after the numbered names that were copied in. */
     OP_PLAIN_PATH = 1 << 21,
+    OP_BY_MZXID = 1 << 22, /* with OP_VERSIONED: `version` is the mzxid that the node must have */
+    /* ERROR_BAD_VERSION unless the target is the ephemeral `key` of the transaction's session. It
+     * can succeed only as the first operation. */
+    OP_OWNED = 1 << 23,
 };
 
 /* With `base` 0, `path` is absolute. Otherwise it is relative to that node id, and empty for the
@@ -112,7 +116,7 @@ struct op {
     struct ownership ownership;
     enum node_type type;
     enum node_life life;
-    int32_t version;
+    int64_t version;
     int64_t mtime;
     uint64_t number;
     uint64_t key;
@@ -155,6 +159,12 @@ struct result {
     size_t count;  /* without an error, the number of operations; else 0 */
     const struct op_result *ops;
 };
+
+/* Of a node's data version and its mzxid, the one that `op->version` is to be compared with. */
+static inline int64_t op_version_of(const struct op *op, int32_t version, uint64_t mzxid)
+{
+    return op->flags & OP_BY_MZXID ? (int64_t)mzxid : version;
+}
 
 void op_encode(struct buffer *bytes, const struct op *op);
 void op_decode(struct reader *reader, struct op *op);

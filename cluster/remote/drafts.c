@@ -48,9 +48,9 @@ bool draft_rewrite(const struct remote *remote, struct op *op, struct buffer *va
     *result = draft->result;
     bool makes_anew = (op->flags & OP_SEQUENTIAL) || !(op->flags & OP_OVERWRITE);
     if (op->kind == OP_CREATE && makes_anew && result->id != 0)
-        *op = (struct op){OP_SET_DATA, op->flags & OP_VERSIONED, .target.base = result->id,
-                          .data = op->data};
-    op->version = result->stat.version;
+        *op = (struct op){OP_SET_DATA, op->flags & (OP_VERSIONED | OP_BY_MZXID),
+                          .target.base = result->id, .data = op->data};
+    op->version = op_version_of(op, result->stat.version, result->stat.mzxid);
     return !slice_equal(op->data, buffer_slice(&draft->value));
 }
 

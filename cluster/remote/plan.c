@@ -105,7 +105,7 @@ static void guard_identity(struct scene *scene, const struct node *node)
 static enum error add_write(struct scene *scene)
 {
     const struct node *node = node_left(scene);
-    if (has(scene, OP_APPEND | OP_RESIZE))
+    if (has(scene, OP_APPEND | OP_RESIZE | OP_BY_MZXID))
         guard_identity(scene, node);
     bool directory = node_is_directory(node);
     if (directory && node->data_length > 0 && node->parent != NULL)
@@ -274,7 +274,7 @@ static enum error add_effect(struct scene *scene)
         if (scene->txn->count > 1)
             return ERROR_UNSUPPORTED;
         plan_set_acl(scene->plan, path_of(scene, &scene->target, ""), scene->op.acl,
-                     has(scene, OP_VERSIONED) ? scene->op.version : ZK_ANY_VERSION)
+                     has(scene, OP_VERSIONED) ? (int32_t)scene->op.version : ZK_ANY_VERSION)
             ->leaves = true;
         return ERROR_NONE;
     case OP_SET_MTIME:

@@ -12,10 +12,26 @@ static void note_children(struct tree *tree, struct node *parent, uint64_t creat
     edit_set_counters(tree, parent, counters);
 }
 
-void family_join(struct tree *tree, struct node *node)
+/* The number that ends the new node's name, or 0. One that was not given out here counts only with
+ * a leading zero, so that a time such as backup-1700000000 does not use up the counter. */
+static uint64_t number_of_new(const struct run *run, struct slice name)
 {
-    note_children(tree, node->parent, 1);
-    edit_link(tree, node);
+    if (run_has(run, OP_SEQUENTIAL))
+        return run->result->sequence;
+    uint64_t number = 0;
+    if (name.length < PATH_SEQUENCE_DIGITS)
+        return 0;
+    struct slice end =
+        slice_of(name.data + name.length - PATH_SEQUENCE_DIGITS, PATH_SEQUENCE_DIGITS);
+    return end.data[0] == '0' && slice_to_number(end, LIMIT_SEQUENCE, &number) ? number : 0;
+}
+
+void family_join(const struct run *run, struct node *node)
+{
+    uint64_t next = node_counters(node->parent).created;
+    uint64_t number = run_minds_numbers(run) ? number_of_new(run, node_name(node)) : 0;
+    note_children(run->tree, node->parent, 1 + (number > next ? number - next : 0));
+    edit_link(run->tree, node);
 }
 
 void family_leave(struct tree *tree, struct node *node)
@@ -87,7 +103,7 @@ static void make_node(struct run *run, const struct dentry *dentry, uint32_t acl
     edit_set_acl(tree, node, buffer_slice(&tree->entries), acl_bits);
     edit_close(tree, node);
     family_give_life(run, node);
-    family_join(tree, node);
+    family_join(run, node);
     drafts_after_arrival(run, node);
     run->node = node;
     run->result->created = true;

@@ -79,15 +79,18 @@ enum error guard_removal(const struct run *run, const struct dentry *dentry)
 static enum error number_name(struct run *run, struct dentry *dentry)
 {
     uint64_t sequence = node_counters(dentry->parent).created;
-    if (sequence > LIMIT_SEQUENCE)
-        return ERROR_EXHAUSTED;
     struct buffer *name = &run->tree->name;
-    name->length = 0;
-    buffer_put(name, dentry->name);
-    path_put_sequence(name, sequence);
-    run->result->sequence = sequence;
-    dentry->name = buffer_slice(name);
-    dentry->node = children_find(run->tree, dentry->parent, dentry->name);
+    struct slice prefix = dentry->name;
+    do {
+        if (sequence > LIMIT_SEQUENCE)
+            return ERROR_EXHAUSTED;
+        name->length = 0;
+        buffer_put(name, prefix);
+        path_put_sequence(name, sequence);
+        run->result->sequence = sequence++;
+        dentry->name = buffer_slice(name);
+        dentry->node = children_find(run->tree, dentry->parent, dentry->name);
+    } while (dentry->node != NULL && run_minds_numbers(run));
     return dentry->node == NULL ? ERROR_NONE : ERROR_NODE_EXISTS;
 }
 
@@ -109,10 +112,24 @@ enum error guard_arrival(struct run *run, struct dentry *dentry)
     return dentry->node == NULL && draft_claims_name(run, dentry) ? ERROR_NODE_EXISTS : ERROR_NONE;
 }
 
+/* The hold of `node`, if that is an ephemeral of the transaction's session. After other operations,
+ * a trial could not tell whose the node is. */
+static const struct hold *own_ephemeral(const struct run *run, const struct node *node)
+{
+    const struct hold *hold = run->first ? holds_ephemeral(run->tree, node) : NULL;
+    return hold != NULL && hold->session == run->session ? hold : NULL;
+}
+
 enum error guard_version(const struct run *run, const struct node *node)
 {
+    if (run_has(run, OP_OWNED)) {
+        const struct hold *hold = node != NULL ? own_ephemeral(run, node) : NULL;
+        if (hold == NULL || hold->key != run->op->key)
+            return ERROR_BAD_VERSION;
+    }
     if (run_has(run, OP_VERSIONED) &&
-        (node == NULL || node->version != run->op->version || draft_claims_version(run, node)))
+        (node == NULL || op_version_of(run->op, node->version, node->mzxid) != run->op->version ||
+         draft_claims_version(run, node)))
         return ERROR_BAD_VERSION;
     return ERROR_NONE;
 }
@@ -121,10 +138,8 @@ enum error guard_reuse(const struct run *run, const struct node *node)
 {
     if (run->op->life != LIFE_EPHEMERAL)
         return ERROR_NONE;
-    /* After other operations, a trial could not tell whose the node is. */
-    const struct hold *hold = run->first ? holds_ephemeral(run->tree, node) : NULL;
-    bool own = hold != NULL && hold->session == run->session &&
-               hold->holder.pid == run->op->holder.pid &&
+    const struct hold *hold = own_ephemeral(run, node);
+    bool own = hold != NULL && hold->holder.pid == run->op->holder.pid &&
                hold->holder.stamp == run->op->holder.stamp;
     return own ? ERROR_NONE : ERROR_NODE_EXISTS;
 }

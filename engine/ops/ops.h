@@ -32,6 +32,14 @@ static inline bool run_has(const struct run *run, uint32_t flags)
     return (run->op->flags & flags) != 0;
 }
 
+/* A filesystem's sequential names come after those that were copied into the directory. For
+ * protocol clients, as in ZooKeeper, the counter only counts creations, and a taken name is an
+ * error. */
+static inline bool run_minds_numbers(const struct run *run)
+{
+    return run_has(run, OP_PLAIN_PATH) && !run->tree->format_1;
+}
+
 /* ops.c. Runs `run->op`, whatever its kind, and fills in its result. */
 enum error run_operation(struct run *run);
 
@@ -62,7 +70,7 @@ enum error guard_arrival(struct run *run, struct dentry *dentry);
 /* OP_ONLY_FILE and OP_ONLY_DIRECTORY. */
 enum error guard_type(const struct run *run, const struct node *node);
 
-/* `node` may be NULL. */
+/* OP_VERSIONED and OP_OWNED. `node` may be NULL. */
 enum error guard_version(const struct run *run, const struct node *node);
 
 /* May the operation use a name that `node` has? An ephemeral one only if that is its own. */
@@ -77,7 +85,7 @@ bool node_is_due(const struct node *node, int64_t time);
 void family_delete(struct tree *tree, struct node *node);
 
 /* A node comes to, or leaves, its `parent`, whose counters say so. */
-void family_join(struct tree *tree, struct node *node);
+void family_join(const struct run *run, struct node *node);
 void family_leave(struct tree *tree, struct node *node);
 
 /* `node` takes the place of `old`: news to a filesystem, but the same children to ZooKeeper. */

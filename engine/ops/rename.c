@@ -83,7 +83,7 @@ static void move_node(struct run *run, struct node *node, const struct dentry *t
         struct counters counters = node_counters(node);
         counters.moved = tree->zxid;
         edit_set_counters(tree, node, counters);
-        family_join(tree, node);
+        family_join(run, node);
         drafts_after_arrival(run, node);
     }
     state_tell(tree, change);

@@ -50,7 +50,7 @@ struct handle {
     struct buffer next;
     bool has_mtime; /* the writer chose `mtime` */
     int64_t mtime;
-    int32_t version;       /* that @version expects */
+    int64_t version;       /* that @version expects */
     uint64_t opened_mzxid; /* of the value that O_TRUNC discarded */
     int failure;           /* once set, the new value is lost and writes fail */
 

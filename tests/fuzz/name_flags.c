@@ -47,6 +47,8 @@ void fuzz_make_seeds(void)
                            "t-@ephemeral=12@seq",
                            "t-@last",
                            "f@version=3",
+                           "f@mzxid=0x1a",
+                           "job@ephemral@seq",
                            "a@ttl=5@",
                            "box@container",
                            "f@dir",

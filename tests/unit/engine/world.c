@@ -45,8 +45,8 @@ int world_tear_down(void **state)
 enum error world_apply(struct world *world, const struct op *ops, size_t count)
 {
     struct buffer bytes = {0};
-    assert_true(txn_encode(
-        &bytes, &(struct txn){world->session, world->caller, .ops = ops, .count = count}));
+    assert_true(txn_encode(&bytes, &(struct txn){world->session, world->caller, .ops = ops,
+                                                 .count = count, .format_1 = world->format_1}));
     world->result = *tree_apply(world->tree, tree_zxid(world->tree) + 1, world->time,
                                 &(struct envelope){0}, buffer_slice(&bytes));
     buffer_free(&bytes);

@@ -9,6 +9,7 @@ struct world {
     int64_t time;
     uint64_t session;     /* of the next transaction */
     struct caller caller; /* likewise; the superuser at first */
+    bool format_1;        /* likewise */
     struct result result; /* of the last */
     struct buffer heard;  /* a word and a path or key for each change since `assert_heard` */
     struct buffer scratch;
