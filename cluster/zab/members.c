@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cluster/net/endpoint.h"
+#include "cluster/base/text.h"
+
+#define ELECTION_PORT_GAP 1000 /* as between ZooKeeper's usual 2888 and 3888 */
 
 enum {
     FLAG_OBSERVER = 1,
@@ -80,30 +82,56 @@ bool members_check_addresses(const struct members *members, struct failure *fail
 bool members_parse_id(struct slice text, uint32_t *id, struct failure *failure)
 {
     uint64_t number = 0;
-    if (!slice_to_number(slice_trim(text), UINT32_MAX, &number) || number == 0)
+    if (!slice_to_number(slice_trim(text), UINT32_MAX, &number))
         return failure_set(failure, "'%.*s' is not a member id; use a number from 1 up",
                            SLICE_FORMAT(text));
-    *id = (uint32_t)number;
+    *id = number != 0 ? (uint32_t)number : MEMBER_ID_FOR_ZERO;
     return true;
 }
 
-/* What follows the address: "[PORT][:ROLE]". */
-static bool parse_role(struct slice rest, struct member *member, struct failure *failure)
+bool member_choose_election_port(struct member *member)
 {
+    const char *colon = strrchr(member->address, ':');
+    uint64_t port = 0;
+    if (colon == NULL || !slice_to_number(slice_text(colon + 1), UINT16_MAX, &port) ||
+        (member->election_port != 0 && member->election_port != port))
+        return false;
+    bool fits = port + ELECTION_PORT_GAP <= UINT16_MAX;
+    member->election_port = (uint16_t)(fits ? port + ELECTION_PORT_GAP : port - ELECTION_PORT_GAP);
+    return true;
+}
+
+/* "HOST:PORT[:PORT][:ROLE]". Of a member's addresses only the first is kept. */
+static bool parse_address(struct slice rest, struct member *member, struct failure *failure)
+{
+    struct endpoint endpoint;
+    if (!endpoint_take(&rest, NULL, &endpoint, failure))
+        return false;
     struct slice after_port = rest;
     uint64_t port = 0;
-    if (slice_to_number(slice_cut(&after_port, ':'), UINT16_MAX, &port)) {
-        member->election_port = (uint16_t)port;
+    if (slice_to_number(slice_cut(&after_port, ':'), UINT16_MAX, &port))
         rest = after_port;
+    if (member->address[0] == '\0') {
+        snprintf(member->address, sizeof member->address, "%s", endpoint_text(&endpoint).text);
+        member->election_port = (uint16_t)port;
+        member_choose_election_port(member);
     }
-    member->observer = slice_is(rest, "observer");
-    if (member->observer || rest.length == 0 || slice_is(rest, "participant"))
+    member->observer |= text_lists("observer", rest);
+    if (rest.length == 0 || text_lists("observer, participant", rest))
         return true;
     return failure_set(failure, "member %u has '%.*s' after its address; only :observer may follow",
                        member->id, SLICE_FORMAT(rest));
 }
 
-static bool parse_member(struct slice text, struct member *member, struct failure *failure)
+static bool parse_client_port(struct slice text, struct endpoint *endpoint, struct failure *failure)
+{
+    text = slice_trim(text);
+    endpoint->port = 0;
+    return text.length == 0 || endpoint_parse(text, "0.0.0.0", endpoint, failure);
+}
+
+bool member_parse(struct slice text, struct member *member, struct endpoint *secure,
+                  struct failure *failure)
 {
     struct slice rest = text;
     struct slice name = slice_cut(&rest, '=');
@@ -113,21 +141,31 @@ static bool parse_member(struct slice text, struct member *member, struct failur
     struct slice after_prefix = name;
     if (slice_is(slice_cut(&after_prefix, '.'), "server"))
         name = after_prefix;
-    struct slice server = slice_trim(slice_cut(&rest, ';'));
-    struct slice client = slice_trim(rest);
+    *member = (struct member){0};
+    if (!members_parse_id(name, &member->id, failure))
+        return false;
+    struct slice addresses = slice_cut(&rest, ';');
+    do {
+        if (!parse_address(slice_trim(slice_cut(&addresses, '|')), member, failure))
+            return false;
+    } while (addresses.length > 0);
 
-    struct endpoint endpoint;
-    if (!members_parse_id(name, &member->id, failure) ||
-        !endpoint_take(&server, NULL, &endpoint, failure) || !parse_role(server, member, failure))
+    struct endpoint plain;
+    if (!parse_client_port(slice_cut(&rest, ';'), &plain, failure))
         return false;
-    snprintf(member->address, sizeof member->address, "%s", endpoint_text(&endpoint).text);
-    if (client.length == 0)
-        return true;
-    if (!endpoint_parse(client, "0.0.0.0", &endpoint, failure))
-        return false;
-    snprintf(member->client_address, sizeof member->client_address, "%s",
-             endpoint_text(&endpoint).text);
-    return true;
+    if (plain.port != 0)
+        snprintf(member->client_address, sizeof member->client_address, "%s",
+                 endpoint_text(&plain).text);
+    return parse_client_port(rest, secure, failure);
+}
+
+bool members_add(struct members *members, const struct member *member, struct failure *failure)
+{
+    if (members_find(members, member->id) != NULL)
+        return failure_set(failure, "member %u is listed twice", member->id);
+    if (!members_put(members, member))
+        return failure_set(failure, "a cluster has at most %d members", MEMBERS_LIMIT);
+    return members_check_addresses(members, failure);
 }
 
 bool members_parse(struct members *members, struct slice text, struct failure *failure)
@@ -135,16 +173,12 @@ bool members_parse(struct members *members, struct slice text, struct failure *f
     while (text.length > 0) {
         struct slice item = slice_trim(slice_cut(&text, ','));
         struct member member = {0};
-        if (item.length == 0)
-            continue;
-        if (!parse_member(item, &member, failure))
+        struct endpoint unused;
+        if (item.length > 0 && !(member_parse(item, &member, &unused, failure) &&
+                                 members_add(members, &member, failure)))
             return false;
-        if (members_find(members, member.id) != NULL)
-            return failure_set(failure, "member %u is listed twice", member.id);
-        if (!members_put(members, &member))
-            return failure_set(failure, "a cluster has at most %d members", MEMBERS_LIMIT);
     }
-    return members_check_addresses(members, failure);
+    return true;
 }
 
 void members_format(struct buffer *text, const struct members *members, uint64_t version)
@@ -155,11 +189,10 @@ void members_format(struct buffer *text, const struct members *members, uint64_t
         const char *port = strrchr(member->address, ':');
         if (port == NULL)
             continue;
-        /* Clients' parsers insist on a second port. */
         buffer_printf(text, "server.%u=%s", member->id, member->address);
         if (member->election_port != 0)
             buffer_printf(text, ":%u", member->election_port);
-        else
+        else /* a record of format 1, which must replay to the text that it gave then */
             buffer_printf(text, "%s", port);
         buffer_printf(text, ":%s%s%s\n", member->seated ? "participant" : "observer",
                       member->client_address[0] != '\0' ? ";" : "", member->client_address);

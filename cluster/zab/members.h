@@ -1,12 +1,17 @@
 /* Who is in the cluster: a plain value, with its text forms and its encoding. */
 #pragma once
 
+#include "cluster/net/endpoint.h"
 #include "engine/base/buffer.h"
 #include "engine/base/failure.h"
 #include "engine/base/reader.h"
 
 #define MEMBERS_LIMIT 32         /* voters and observers together */
 #define MEMBER_ADDRESS_BYTES 264 /* a host name, a colon, a port and a NUL */
+
+/* ZooKeeper allows a server 0, but here 0 means "nobody". So an id of 0 is read as this one, which
+ * is just past the ids that ZooKeeper's manual allows. */
+#define MEMBER_ID_FOR_ZERO 256
 
 struct member {
     uint32_t id;   /* not 0 */
@@ -37,11 +42,22 @@ void members_remove(struct members *members, uint32_t id);
 size_t members_voters(const struct members *members);
 size_t members_seats(const struct members *members);
 
-/* Adds each of a list, split at commas, of "ID=HOST:PORT[:observer]" or of ZooKeeper's
- * "server.ID=HOST:PORT:PORT[:participant|:observer][;[HOST:]PORT]". A repeated id or address is an
- * error. */
+/* As members_put, but a repeated id or address is an error. */
+bool members_add(struct members *members, const struct member *member, struct failure *failure);
+
+/* Reads "ID=HOST:PORT[:observer]", or ZooKeeper's
+ * "server.ID=ADDRESS[|ADDRESS...][;PLAIN[;SECURE]]", where an ADDRESS is "HOST:PORT:PORT[:ROLE]"
+ * and the client ports are "[HOST:]PORT". The port of `secure` is 0 if there is none. */
+bool member_parse(struct slice text, struct member *member, struct endpoint *secure,
+                  struct failure *failure);
+
+/* Adds each of a list of those, split at commas. */
 bool members_parse(struct members *members, struct slice text, struct failure *failure);
 bool members_parse_id(struct slice text, uint32_t *id, struct failure *failure);
+
+/* Clients' parsers insist on a second port that differs from the first, though nothing listens on
+ * it. Returns whether the member lacked one. */
+bool member_choose_election_port(struct member *member);
 
 /* False if two members have the same address. */
 bool members_check_addresses(const struct members *members, struct failure *failure);

@@ -138,6 +138,21 @@ static void write_step(struct zab *zab, const struct member *member)
     write_configuration(zab, &next);
 }
 
+/* Members that format 1 stored have no election port, without which Curator cannot read them. */
+static void mend_election_port(struct zab *zab)
+{
+    const struct members *members = &zab->current.members;
+    for (size_t i = 0; i < members->count; i++) {
+        if (members->list[i].election_port != 0)
+            continue;
+        struct member changed = members->list[i];
+        if (member_choose_election_port(&changed)) {
+            write_step(zab, &changed);
+            return;
+        }
+    }
+}
+
 void membership_step(struct zab *zab)
 {
     const struct members *members = &zab->current.members;
@@ -162,6 +177,8 @@ void membership_step(struct zab *zab)
         changed.seated = false;
         changed.disk = 0;
         write_step(zab, &changed);
+    } else {
+        mend_election_port(zab);
     }
 }
 

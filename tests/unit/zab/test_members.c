@@ -26,8 +26,8 @@ static void both_forms_are_shown_as_zookeeper_shows_them(void **state)
 {
     (void)state;
     assert_shown_as(" 2=[::1]:7002:observer ,\r\n1 = one:7001,",
-                    "server.1=one:7001:7001:participant\n"
-                    "server.2=[::1]:7002:7002:observer\n"
+                    "server.1=one:7001:8001:participant\n"
+                    "server.2=[::1]:7002:8002:observer\n"
                     "version=10000002a");
     assert_shown_as("server.100=0.0.0.0:2888:3888:observer;0.0.0.0:2181,server.3=c:2888:3888;2181",
                     "server.3=c:2888:3888:participant;0.0.0.0:2181\n"
@@ -35,12 +35,36 @@ static void both_forms_are_shown_as_zookeeper_shows_them(void **state)
                     "version=10000002a");
 }
 
+static void every_form_that_zookeeper_reads_is_read(void **state)
+{
+    (void)state;
+    assert_shown_as("0=a:2888:3888:PARTICIPANT;2181;2281,1=b:1:2|c:1:2:Observer;;2281,2=d:65535,"
+                    "3=e:5:5",
+                    "server.1=b:1:2:observer\n"
+                    "server.2=d:65535:64535:participant\n"
+                    "server.3=e:5:1005:participant\n"
+                    "server.256=a:2888:3888:participant;0.0.0.0:2181\n"
+                    "version=10000002a");
+}
+
+static void a_record_of_format_1_gives_the_text_that_it_gave(void **state)
+{
+    (void)state;
+    struct members members = {1, {{.id = 1, .address = "a:2881", .seated = true}}};
+    struct buffer text = {0};
+    members_format(&text, &members, 1);
+    assert_string_equal(text.data, "server.1=a:2881:2881:participant\nversion=1");
+    buffer_free(&text);
+}
+
 static void a_bad_list_is_refused_with_its_cause(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
         {"some thing", "'some thing' is not a member"},
-        {"0=a:1", "'0' is not a member id"},
+        {"-1=a:1", "'-1' is not a member id"},
+        {"1=a:1:2|b", "'b'"},
+        {"1=a:1:2;3;4;5", "'4;5'"},
         {"4294967296=a:1", "is not a member id"},
         {"1=a:1,1=b:1", "member 1 is listed twice"},
         {"1=a:1,2=a:1", "members 1 and 2 are both at a:1"},
@@ -59,6 +83,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_forms_are_shown_as_zookeeper_shows_them),
+        cmocka_unit_test(every_form_that_zookeeper_reads_is_read),
+        cmocka_unit_test(a_record_of_format_1_gives_the_text_that_it_gave),
         cmocka_unit_test(a_bad_list_is_refused_with_its_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
