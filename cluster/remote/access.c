@@ -7,13 +7,29 @@
 
 static bool has_credentials(const struct remote *remote)
 {
-    return remote->options.ensemble->credentials.length > 0;
+    const struct ensemble *ensemble = remote->options.ensemble;
+    return ensemble->credentials.length > 0 || ensemble->sasl.length > 0;
 }
 
-static bool is_ours(const struct remote *remote, struct acl_entry entry)
+static struct slice first_user(const struct buffer *credentials)
+{
+    struct slice rest = buffer_slice(credentials);
+    return slice_cut(&rest, ':');
+}
+
+static bool is_our_digest(const struct remote *remote, struct acl_entry entry)
 {
     return slice_is(entry.scheme, "digest") &&
            ensemble_has_user(remote->options.ensemble, slice_cut(&entry.id, ':'));
+}
+
+/* A certificate does not count, since a server need not ask for it. */
+static bool is_ours(const struct remote *remote, struct acl_entry entry)
+{
+    const struct buffer *sasl = &remote->options.ensemble->sasl;
+    if (slice_is(entry.scheme, "sasl"))
+        return sasl->length > 0 && slice_equal(entry.id, first_user(sasl));
+    return is_our_digest(remote, entry);
 }
 
 static bool is_masked(struct acl_entry entry)
@@ -29,9 +45,14 @@ static void put_world(struct buffer *entries, uint32_t permissions)
 
 static void put_ours(const struct remote *remote, struct buffer *entries)
 {
-    struct slice credentials = buffer_slice(&remote->options.ensemble->credentials);
+    const struct ensemble *ensemble = remote->options.ensemble;
+    if (ensemble->credentials.length == 0) {
+        acl_put(entries,
+                (struct acl_entry){PERMIT_ALL, slice_text("sasl"), first_user(&ensemble->sasl)});
+        return;
+    }
     struct buffer id = {0};
-    struct slice user = slice_cut(&credentials, ':');
+    struct slice user = first_user(&ensemble->credentials);
     buffer_printf(&id, "%.*s:" MASK, SLICE_FORMAT(user));
     acl_put(entries, (struct acl_entry){PERMIT_ALL, slice_text("digest"), buffer_slice(&id)});
     buffer_free(&id);
@@ -110,12 +131,12 @@ void access_put_sendable(const struct remote *remote, struct buffer *to, struct 
     uint32_t ours = 0;
     struct acl_entry entry;
     for (struct slice rest = entries; acl_next(&rest, &entry);)
-        ours |= is_ours(remote, entry) ? entry.permissions : 0;
+        ours |= is_our_digest(remote, entry) ? entry.permissions : 0;
     if (ours != 0)
         acl_put(to, (struct acl_entry){ours, slice_text("auth"), slice_of("", 0)});
     while (acl_next(&entries, &entry)) {
         bool idle = entry.permissions == 0 && slice_is(entry.scheme, "world");
-        if (!is_ours(remote, entry) && !is_masked(entry) && !idle)
+        if (!is_our_digest(remote, entry) && !is_masked(entry) && !idle)
             acl_put(to, entry);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "cluster/base/text.h"
 #include "cluster/remote/limits.h"
+#include "cluster/zk/login.h"
 #include "engine/base/check.h"
 #include "engine/path.h"
 
@@ -40,7 +41,7 @@ bool ensemble_parse(struct ensemble *ensemble, const char *text, struct failure 
 }
 
 /* A message never quotes a line, which may be a password. */
-static bool take_credentials(struct ensemble *ensemble, struct slice text, const char *path,
+static bool take_credentials(struct buffer *lines, struct slice text, const char *path,
                              struct failure *failure)
 {
     for (size_t number = 1; text.length > 0; number++) {
@@ -49,24 +50,53 @@ static bool take_credentials(struct ensemble *ensemble, struct slice text, const
             continue;
         if (line.data[0] == ':' || memchr(line.data, ':', line.length) == NULL)
             return failure_set(failure, "line %zu of %s is not USER:PASSWORD", number, path);
-        buffer_put(&ensemble->credentials, line);
-        buffer_put_u8(&ensemble->credentials, '\n');
+        buffer_put(lines, line);
+        buffer_put_u8(lines, '\n');
     }
-    return ensemble->credentials.length > 0 ||
-           failure_set(failure, "%s has no USER:PASSWORD line", path);
+    return lines->length > 0 || failure_set(failure, "%s has no USER:PASSWORD line", path);
 }
 
-bool ensemble_read_credentials(struct ensemble *ensemble, const char *path, struct failure *failure)
+static bool read_credentials(struct buffer *lines, const char *path, struct failure *failure)
 {
     struct buffer text = {0};
     bool ok = text_read(path, REMOTE_CREDENTIALS_BYTES, &text, failure) &&
-              take_credentials(ensemble, buffer_slice(&text), path, failure);
+              take_credentials(lines, buffer_slice(&text), path, failure);
     buffer_free(&text);
     return ok && text_check_private(path, failure);
 }
 
+bool ensemble_read_credentials(struct ensemble *ensemble, const char *path, struct failure *failure)
+{
+    return read_credentials(&ensemble->credentials, path, failure);
+}
+
+bool ensemble_read_sasl(struct ensemble *ensemble, const char *path, struct failure *failure)
+{
+    struct buffer *line = &ensemble->sasl;
+    if (!read_credentials(line, path, failure))
+        return false;
+    if (memchr(line->data, '\n', --line->length) != NULL)
+        return failure_set(failure, "%s has several users, and SASL logs in as one", path);
+    return zk_login_prepare(failure);
+}
+
+bool ensemble_use_tls(struct ensemble *ensemble, const struct zk_tls_files *files,
+                      struct failure *failure)
+{
+    const char *secrets[] = {files->key != NULL ? files->key : files->certificate, files->password};
+    ensemble->tls = zk_tls_client_context(files, failure);
+    if (ensemble->tls == NULL)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(secrets); i++)
+        if (secrets[i] != NULL && !text_check_private(secrets[i], failure))
+            return false;
+    return true;
+}
+
 void ensemble_free(struct ensemble *ensemble)
 {
+    SSL_CTX_free(ensemble->tls);
+    buffer_free(&ensemble->sasl);
     free(ensemble->servers);
     buffer_free(&ensemble->root);
     buffer_free(&ensemble->credentials);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/net/endpoint.h"
+#include "cluster/zk/tls.h"
 #include "engine/base/buffer.h"
 
 /* Zero it first. */
@@ -10,6 +11,8 @@ struct ensemble {
     size_t count;
     struct buffer root;        /* the chroot: empty, or an absolute path */
     struct buffer credentials; /* "USER:PASSWORD\n" for each digest identity */
+    struct buffer sasl;        /* "USER:PASSWORD", or empty */
+    SSL_CTX *tls;              /* NULL for plain TCP */
 };
 
 /* Takes ZooKeeper's connection string: HOST[:PORT],...[/CHROOT]. */
@@ -18,6 +21,12 @@ bool ensemble_parse(struct ensemble *ensemble, const char *text, struct failure 
 /* Reads a file of USER:PASSWORD lines, which other users must not be able to read. */
 bool ensemble_read_credentials(struct ensemble *ensemble, const char *path,
                                struct failure *failure);
+
+/* The same for SASL, where the file has one line. */
+bool ensemble_read_sasl(struct ensemble *ensemble, const char *path, struct failure *failure);
+
+bool ensemble_use_tls(struct ensemble *ensemble, const struct zk_tls_files *files,
+                      struct failure *failure);
 
 void ensemble_free(struct ensemble *ensemble);
 

@@ -144,6 +144,10 @@ static void on_lost(struct uplink *uplink, bool expired)
 static void on_unreachable(struct uplink *uplink)
 {
     struct remote *remote = remote_of(uplink);
+    if (!remote->announced && uplink->refusal.message[0] != '\0') {
+        announce(remote, uplink->refusal.message);
+        return;
+    }
     if (!remote->complained && remote->copy == NULL)
         report(REPORT_WARNING, "no server of the ensemble is serving; %s: %s",
                endpoint_text(uplink->server).text, uplink->why);

@@ -187,6 +187,9 @@ static void on_closed(struct zk_client *client, const char *why)
     uplink->opened = false;
     if (why != NULL)
         snprintf(uplink->why, sizeof uplink->why, "%s", why);
+    if (client->refused)
+        failure_set(&uplink->refusal, "cannot use %s: %s", endpoint_text(uplink->server).text,
+                    uplink->why);
     if (client->expired)
         uplink->lease_from_ms = 0;
     if (opened || client->expired)
@@ -212,6 +215,7 @@ static void on_resolved(void *context, const struct socket_addresses *addresses,
     /* One name may stand for several servers, or for one address that is not served. */
     size_t choice = uplink->turn / uplink->ensemble->count % addresses->count;
     uplink->dialled = true;
+    uplink->client.host = uplink->server->host;
     zk_client_connect(&uplink->client, uplink->loop, &addresses->items[choice], uplink->timeout_ms,
                       &handlers);
     await_answer(uplink, MAX(uplink->timeout_ms, REMOTE_PATIENCE_MS));
@@ -229,6 +233,8 @@ void uplink_start(struct uplink *uplink, uv_loop_t *loop, const struct ensemble 
 {
     uplink->loop = loop;
     uplink->ensemble = ensemble;
+    uplink->client.tls = ensemble->tls;
+    uplink->client.sasl = buffer_slice(&ensemble->sasl);
     uplink->timeout_ms = timeout_ms;
     uplink->handlers = handlers;
     /* So that many hosts with one list spread over its servers. */

@@ -26,6 +26,8 @@ struct uplink {
     struct zk_client client;
     const struct endpoint *server; /* the last that was tried */
     char why[256];                 /* the last failure */
+    /* If a server and we have refused each other: which server, and why. Otherwise empty. */
+    struct failure refusal;
     uint64_t connections;
     /* The module's own. */
     uv_loop_t *loop;

@@ -74,6 +74,7 @@ static void answer(struct zk_channel *channel, const struct zk_message *request,
     reply.xid = request->xid;
     zk_channel_send(channel, &reply);
     if (reply.code != ZK_OK) {
+        channel->server->failed_logins++;
         zk_server_complain(channel->server, channel->address->host, "it failed to authenticate");
         connection_finish(&channel->connection);
     }
@@ -92,9 +93,8 @@ void zk_auth_request(struct zk_channel *channel, const struct zk_message *reques
 
 static bool add_sasl_user(struct zk_channel *channel, const char *user)
 {
-    const char *superuser = strcmp(user, "super") == 0 ? user /* built into ZooKeeper */
-                                                       : channel->server->options->sasl_superuser;
-    return add_identity(channel, "sasl", slice_text(user), superuser);
+    bool superuser = zk_options_is_sasl_superuser(channel->server->options, user);
+    return add_identity(channel, "sasl", slice_text(user), superuser ? user : NULL);
 }
 
 void zk_auth_sasl(struct zk_channel *channel, const struct zk_message *request)

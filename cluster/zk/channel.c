@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cluster/base/clock.h"
 #include "cluster/zk/port.h"
 #include "cluster/zk/sasl.h"
 
@@ -69,6 +70,13 @@ void zk_channel_send(struct zk_channel *channel, const struct zk_message *messag
     zk_encode_reply(connection_output(&channel->connection), message);
     channel->sent++;
     channel->server->sent++;
+    if (message->xid != ZK_XID_EVENT) {
+        channel->last_reply.type = message->type;
+        channel->last_reply.zxid = message->zxid;
+        channel->last_reply.at_ms = uv_now(channel->server->loop);
+    }
+    if (message->xid >= 0)
+        channel->last_reply.xid = message->xid;
     account(channel);
 }
 
@@ -97,6 +105,16 @@ void zk_channel_resume(struct zk_channel *channel)
     connection_resume(&channel->connection);
 }
 
+/* The limit on the first frame of the input. Until its type has arrived, that may be any type. */
+static size_t request_limit(struct slice input)
+{
+    struct reader reader = reader_of(input);
+    reader_u64(&reader); /* its length and its xid */
+    uint32_t type = reader_u32(&reader);
+    bool watches = reader.failed || type == ZK_SET_WATCHES || type == ZK_SET_WATCHES2;
+    return watches ? ZK_LIMIT_SET_WATCHES_BYTES : ZK_LIMIT_REQUEST_BYTES;
+}
+
 /* False if nothing more can be taken for now. */
 static bool take_frame(struct zk_channel *channel, struct slice *input)
 {
@@ -106,7 +124,7 @@ static bool take_frame(struct zk_channel *channel, struct slice *input)
     struct slice rest = *input;
     struct slice body;
     enum zk_framing framing =
-        zk_take_frame(&rest, hello ? ZK_LIMIT_HELLO_BYTES : ZK_LIMIT_REQUEST_BYTES, &body);
+        zk_take_frame(&rest, hello ? ZK_LIMIT_HELLO_BYTES : request_limit(rest), &body);
     if (framing == ZK_FRAME_TOO_LONG)
         zk_channel_close(channel, hello ? "it does not speak ZooKeeper's protocol"
                                         : "it sent a request that is too long");
@@ -236,6 +254,7 @@ void zk_channel_open(struct zk_server *server, int fd, bool secure)
     channel->server = server;
     channel->address = address;
     channel->port = remote.port;
+    channel->opened_ms = clock_wall_ms();
     channel->deadline_ms = uv_now(server->loop) + ZK_LIMIT_HELLO_MS;
     list_init(&channel->queue);
     list_init(&channel->watcher.watches);

@@ -4,6 +4,8 @@
 
 #include "cluster/base/clock.h"
 #include "cluster/zk/limits.h"
+#include "cluster/zk/login.h"
+#include "cluster/zk/tls.h"
 
 /* The timer ticks this often in each timeout. A ping goes out at each tick that finds none out. */
 #define TICKS_IN_TIMEOUT 6
@@ -29,6 +31,12 @@ static void give_up(struct zk_client *client, const char *why)
     connection_close(&client->connection);
 }
 
+static void refuse(struct zk_client *client, const char *why)
+{
+    client->refused = true;
+    give_up(client, why);
+}
+
 void zk_client_close(struct zk_client *client)
 {
     give_up(client, "");
@@ -45,12 +53,16 @@ static void send_call(struct zk_client *client, struct zk_call *call, struct zk_
     zk_encode_request(connection_output(&client->connection), &request);
 }
 
+static int32_t next_xid(struct zk_client *client)
+{
+    return client->last_xid = client->last_xid % INT32_MAX + 1;
+}
+
 void zk_client_call(struct zk_client *client, struct zk_call *call,
                     const struct zk_message *request)
 {
     CHECK(client->connected);
-    client->last_xid = client->last_xid % INT32_MAX + 1;
-    send_call(client, call, *request, client->last_xid);
+    send_call(client, call, *request, next_xid(client));
 }
 
 static void on_tick(uv_timer_t *timer)
@@ -66,6 +78,40 @@ static void start_ticking(struct zk_client *client)
 {
     uint64_t tick_ms = client->timeout_ms / TICKS_IN_TIMEOUT + 1;
     uv_timer_start(&client->timer, on_tick, tick_ms, tick_ms);
+}
+
+static void become_connected(struct zk_client *client)
+{
+    zk_login_end(client->login);
+    client->login = NULL;
+    client->connected = true;
+    if (client->handlers->connected != NULL)
+        client->handlers->connected(client);
+}
+
+static void send_token(struct zk_client *client, struct slice token)
+{
+    send_call(client, &client->token, (struct zk_message){ZK_SASL, .data = token},
+              next_xid(client));
+}
+
+static void on_token(struct zk_call *call, const struct zk_message *reply)
+{
+    struct zk_client *client = CONTAINER_OF(call, struct zk_client, token);
+    if (client->ending)
+        return;
+    struct slice answer;
+    enum zk_login_step step = ZK_LOGIN_FAILED;
+    if (reply->code == ZK_OK)
+        step = zk_login_step(client->login, reply->data, &answer);
+    if (step == ZK_LOGIN_GOES_ON)
+        send_token(client, answer);
+    else if (step == ZK_LOGIN_DONE)
+        become_connected(client);
+    else if (reply->code != ZK_OK)
+        refuse(client, "the server refuses the SASL user or password");
+    else
+        refuse(client, "the server has no SASL DIGEST-MD5, or does not know the password");
 }
 
 static bool take_hello(struct zk_client *client, struct slice body)
@@ -85,10 +131,14 @@ static bool take_hello(struct zk_client *client, struct slice body)
     client->session = hello.session;
     client->timeout_ms = hello.timeout_ms;
     client->confirmed_ms = client->dialed_ms;
-    client->connected = true;
     start_ticking(client);
-    if (client->handlers->connected != NULL)
-        client->handlers->connected(client);
+    if (client->sasl.length == 0) {
+        become_connected(client);
+        return true;
+    }
+    client->login = zk_login_begin(client->sasl);
+    client->token.done = on_token;
+    send_token(client, slice_text(""));
     return true;
 }
 
@@ -128,6 +178,10 @@ static bool take_reply(struct zk_client *client, struct slice body)
     struct zk_message reply;
     if (call == NULL || !zk_decode_reply(body, call->type, &reply))
         return false;
+    if (reply.code == ZK_SASL_REQUIRED && client->sasl.length == 0) {
+        refuse(client, "the server requires SASL; pass --sasl");
+        return true;
+    }
     if ((int64_t)reply.zxid > (int64_t)client->last_zxid)
         client->last_zxid = reply.zxid;
     if (reply.code != ZK_SESSION_EXPIRED && call->sent_ms > client->confirmed_ms)
@@ -146,9 +200,10 @@ static size_t on_received(struct connection *connection, struct slice bytes)
         enum zk_framing framing = zk_take_frame(&rest, ZK_LIMIT_REPLY_BYTES, &body);
         if (framing == ZK_FRAME_PARTIAL)
             break;
+        bool greeted = client->connected || client->login != NULL;
         if (framing == ZK_FRAME_TOO_LONG)
             give_up(client, "the server sent a reply that is too long, or is no ZooKeeper");
-        else if (!(client->connected ? take_reply(client, body) : take_hello(client, body)))
+        else if (!(greeted ? take_reply(client, body) : take_hello(client, body)))
             give_up(client, "the server sent a malformed reply");
     }
     return bytes.length - rest.length;
@@ -164,11 +219,27 @@ static void on_timer_closed(uv_handle_t *handle)
     client->handlers->closed(client, client->why[0] == '\0' ? NULL : client->why);
 }
 
+/* An alert puts TLS back into its handshake, and an orderly close does not. */
+static void explain_end(struct zk_client *client, const char *why)
+{
+    const SSL *tls = client->connection.tls;
+    client->refused = client->connection.tls_failed && SSL_in_init(tls);
+    long verdict = client->refused ? SSL_get_verify_result(tls) : X509_V_OK;
+    if (verdict != X509_V_OK)
+        snprintf(client->why, sizeof client->why, "its certificate is refused: %s",
+                 X509_verify_cert_error_string(verdict));
+    else
+        snprintf(client->why, sizeof client->why, "%s%s", client->refused ? "TLS failed: " : "",
+                 why);
+}
+
 static void on_closed(struct connection *connection, const char *why)
 {
     struct zk_client *client = CONTAINER_OF(connection, struct zk_client, connection);
     if (!client->ending)
-        snprintf(client->why, sizeof client->why, "%s", why);
+        explain_end(client, why);
+    zk_login_end(client->login);
+    client->login = NULL;
     client->ending = true;
     client->connected = false;
     uv_close((uv_handle_t *)&client->timer, on_timer_closed);
@@ -183,6 +254,7 @@ void zk_client_connect(struct zk_client *client, uv_loop_t *loop,
     client->handlers = handlers;
     client->timeout_ms = timeout_ms;
     client->expired = false;
+    client->refused = false;
     client->ending = false;
     client->dialed_ms = clock_boot_ms();
     client->heard_ms = client->dialed_ms;
@@ -195,6 +267,7 @@ void zk_client_connect(struct zk_client *client, uv_loop_t *loop,
                              .timeout_ms = timeout_ms,
                              .session = client->session,
                              .password = slice_of(client->password, sizeof client->password)};
-    connection_dial(&client->connection, loop, address, NULL, &connection_handlers);
+    SSL *tls = client->tls != NULL ? zk_tls_client(client->tls, client->host) : NULL;
+    connection_dial(&client->connection, loop, address, tls, &connection_handlers);
     zk_encode_hello(connection_output(&client->connection), &hello, true);
 }

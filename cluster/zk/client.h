@@ -14,7 +14,7 @@ struct zk_client;
 
 /* Messages are good during the call only. */
 struct zk_client_handlers {
-    /* The session is open. May be NULL. */
+    /* The session is open, and any SASL is done. May be NULL. */
     void (*connected)(struct zk_client *client);
     /* `mode` is a zk_event_type. Apache ZooKeeper before 3.9 gives a `zxid` of -1. May be NULL. */
     void (*event)(struct zk_client *client, const struct zk_message *event);
@@ -35,6 +35,10 @@ struct zk_call {
 };
 
 struct zk_client {
+    /* For the owner to set before it connects, if it wants TLS or SASL. All are borrowed. */
+    SSL_CTX *tls;
+    const char *host;  /* whom the server's certificate must name */
+    struct slice sasl; /* "USER:PASSWORD"; see zk_login_prepare */
     /* For the owner to read. These outlive a connection. */
     uint64_t session;    /* 0 until one is open, and once the server has said that it expired */
     uint32_t timeout_ms; /* as agreed */
@@ -43,6 +47,7 @@ struct zk_client {
     uint64_t confirmed_ms;
     bool connected;
     bool expired; /* this is why it closed; the next connection opens a new session */
+    bool refused; /* it closed because one side would not accept who the other is */
     struct connection connection;
     /* The module's own. */
     const struct zk_client_handlers *handlers;
@@ -50,6 +55,8 @@ struct zk_client {
     uv_timer_t timer;
     struct list calls;
     struct zk_call ping;
+    struct zk_login *login; /* from the hello until SASL is done */
+    struct zk_call token;
     int32_t last_xid;
     uint64_t clock_ms;
     uint64_t clock_turn;

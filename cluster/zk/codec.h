@@ -24,6 +24,7 @@ struct zk_hello {
     uint64_t session; /* 0 asks for a new one */
     struct slice password;
     bool read_only;
+    bool ends_early; /* without the byte for `read_only`, as before ZooKeeper 3.4 */
 };
 
 enum zk_watch_list {

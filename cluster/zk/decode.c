@@ -178,8 +178,8 @@ bool zk_decode_hello(struct slice body, struct zk_hello *hello, bool from_client
     hello->timeout_ms = timeout_ms < 0 ? 0 : (uint32_t)timeout_ms;
     hello->session = reader_u64(&reader);
     hello->password = take_string(&reader);
-    /* Peers older than 3.4 end here. */
-    hello->read_only = reader.rest.length > 0 && reader_u8(&reader) != 0;
+    hello->ends_early = reader.rest.length == 0;
+    hello->read_only = !hello->ends_early && reader_u8(&reader) != 0;
     return !reader.failed;
 }
 

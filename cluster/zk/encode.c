@@ -134,7 +134,8 @@ void zk_encode_hello(struct buffer *bytes, const struct zk_hello *hello, bool fr
     buffer_put_u32(bytes, hello->timeout_ms);
     buffer_put_u64(bytes, hello->session);
     zk_put_string(bytes, hello->password);
-    buffer_put_u8(bytes, hello->read_only);
+    if (!hello->ends_early)
+        buffer_put_u8(bytes, hello->read_only);
     end_frame(bytes, body);
 }
 

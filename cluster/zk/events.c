@@ -183,7 +183,7 @@ static enum zk_event_type missed_event(const struct zk_channel *channel, enum zk
     return list == ZK_LIST_DATA ? ZK_DATA_CHANGED : ZK_CHILDREN_CHANGED;
 }
 
-void zk_events_catch_up(struct zk_channel *channel, const struct zk_message *request)
+bool zk_events_catch_up(struct zk_channel *channel, const struct zk_message *request)
 {
     static const enum zk_watch_kind kinds[ZK_LIST_COUNT] = {
         [ZK_LIST_DATA] = ZK_WATCH_DATA,           [ZK_LIST_EXISTS] = ZK_WATCH_DATA,
@@ -191,9 +191,16 @@ void zk_events_catch_up(struct zk_channel *channel, const struct zk_message *req
         [ZK_LIST_RECURSIVE] = ZK_WATCH_RECURSIVE,
     };
     uint64_t since = request->number > 0 ? (uint64_t)request->number : 0;
+    size_t passed = 0;
     for (enum zk_watch_list list = 0; list < ZK_LIST_COUNT; list++) {
         struct slice paths = request->watches[list].items;
         for (struct slice path; zk_next_string(&paths, &path);) {
+            if (passed++ < channel->watches_restored)
+                continue;
+            if (zk_server_is_spent(channel->server))
+                return false;
+            zk_server_spend(channel->server, 1 + path.length / ZK_BYTES_AS_NODE);
+            channel->watches_restored++;
             enum zk_event_type type = missed_event(channel, list, path, since);
             if (type != 0)
                 send_event(channel, UINT64_MAX, type, path);
@@ -201,4 +208,6 @@ void zk_events_catch_up(struct zk_channel *channel, const struct zk_message *req
                 zk_watch_add(&channel->server->watches, &channel->watcher, path, kinds[list]);
         }
     }
+    channel->watches_restored = 0;
+    return true;
 }

@@ -10,8 +10,9 @@
 /* Sessions made without a quorum exist on their connection only. No zxid is this large. */
 #define LOCAL_SESSION_MARK (0x7fffULL << 48)
 
-static void answer(struct zk_channel *channel, const struct zk_hello *hello)
+static void answer(struct zk_channel *channel, struct zk_hello *hello)
 {
+    hello->ends_early = channel->short_hello;
     zk_encode_hello(connection_output(&channel->connection), hello, false);
     channel->sent++;
     channel->server->sent++;
@@ -147,6 +148,7 @@ void zk_handshake(struct zk_channel *channel, struct slice body)
         zk_channel_close(channel, "its handshake is malformed");
         return;
     }
+    channel->short_hello = hello.ends_early;
     channel->timeout_ms = hello.timeout_ms;
     if (channel->timeout_ms < server->least_timeout_ms)
         channel->timeout_ms = server->least_timeout_ms;

@@ -6,6 +6,7 @@
 /* Frames. A request has room for the largest value, path and ACL together. */
 #define ZK_LIMIT_HELLO_BYTES 1024
 #define ZK_LIMIT_REQUEST_BYTES (LIMIT_DATA_BYTES + LIMIT_PATH_BYTES + LIMIT_ACL_BYTES)
+#define ZK_LIMIT_SET_WATCHES_BYTES (16 * 1024 * 1024) /* go-zookeeper sends them all at once */
 #define ZK_LIMIT_REPLY_BYTES (64 * 1024 * 1024)
 
 /* A connection's next request waits while it has this much in unsent replies, or in unanswered
@@ -32,6 +33,7 @@
 
 #define ZK_LIMIT_HELLO_MS 10000   /* from connecting until the session is open */
 #define ZK_LIMIT_ELECTION_MS 1000 /* without a quorum, until clients are sent away */
+#define ZK_LIMIT_PASSWORD_BYTES 1000
 #define ZK_LIMIT_JAAS_BYTES (1024 * 1024)
 
 /* ZooKeeper's defaults. */

@@ -3,14 +3,19 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "cluster/base/text.h"
 #include "engine/base/check.h"
+#include "engine/base/reader.h"
 
 #define PROVIDERS "org.apache.zookeeper.server.auth."
 
 enum form {
     TEXT,
+    PATH,
+    LIST,
+    SUPERUSER,
     DURATION, /* -1 is the default */
     LIMIT,    /* 0 is no limit */
     SWITCH,
@@ -25,6 +30,7 @@ struct setting {
     enum form form;
     size_t offset;
     const char *allowed;
+    const char *advice; /* for a value that is not allowed */
 };
 
 #define FIELD(name) .offset = offsetof(struct zk_options, name)
@@ -36,17 +42,20 @@ static const struct setting settings[] = {
     {"maxClientCnxns", LIMIT, FIELD(connections_per_address)},
     {"maxCnxns", LIMIT, FIELD(connections)},
     {"reconfigEnabled", SWITCH, FIELD(reconfig_enabled)},
-    {"4lw.commands.whitelist", TEXT, FIELD(words)},
+    {"4lw.commands.whitelist", LIST, FIELD(words)},
     {"DigestAuthenticationProvider.superDigest", TEXT, FIELD(super_digest)},
     {"X509AuthenticationProvider.superUser", TEXT, FIELD(x509_superuser)},
-    {"superUser", TEXT, FIELD(sasl_superuser)},
-    {"java.security.auth.login.config", TEXT, FIELD(jaas_file)},
+    {"superUser", SUPERUSER, FIELD(sasl_superusers)},
+    {"superUser.*", SUPERUSER, FIELD(sasl_superusers)},
+    {"java.security.auth.login.config", PATH, FIELD(jaas_file)},
     {"sessionRequireClientSASLAuth", SWITCH, FIELD(sasl_required)},
     {"enforce.auth.enabled", SWITCH, FIELD(sasl_required)},
-    {"ssl.keyStore.location", TEXT, FIELD(key_file)},
+    {"ssl.keyStore.location", PATH, FIELD(key_file)},
     {"ssl.keyStore.password", TEXT, FIELD(key_password)},
-    {"ssl.trustStore.location", TEXT, FIELD(trust_file)},
+    {"ssl.keyStore.passwordPath", PATH, FIELD(key_password_file)},
+    {"ssl.trustStore.location", PATH, FIELD(trust_file)},
     {"ssl.trustStore.password", TEXT, FIELD(trust_password)},
+    {"ssl.trustStore.passwordPath", PATH, FIELD(trust_password_file)},
     {"ssl.clientAuth", CERTIFICATES, .allowed = "need, want, none"},
     {"ssl.enabledProtocols", PROTOCOLS, .allowed = "TLSv1.2, TLSv1.3"},
     {"ssl.protocol", DEMAND, .allowed = "TLS, TLSv1.2, TLSv1.3"},
@@ -60,7 +69,18 @@ static const struct setting settings[] = {
     {"ssl.context.supplier.class", DEMAND, .allowed = ""},
     {"client.portUnification", DEMAND, .allowed = "false"},
     {"enforce.auth.schemes", DEMAND, .allowed = "sasl"},
-    {"requireClientAuthScheme", DEMAND, .allowed = ""},
+    {"client.certReload", DEMAND, .allowed = "false",
+     .advice = "remove it, and send SIGHUP after each renewal"},
+    {"SASLAuthenticationProvider.superPassword", DEMAND, .allowed = "",
+     .advice = "put user_super in the JAAS file"},
+    {"sasl.serverconfig", DEMAND, .allowed = "Server"},
+    {"allowSaslFailedClients", DEMAND, .allowed = "false"},
+    {"letAnySaslUserDoX", DEMAND, .allowed = ""},
+    {"skipACL", DEMAND, .allowed = "no, false"},
+    {"ensembleAuthName", DEMAND, .allowed = ""},
+    {"fips-mode", DEMAND, .allowed = "false"},
+    {"security.auth_to_local", DEMAND, .allowed = "DEFAULT"},
+    {"requireKerberosConfig", DEMAND, .allowed = "false"},
     {"kerberos.*", DEMAND, .allowed = "false"},
     {"audit.enable", DEMAND, .allowed = "false"},
     {"DigestAuthenticationProvider.enabled", DEMAND, .allowed = "true"},
@@ -96,15 +116,33 @@ static bool set_switch(bool *field, const char *value, struct failure *failure)
     return valid;
 }
 
-static bool check_demand(const char *allowed, const char *value, struct failure *failure)
+static bool check_demand(const struct setting *setting, const char *value, struct failure *failure)
 {
+    const char *allowed = setting->allowed;
     for (struct slice rest = slice_text(value); rest.length > 0;) {
         if (text_lists(allowed, slice_trim(slice_cut(&rest, ','))))
             continue;
+        if (setting->advice != NULL) /* the value may be a password */
+            return failure_set(failure, "this is not provided; %s", setting->advice);
         return failure_set(failure, "'%s' asks for security that is not provided; %s%s", value,
                            *allowed == '\0' ? "remove it" : "it may be: ", allowed);
     }
     return true;
+}
+
+/* A file may be read again after the daemon has left its first directory. Links are not resolved,
+ * since a renewal may swap them. */
+static void set_text(char **field, enum form form, const char *value)
+{
+    struct buffer text = {0};
+    char *directory = form == PATH && value[0] != '/' ? getcwd(NULL, 0) : NULL;
+    if (directory != NULL)
+        buffer_printf(&text, "%s/", directory);
+    buffer_printf(&text, "%s", value);
+    free(*field);
+    *field = *value != '\0' ? strdup(text.data) : NULL;
+    free(directory);
+    buffer_free(&text);
 }
 
 static bool apply(struct zk_options *options, const struct setting *setting, const char *value,
@@ -113,8 +151,13 @@ static bool apply(struct zk_options *options, const struct setting *setting, con
     void *field = field_of(options, setting);
     switch (setting->form) {
     case TEXT:
-        free(*(char **)field);
-        *(char **)field = *value != '\0' ? strdup(value) : NULL;
+    case PATH:
+    case LIST:
+        set_text(field, setting->form, value);
+        return true;
+    case SUPERUSER:
+        if (*value != '\0')
+            buffer_put_counted(field, slice_text(value));
         return true;
     case DURATION:
     case LIMIT:
@@ -127,28 +170,53 @@ static bool apply(struct zk_options *options, const struct setting *setting, con
                                                                         : ZK_CERTIFICATES_NEEDED;
         break;
     case PROTOCOLS:
-        options->only_tls_1_3 = *value != '\0' && !text_lists(value, slice_text("TLSv1.2"));
+        options->without_tls_1_2 = *value != '\0' && !text_lists(value, slice_text("TLSv1.2"));
+        options->without_tls_1_3 = *value != '\0' && !text_lists(value, slice_text("TLSv1.3"));
         break;
     case DEMAND:
         break;
     }
-    return check_demand(setting->allowed, value, failure);
+    return check_demand(setting, value, failure);
+}
+
+static const struct setting *find(const char *key)
+{
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (fnmatch(settings[i].pattern, key, FNM_CASEFOLD) == 0)
+            return &settings[i];
+    return NULL;
 }
 
 enum zk_setting zk_options_set(struct zk_options *options, const char *key, const char *value,
                                struct failure *failure)
 {
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (fnmatch(settings[i].pattern, key, FNM_CASEFOLD) == 0)
-            return apply(options, &settings[i], value, failure) ? ZK_SETTING_TAKEN
-                                                                : ZK_SETTING_REFUSED;
-    return ZK_SETTING_UNKNOWN;
+    const struct setting *setting = find(key);
+    if (setting == NULL)
+        return ZK_SETTING_UNKNOWN;
+    return apply(options, setting, value, failure) ? ZK_SETTING_TAKEN : ZK_SETTING_REFUSED;
+}
+
+bool zk_options_is_free_text(const char *key)
+{
+    const struct setting *setting = find(key);
+    return setting != NULL &&
+           (setting->form == TEXT || setting->form == PATH || setting->form == SUPERUSER);
+}
+
+bool zk_options_is_sasl_superuser(const struct zk_options *options, const char *user)
+{
+    struct reader names = reader_of(buffer_slice(&options->sasl_superusers));
+    while (names.rest.length > 0)
+        if (slice_is(reader_counted(&names), user))
+            return true;
+    return false;
 }
 
 void zk_options_free(struct zk_options *options)
 {
     for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (settings[i].form == TEXT)
+        if (settings[i].form == TEXT || settings[i].form == PATH || settings[i].form == LIST)
             free(*(char **)field_of(options, &settings[i]));
+    buffer_free(&options->sasl_superusers);
     *options = (struct zk_options){0};
 }

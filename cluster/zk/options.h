@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/net/endpoint.h"
+#include "engine/base/buffer.h"
 
 enum zk_client_certificates {
     ZK_CERTIFICATES_NEEDED,
@@ -24,17 +25,20 @@ struct zk_options {
     uint32_t connections;             /* likewise */
     bool reconfig_enabled;
     bool sasl_required;
-    bool only_tls_1_3;
+    bool without_tls_1_2;
+    bool without_tls_1_3;
     enum zk_client_certificates client_certificates;
     char *words;
     char *super_digest;
-    char *sasl_superuser;
+    struct buffer sasl_superusers; /* counted names */
     char *x509_superuser;
     char *jaas_file;
     char *key_file;
     char *key_password;
+    char *key_password_file;
     char *trust_file;
     char *trust_password;
+    char *trust_password_file;
 };
 
 enum zk_setting {
@@ -46,5 +50,10 @@ enum zk_setting {
 /* Offers one zoo.cfg line, trimmed. The key's case does not count. */
 enum zk_setting zk_options_set(struct zk_options *options, const char *key, const char *value,
                                struct failure *failure);
+
+/* Is the key's value a name, a password or a path, in which any character may stand? */
+bool zk_options_is_free_text(const char *key);
+
+bool zk_options_is_sasl_superuser(const struct zk_options *options, const char *user);
 
 void zk_options_free(struct zk_options *options);

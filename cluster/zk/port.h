@@ -17,6 +17,7 @@
 struct zk_latency {
     uint64_t count;
     uint64_t total_ms;
+    uint64_t last_ms;
     uint64_t least_ms;
     uint64_t most_ms;
 };
@@ -29,8 +30,9 @@ struct zk_server {
     struct acceptor *plain;
     struct acceptor *secure;
     SSL_CTX *tls;
-    struct zk_sasl *sasl; /* NULL if there are no SASL users */
-    size_t references;    /* its open handles and its channels */
+    struct zk_reload *reload; /* NULL unless `tls` is being made again */
+    struct zk_sasl *sasl;     /* NULL if there are no SASL users */
+    size_t references;        /* its open handles and its channels */
 
     /* The options, with their defaults filled in. */
     uint32_t tick_ms;
@@ -57,6 +59,8 @@ struct zk_server {
     uint64_t complained_ms;
 
     /* For the four-letter words. */
+    uint64_t started_ms;
+    uint64_t failed_logins;
     uint64_t received;
     uint64_t sent;
     uint64_t outstanding;
@@ -92,6 +96,7 @@ struct zk_channel {
     bool closed; /* only its queue keeps it */
 
     enum zk_phase phase;
+    bool short_hello; /* the answer must be as short */
     uint64_t session;
     uint32_t timeout_ms;
     uint64_t deadline_ms;
@@ -101,6 +106,7 @@ struct zk_channel {
     struct zk_sasl_exchange *sasl;
     struct zk_watcher watcher;
     struct zk_listing *listing; /* for the request that is first in the input, or NULL */
+    size_t watches_restored;    /* of that request, if it is a setWatches */
 
     struct list queue; /* of zk_pending.link */
     bool exclusive;    /* no request may start until the queue is empty */
@@ -109,9 +115,18 @@ struct zk_channel {
     size_t unread_bytes;
     size_t held_bytes;
 
+    /* For the four-letter words. */
+    int64_t opened_ms; /* since 1970 */
     uint64_t received;
     uint64_t sent;
     uint64_t outstanding;
+    struct zk_latency latency;
+    struct {
+        enum zk_opcode type;
+        int32_t xid;
+        uint64_t zxid;
+        uint64_t at_ms;
+    } last_reply;
 };
 
 /* A request that the service is working on, and the reads that came after it. */
@@ -234,5 +249,6 @@ struct zk_list zk_auth_list(const struct zk_channel *channel, struct buffer *sto
 
 void zk_events_of_change(struct zk_server *server, const struct change *change);
 
-/* ZK_SET_WATCHES and ZK_SET_WATCHES2: sets each watch again, or sends the event that it missed. */
-void zk_events_catch_up(struct zk_channel *channel, const struct zk_message *request);
+/* ZK_SET_WATCHES and ZK_SET_WATCHES2: sets each watch again, or sends the event that it missed. It
+ * does a turn's share, and returns false if the request has to be offered again. */
+bool zk_events_catch_up(struct zk_channel *channel, const struct zk_message *request);

@@ -252,11 +252,7 @@ static enum zk_code fill_reply(struct zk_channel *channel, const struct zk_messa
     case ZK_WHO_AM_I:
         reply->list = zk_auth_list(channel, &channel->server->items);
         return ZK_OK;
-    case ZK_SET_WATCHES:
-    case ZK_SET_WATCHES2:
-        zk_events_catch_up(channel, request);
-        return ZK_OK;
-    default: /* a ping, or a multi with no operations */
+    default: /* a ping, a multi with no operations, or a setWatches that has been carried out */
         return ZK_OK;
     }
 }

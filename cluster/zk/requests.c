@@ -12,6 +12,7 @@
 enum manner {
     READ,
     LISTING, /* a read that may take long */
+    WATCHES, /* a setWatches, which may take several turns */
     WRITE,
     ALONE,
 };
@@ -37,6 +38,9 @@ static enum manner manner_of(const struct zk_message *request)
     case ZK_GET_EPHEMERALS:
     case ZK_MULTI_READ:
         return LISTING;
+    case ZK_SET_WATCHES:
+    case ZK_SET_WATCHES2:
+        return WATCHES;
     case ZK_SYNC:
     case ZK_RECONFIG:
     case ZK_AUTH:
@@ -98,6 +102,7 @@ static void note_latency(struct zk_latency *latency, uint64_t ms)
         latency->most_ms = ms;
     latency->count++;
     latency->total_ms += ms;
+    latency->last_ms = ms;
 }
 
 void zk_pending_finish(struct zk_pending *pending)
@@ -111,7 +116,9 @@ void zk_pending_finish(struct zk_pending *pending)
         zk_decode_request(body, &request);
         zk_read(channel, &request);
     }
-    note_latency(&server->latency, uv_now(server->loop) - pending->started_ms);
+    uint64_t took_ms = uv_now(server->loop) - pending->started_ms;
+    note_latency(&server->latency, took_ms);
+    note_latency(&channel->latency, took_ms);
     channel->outstanding--;
     server->outstanding--;
     list_remove(&pending->link);
@@ -197,6 +204,17 @@ static enum zk_code admit(const struct zk_channel *channel, struct slice body,
     return code;
 }
 
+/* Does a turn's share of a request that may take long. False until it can be answered. */
+static bool prepare(struct zk_channel *channel, const struct zk_message *request,
+                    enum manner manner)
+{
+    if (manner == WATCHES)
+        return zk_events_catch_up(channel, request);
+    return manner != LISTING ||
+           (!zk_server_is_spent(channel->server) &&
+            (!list_is_empty(&channel->queue) || zk_read_prepare(channel, request)));
+}
+
 bool zk_request_start(struct zk_channel *channel, struct slice body)
 {
     if (!has_room(channel))
@@ -204,15 +222,13 @@ bool zk_request_start(struct zk_channel *channel, struct slice body)
     struct zk_message request;
     enum zk_code code = admit(channel, body, &request);
     enum manner manner = code == ZK_OK ? manner_of(&request) : ALONE;
-    if (manner == ALONE && !list_is_empty(&channel->queue))
+    if ((manner == ALONE || manner == WATCHES) && !list_is_empty(&channel->queue))
         return false;
-    if (manner == LISTING &&
-        (zk_server_is_spent(channel->server) ||
-         (list_is_empty(&channel->queue) && !zk_read_prepare(channel, &request)))) {
+    if (!prepare(channel, &request, manner)) {
         zk_channel_wait(channel);
         return false;
     }
-    if (manner == READ || manner == LISTING)
+    if (manner == READ || manner == LISTING || manner == WATCHES)
         return start_read(channel, &request, body);
     if (code != ZK_OK)
         refuse_and_close(channel, &request, code);

@@ -5,15 +5,12 @@
 #include <stdlib.h>
 
 #include "cluster/base/text.h"
+#include "cluster/zk/cyrus.h"
 #include "cluster/zk/jaas.h"
 #include "cluster/zk/limits.h"
 #include "engine/base/check.h"
 
-#define MECHANISM "DIGEST-MD5"
 #define PLUGIN "quorumfs"
-/* ZooKeeper's clients have these two built in. */
-#define SERVICE "zookeeper"
-#define SERVER_NAME "zk-sasl-md5"
 
 struct zk_sasl {
     struct buffer users;
@@ -58,7 +55,7 @@ static int get_option(void *context, const char *from, const char *option, const
     if (strcmp(option, "auxprop_plugin") == 0)
         *value = PLUGIN;
     else if (strcmp(option, "mech_list") == 0)
-        *value = MECHANISM;
+        *value = CYRUS_MECHANISM;
     else
         return SASL_FAIL;
     if (length != NULL)
@@ -66,30 +63,17 @@ static int get_option(void *context, const char *from, const char *option, const
     return SASL_OK;
 }
 
-/* Without this, the library writes every step to syslog. */
-static int keep_quiet(void *context, int level, const char *message)
-{
-    (void)context, (void)level, (void)message;
-    return SASL_OK;
-}
-
-#define CALLBACK(function) ((int (*)(void))(void (*)(void))(function))
-
 static bool start_library(struct zk_sasl *sasl, struct failure *failure)
 {
-    static const sasl_callback_t callbacks[] = {{SASL_CB_GETOPT, CALLBACK(get_option), NULL},
-                                                {SASL_CB_LOG, CALLBACK(keep_quiet), NULL},
-                                                {SASL_CB_LIST_END, NULL, NULL}};
+    static const sasl_callback_t callbacks[] = {
+        {SASL_CB_GETOPT, CYRUS_CALLBACK(get_option), NULL},
+        {SASL_CB_LOG, CYRUS_CALLBACK(cyrus_keep_quiet), NULL},
+        {SASL_CB_LIST_END, NULL, NULL}};
     plugin.glob_context = sasl;
     int status = sasl_server_init(callbacks, PLUGIN);
     if (status == SASL_OK)
         status = sasl_auxprop_add_plugin(PLUGIN, offer_plugin);
-    if (status != SASL_OK)
-        return failure_set(failure, "cannot start SASL: %s", sasl_errstring(status, NULL, NULL));
-    for (const char **name = sasl_global_listmech(); name != NULL && *name != NULL; name++)
-        if (strcmp(*name, MECHANISM) == 0)
-            return true;
-    return failure_set(failure, "SASL has no " MECHANISM "; install libsasl2-modules");
+    return cyrus_check_start(status, failure);
 }
 
 static bool read_users(const char *path, struct buffer *users, struct failure *failure)
@@ -130,14 +114,12 @@ void zk_sasl_stop(struct zk_sasl *sasl)
 
 static int begin(struct zk_sasl_exchange *exchange, const char **answer, unsigned *length)
 {
-    /* No security layer: ZooKeeper only authenticates. */
-    static const sasl_security_properties_t properties = {0};
-    int status = sasl_server_new(SERVICE, SERVER_NAME, NULL, NULL, NULL, NULL, SASL_SUCCESS_DATA,
-                                 &exchange->connection);
+    int status = sasl_server_new(CYRUS_SERVICE, CYRUS_SERVER_NAME, NULL, NULL, NULL, NULL,
+                                 SASL_SUCCESS_DATA, &exchange->connection);
     if (status == SASL_OK)
-        status = sasl_setprop(exchange->connection, SASL_SEC_PROPS, &properties);
+        status = cyrus_only_authenticate(exchange->connection);
     if (status == SASL_OK)
-        status = sasl_server_start(exchange->connection, MECHANISM, NULL, 0, answer, length);
+        status = sasl_server_start(exchange->connection, CYRUS_MECHANISM, NULL, 0, answer, length);
     return status;
 }
 

@@ -189,7 +189,7 @@ static bool open_ports(struct zk_server *server, struct failure *failure)
 {
     const struct zk_options *options = server->options;
     if (options->secure.port != 0) {
-        server->tls = zk_tls_context(options, failure);
+        server->tls = zk_tls_server_context(options, failure);
         if (server->tls != NULL)
             server->secure =
                 acceptor_open(server->loop, &options->secure, on_secure_accepted, server, failure);
@@ -217,6 +217,7 @@ struct zk_server *zk_server_start(uv_loop_t *loop, struct service *service,
     server->loop = loop;
     server->service = service;
     server->options = options;
+    server->started_ms = uv_now(loop);
     server->serving = zk_server_has_quorum(server);
     server->listener = (struct listener){
         .changed = on_changed, .reloaded = on_reloaded, .state_changed = on_state_changed};

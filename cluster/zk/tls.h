@@ -1,5 +1,5 @@
-/* TLS for the secure client port, from ZooKeeper's key store and trust store, as PEM or PKCS #12.
- */
+/* TLS for the secure client port and for our own client, from key stores and trust stores that are
+ * PEM or PKCS #12. Making a context reads files, and may be done on any thread. */
 #pragma once
 
 #include <openssl/ssl.h>
@@ -7,9 +7,24 @@
 #include "cluster/zk/options.h"
 #include "engine/base/buffer.h"
 
-/* The caller frees it with SSL_CTX_free. */
-SSL_CTX *zk_tls_context(const struct zk_options *options, struct failure *failure);
+/* Paths, each of which may be NULL. */
+struct zk_tls_files {
+    const char *authorities; /* without it, the system's */
+    const char *certificate; /* with its key, unless `key` has that */
+    const char *key;
+    const char *password; /* holds the password of the others */
+};
 
-/* Appends the subject of the client's verified certificate, as RFC 2253 writes it. False if it
- * showed none. */
+/* The caller frees these with SSL_CTX_free. */
+SSL_CTX *zk_tls_server_context(const struct zk_options *options, struct failure *failure);
+SSL_CTX *zk_tls_client_context(const struct zk_tls_files *files, struct failure *failure);
+
+/* False if the context's own certificate has expired, or is not valid yet. */
+bool zk_tls_is_current(const SSL_CTX *context);
+
+/* For one connection, which fails unless the server's certificate names `host`, a name or address.
+ */
+SSL *zk_tls_client(SSL_CTX *context, const char *host);
+
+/* Fills an empty buffer with the x509 id of the client's certificate. False if it showed none. */
 bool zk_tls_subject(const SSL *tls, struct buffer *subject);

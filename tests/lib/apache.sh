@@ -1,9 +1,11 @@
 # shellcheck shell=bash
-# Debian's Apache ZooKeeper, to compare with or to connect to. A test file sources this itself.
+# Apache ZooKeeper, to compare with or to connect to. A test file sources this itself. It is
+# Debian's, unless ZOOKEEPER_JARS is the absolute path of a folder with another release's jars.
 # Server ID listens on 127.0.1.ID only, and ends with the test's namespaces. Its superuser is the
 # digest super:test, and it has TTL nodes and every four-letter word.
 
-APACHE_JARS=/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar
+APACHE_JARS=/usr/share/java/zookeeper.jar:/usr/share/java/netty-codec.jar
+[ -z "${ZOOKEEPER_JARS:-}" ] || APACHE_JARS="$ZOOKEEPER_JARS/*:/usr/share/java/slf4j-api.jar"
 SUPER_DIGEST=super:D/InIHSb7yEEbrWz8b9l71RjZJU=
 # These halve the CPU time of a short run. A benchmark sets its own before it starts any server.
 JAVA_OPTIONS=(-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xmx512m)
@@ -47,7 +49,8 @@ launch_apache() { # ID
     (
         cd /
         java "${JAVA_OPTIONS[@]}" -Dfile.encoding=UTF-8 -Dzookeeper.jmx.log4j.disable=true \
-            -Dorg.slf4j.simpleLogger.defaultLogLevel=warn -cp "$APACHE_JARS" \
+            -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
+            -cp "$APACHE_JARS:/usr/share/java/slf4j-simple.jar" \
             org.apache.zookeeper.server.quorum.QuorumPeerMain "$home/zoo.cfg" \
             </dev/null >>"$home/log" 2>&1 &
         echo $! >"$home/pid"
@@ -76,8 +79,9 @@ kill_apache() { # ID
     eventually has_ended "$(apache_pid_of "$1")"
 }
 
-# Debian's zkCli.sh. With no command, it reads commands from standard input.
+# What zkCli.sh runs. With no command, it reads commands from standard input.
 zkcli() { # HOSTS [COMMAND...]
-    CLIENT_JVMFLAGS="${JAVA_OPTIONS[*]} -Dfile.encoding=UTF-8 ${CLIENT_JVMFLAGS:-}" \
-        /usr/share/zookeeper/bin/zkCli.sh -server "$@"
+    java "${JAVA_OPTIONS[@]}" -Dfile.encoding=UTF-8 ${CLIENT_JVMFLAGS:+"$CLIENT_JVMFLAGS"} \
+        -cp "$APACHE_JARS:/usr/share/java/slf4j-nop.jar" org.apache.zookeeper.ZooKeeperMain \
+        -server "$@"
 }

@@ -3,6 +3,8 @@
 
 # shellcheck source=tests/lib/apache.sh
 source "$REPO/tests/lib/apache.sh"
+# shellcheck source=tests/lib/certificates.sh
+source "$REPO/tests/lib/certificates.sh"
 
 # Each of these copies a clean file, and spoils it in one way.
 clean() { cat; }
@@ -87,6 +89,35 @@ test_servers_may_be_in_a_dynamic_file() {
     assert_equal imok "$(four_letters 127.0.0.1:2181 ruok)"
 }
 
+test_what_zookeeper_starts_with_starts_a_member() {
+    quorumfs keygen key
+    make_certificate server
+    mkdir d
+    echo 0 >d/myid
+    printf '%s\n' "dataDir $SCRATCH/d" "keyFile:$SCRATCH/key" requireClientAuthScheme=sasl \
+        'server.0=127.0.0.1:2888:3888:PARTICIPANT|127.0.0.2:2888:3888;2181;2281' \
+        server.1=127.0.0.1:1:2 server.1=127.0.0.1:2889:3889:Observer peerType=participant \
+        tickTime=bad tickTime=1000 "ssl.keyStore.location=$SCRATCH/server.pem" ssl.clientAuth=none \
+        '4lw.commands.whitelist conf' >zoo.cfg
+    launch 1 quorumfs serve --config "$SCRATCH/zoo.cfg"
+    assert_equal '[256,"127.0.0.1:2889","127.0.0.1:2888"]' \
+        "$(quorumfs status d --wait 20 --json | jq -c '[.id, .members[].address]')"
+    assert_matches 'secureClientPort=2281.*tickTime=1000' "$(four_letters 127.0.0.1:2181 conf)"
+    assert_equal imok "$(four_letters ::1:2181 ruok)"
+    assert grep -q 'requireClientAuthScheme does nothing' "$(log_of 1)"
+    assert grep -q 'server.0 has several addresses' "$(log_of 1)"
+    assert grep -q 'server.1 on line 5 (it is set again later)' "$(log_of 1)"
+}
+
+test_a_password_may_hold_what_looks_like_a_comment() {
+    make_certificate server
+    openssl pkcs12 -export -in server.pem -out server.p12 -passout 'pass:a #b\c'
+    printf '%s\n' "ssl.keyStore.location=$SCRATCH/server.p12" 'ssl.keyStore.password=a #b\\c' \
+        'ssl.clientAuth=none # for now' secureClientPort=2281 >zoo.cfg
+    start_cluster 1 --serve --config "$SCRATCH/zoo.cfg"
+    assert_equal imok "$(openssl s_client -quiet -connect 127.0.0.1:2281 <<<ruok 2>/dev/null)"
+}
+
 test_a_jaas_file_without_users_gets_a_warning() {
     echo 'server { a required user_b=c; };' >jaas.conf
     printf '%s\n' "java.security.auth.login.config=$SCRATCH/jaas.conf" >zoo.cfg
@@ -102,14 +133,21 @@ assert_config_refused() { # REGEX LINE...
 test_a_bad_line_is_named_by_file_and_number() {
     local two=(server.1=127.0.0.1:2888:3888 server.2=127.0.0.2:2888:3888)
     assert_config_refused "zoo.cfg:3: clientPort: '21x81'" '' clientPort=21x81
-    assert_config_refused 'zoo.cfg:2: the line is not KEY=VALUE' clientPort
+    assert_config_refused "zoo.cfg:2: clientPort: '' is not" clientPort
     assert_config_refused "zoo.cfg:2: server.1: 'alpha'" server.1=alpha
-    assert_config_refused 'zoo.cfg:4: .*listed twice' "${two[@]}" server.1=127.0.0.3:2888:3888
+    assert_config_refused 'zoo.cfg:4: .*listed twice' "${two[@]}" server.01=127.0.0.3:2888:3888
     assert_config_refused 'zoo.cfg:2: .*neither true nor false' readonlymode.enabled=yes
     assert_config_refused "zoo.cfg:2: TickTime: '2s' is not" TickTime=2s
     assert_config_refused 'keyFile needs server' keyFile=key
     assert_config_refused 'zoo.cfg:2: .*without quotes' 'dataDir="/var/lib/q"'
-    assert_config_refused 'zoo.cfg:2: the line is over' "x=$(printf '%09000d' 0)"
+    assert_config_refused 'zoo.cfg:2: .u must be followed' 'dataLogDir=c:\users'
+    assert_config_refused "zoo.cfg:2: dataDir: .*'#' is part of the path" 'dataDir=d # ours'
+    assert_config_refused 'group.1: .*always a majority' "${two[@]}" group.1=1:2
+    assert_config_refused 'weight.2: .*always a majority' "${two[@]}" weight.2=0
+    assert_config_refused 'oraclePath: .*always a majority' "${two[@]}" oraclePath=/oracle
+    assert_config_refused 'peerType says .* an observer' "${two[0]}" peerType=observer
+    assert_config_refused 'peerType: .*neither' peerType=witness
+    assert_config_refused 'secureClientPort is 1 but server.1 says 3' secureClientPort=1 "${two[0]};2;3"
     assert_config_refused 'zoo.cfg:2: .*not with SASL' quorum.auth.enableSasl=true
     assert_config_refused 'clientPort is 1 but server.1 says 2' clientPort=1 "${two[0]};2"
     assert_config_refused 'd/myid: No such file.*--id' "${two[@]}"

@@ -33,7 +33,7 @@ run_zkcli() { # HOSTS
     said=$(zkcli "$1" <"$HERE/zkcli-commands" 2>errors)
     sed -zE 's/\nWATCHER::\n\n//g; s/WatchedEvent [^\n]*\n//g' <<<"$said" |
         sed -E 's/0x0*[1-9a-f][0-9a-f]*/ID/; s/(time =) .*/\1 TIME/; s/[0-9.]+:2181/HOST/'
-    grep -o 'WatchedEvent .*' <<<"$said"
+    grep -o 'WatchedEvent .*' <<<"$said" | sed -E 's/zxid: [0-9]+$/zxid: ID/'
     cat errors
 }
 

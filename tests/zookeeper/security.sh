@@ -3,18 +3,14 @@
 
 # shellcheck source=tests/zookeeper/common.bash
 source "$REPO/tests/zookeeper/common.bash"
-
-make_certificate() { # NAME [OPENSSL-OPTION...]
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj "/O=tests/CN=$1" \
-        -addext "subjectAltName=DNS:$1" -keyout "$1.key" -out "$1.crt" "${@:2}" 2>/dev/null
-    cat "$1.key" "$1.crt" >"$1.pem"
-}
+# shellcheck source=tests/lib/certificates.sh
+source "$REPO/tests/lib/certificates.sh"
 
 make_certificates() {
     make_certificate authority
     make_certificate stranger
-    make_certificate server -CA authority.crt -CAkey authority.key
-    make_certificate client -CA authority.crt -CAkey authority.key
+    issue_certificate server
+    issue_certificate client
     openssl pkcs12 -export -in server.pem -out server.p12 -passout pass:secret
     SETTINGS=(secureClientPort=2281 secureClientPortAddress=127.0.0.1
         "ssl.trustStore.location=$SCRATCH/authority.crt")
@@ -37,9 +33,24 @@ test_a_key_store_may_be_pkcs12_and_client_certificates_optional() {
     make_certificates
     SETTINGS+=("ssl.keyStore.location=$SCRATCH/server.p12" ssl.clientAuth=want)
     assert_refused 'ssl.keyStore.password' "${SETTINGS[@]}" ssl.keyStore.password=wrong
-    SETTINGS+=(ssl.keyStore.password=secret)
+    echo secret >password
+    SETTINGS+=(ssl.keyStore.password=wrong "ssl.keyStore.passwordPath=$SCRATCH/password")
     start_ports 1 --serve
     drive security certificates_are_optional
+}
+
+# The ids are what Java's X500Principal.getName gives for these subjects.
+test_a_subject_is_spelled_as_java_spells_it() {
+    make_certificates
+    SETTINGS+=("ssl.keyStore.location=$SCRATCH/server.pem")
+    start_ports 1 --serve
+    assert_id() { # ID SUBJECT
+        SUBJECT=$2 issue_certificate odd
+        drive security has_id odd.pem "$1"
+    }
+    assert_id '1.2.840.113549.1.9.1=#1603614062,2.5.4.5=#13023432,STREET=Main,DC=org,C=DE' \
+        /C=DE/DC=org/street=Main/serialNumber=42/emailAddress=a@b
+    assert_id 'CN=a+UID=bb,OU=\ x\=y\#z\;\ ,O=Müller\, \"A\"' '/O=Müller, "A"/OU= x=y#z; /CN=a+UID=bb'
 }
 
 test_sasl_can_be_required() {
@@ -48,7 +59,7 @@ test_sasl_can_be_required() {
         'user_app="a \"b\"; c" user_admin = d;' '};' \
         'Client { org.apache.zookeeper.server.auth.DigestLoginModule required' \
         'username=admin password=d; };' >>jaas.conf
-    SETTINGS=("java.security.auth.login.config=$SCRATCH/jaas.conf" superUser=admin
+    SETTINGS=("java.security.auth.login.config=$SCRATCH/jaas.conf" superUser.1=admin superUser.2=b
         sessionRequireClientSASLAuth=true)
     start_ports 1 --serve
     drive security sasl_is_required

@@ -54,7 +54,7 @@ test_four_letter_words_that_reveal_need_the_whitelist() {
     start_ports 1 --serve
     assert prints imok four_letters "$ZK_HOSTS" ruok
     assert prints rw four_letters "$ZK_HOSTS" isro
-    assert_matches $'\nMode: leader\nNode count: 4$' "$(four_letters "$ZK_HOSTS" srvr)"
+    assert_matches $'\nMode: standalone\nNode count: 4$' "$(four_letters "$ZK_HOSTS" srvr)"
     assert_matches $'\nzk_znode_count\t4\n' "$(four_letters "$ZK_HOSTS" mntr)"
     assert_matches 'Total watches:0' "$(four_letters "$ZK_HOSTS" wchs)"
     assert_matches '^clientPort=2181' "$(four_letters "$ZK_HOSTS" conf)"

@@ -1,21 +1,21 @@
 #include "tools/cli/config_file.h"
 
-#include <ini.h>
+#include <ctype.h>
+#include <jansson.h>
 #include <strings.h>
 
+#include "cluster/base/report.h"
 #include "cluster/base/text.h"
 #include "tools/cli/absolute_path.h"
+#include "tools/cli/properties.h"
 
 #define CONFIG_LIMIT (1024 * 1024)
-#define LINE_LIMIT 8192
 #define MYID_LIMIT 4096
 #define JAVA_PREFIX "zookeeper."
 
 struct parse {
     struct settings *settings;
-    struct slice rest;
-    unsigned line;
-    bool failed;
+    struct config_file *file;
     struct failure why;
     char dynamic_file[PATH_MAX];
 };
@@ -61,18 +61,36 @@ static bool set_host(struct endpoint *endpoint, const char *value, struct failur
     return true;
 }
 
-static bool add_server(struct members *members, const char *key, const char *value,
-                       struct failure *why)
+static bool add_server(struct parse *parse, const char *key, const char *value)
 {
     struct buffer line = {0};
     buffer_printf(&line, "%s=", strchr(key, '.') + 1);
-    for (; *value != '\0'; value++) {
-        if (*value != ' ' && *value != '\t')
-            buffer_put_u8(&line, (uint8_t)*value);
+    for (const char *at = value; *at != '\0'; at++) {
+        if (*at != ' ' && *at != '\t')
+            buffer_put_u8(&line, (uint8_t)*at);
     }
-    bool ok = members_parse(members, buffer_slice(&line), why);
+    struct member member = {0};
+    struct endpoint secure;
+    bool ok = member_parse(buffer_slice(&line), &member, &secure, &parse->why) &&
+              members_add(&parse->settings->members, &member, &parse->why);
     buffer_free(&line);
-    return ok;
+    if (!ok)
+        return false;
+    parse->file->server[parse->file->servers].id = member.id;
+    parse->file->server[parse->file->servers++].secure = secure;
+    if (strchr(value, '|') != NULL)
+        report(REPORT_WARNING, "%s has several addresses, and only %s is used", key,
+               member.address);
+    if (is_key(key, "server.0"))
+        report(REPORT_INFO, "server.0 is member %u here", member.id);
+    return true;
+}
+
+static bool set_peer_type(enum peer_type *type, const char *value, struct failure *why)
+{
+    *type = is_key(value, "observer") ? PEER_TYPE_OBSERVER : PEER_TYPE_PARTICIPANT;
+    return text_lists("observer, participant", slice_text(value)) ||
+           failure_set(why, "'%s' is neither observer nor participant", value);
 }
 
 static bool refuse_quorum_sasl(const char *value, struct failure *why)
@@ -83,14 +101,35 @@ static bool refuse_quorum_sasl(const char *value, struct failure *why)
                                         "remove the quorum.auth keys"));
 }
 
+static void note_ignored(struct settings *settings, const char *key)
+{
+    buffer_printf(&settings->ignored_keys, "%s%s", settings->ignored_keys.length > 0 ? ", " : "",
+                  key);
+}
+
 static bool offer_to_port(struct settings *settings, const char *key, const char *value,
                           struct failure *why)
 {
+    /* Many guides have this key, but no ZooKeeper reads it, so its clients may have no SASL. */
+    if (is_key(key, "requireClientAuthScheme"))
+        report(REPORT_WARNING,
+               "%s does nothing, here or in ZooKeeper; sessionRequireClientSASLAuth=true shuts out "
+               "clients without SASL",
+               key);
     enum zk_setting outcome = zk_options_set(&settings->zk, key, value, why);
     if (outcome == ZK_SETTING_UNKNOWN)
-        buffer_printf(&settings->ignored_keys, "%s%s",
-                      settings->ignored_keys.length > 0 ? ", " : "", key);
+        note_ignored(settings, key);
     return outcome != ZK_SETTING_REFUSED;
+}
+
+/* Where a key's path goes, or NULL if it is another key. */
+static char *path_of(struct parse *parse, const char *key)
+{
+    if (is_key(key, "dataDir"))
+        return parse->settings->data_directory;
+    if (is_key(key, "keyFile"))
+        return parse->settings->key_file;
+    return is_key(key, "dynamicConfigFile") ? parse->dynamic_file : NULL;
 }
 
 static bool set(struct parse *parse, const char *key, const char *value)
@@ -98,16 +137,16 @@ static bool set(struct parse *parse, const char *key, const char *value)
     struct settings *settings = parse->settings;
     struct zk_options *zk = &settings->zk;
     struct failure *why = &parse->why;
-    if (has_prefix(key, JAVA_PREFIX))
-        key += strlen(JAVA_PREFIX);
+    if (path_of(parse, key) != NULL)
+        return set_path(path_of(parse, key), value, why);
     if (has_prefix(key, "server."))
-        return add_server(&settings->members, key, value, why);
-    if (is_key(key, "dataDir"))
-        return set_path(settings->data_directory, value, why);
-    if (is_key(key, "keyFile"))
-        return set_path(settings->key_file, value, why);
-    if (is_key(key, "dynamicConfigFile"))
-        return set_path(parse->dynamic_file, value, why);
+        return add_server(parse, key, value);
+    if (has_prefix(key, "group") || has_prefix(key, "weight") || is_key(key, "oraclePath"))
+        return failure_set(why, "a quorum here is always a majority of the voters; remove the "
+                                "group, weight and oraclePath keys, and mark as :observer those "
+                                "servers that must not vote");
+    if (is_key(key, "peerType"))
+        return set_peer_type(&parse->file->peer_type, value, why);
     if (is_key(key, "clientPort"))
         return set_port(&zk->plain, value, why);
     if (is_key(key, "clientPortAddress"))
@@ -128,78 +167,97 @@ static bool set(struct parse *parse, const char *key, const char *value)
     return offer_to_port(settings, key, value, why);
 }
 
-/* Java writes a backslash before these when it saves a file of properties. */
-static void put_unescaped(struct buffer *plain, const char *value)
+static const char *key_of(const struct properties *properties)
 {
-    for (; *value != '\0'; value++) {
-        if (value[0] == '\\' && value[1] != '\0' && strchr("\\:=#! ", value[1]) != NULL)
-            value++;
-        buffer_put_u8(plain, (uint8_t)*value);
+    const char *key = properties->key.data;
+    return has_prefix(key, JAVA_PREFIX) ? key + strlen(JAVA_PREFIX) : key;
+}
+
+/* Java has no comments after a value. Here one is dropped where ZooKeeper could make no sense of
+ * it, and refused where a wrong guess would found a new tree. */
+static bool take_property(struct parse *parse, struct properties *properties)
+{
+    const char *key = key_of(properties);
+    char *value = properties->value.data;
+    if (properties->before_remark < properties->value.length && path_of(parse, key) != NULL)
+        return failure_set(&parse->why, "to ZooKeeper the '#' is part of the path; put a comment "
+                                        "on a line of its own, or write \\#");
+    if (!zk_options_is_free_text(key))
+        value[properties->before_remark] = '\0';
+    return set(parse, key, value);
+}
+
+static void fold_key(const struct properties *properties, struct buffer *folded)
+{
+    folded->length = 0;
+    for (const char *at = key_of(properties); *at != '\0'; at++)
+        buffer_put_u8(folded, (uint8_t)tolower((unsigned char)*at));
+    buffer_put_u8(folded, 0);
+}
+
+/* A new object, from each folded key to the last line that sets it. */
+static json_t *find_last_lines(struct slice text)
+{
+    json_t *lines = json_object();
+    struct properties properties = {.rest = text};
+    struct buffer key = {0};
+    struct failure unused;
+    while (properties_next(&properties, &unused) == PROPERTIES_NEXT) {
+        fold_key(&properties, &key);
+        json_object_set_new_nocheck(lines, key.data, json_integer(properties.line));
     }
-    buffer_put_u8(plain, 0);
+    buffer_free(&key);
+    properties_free(&properties);
+    return lines;
 }
 
-static int on_pair(void *context, const char *section, const char *key, const char *value)
+/* As in Java, only the last line of a key counts. */
+static bool take_properties(struct parse *parse, struct slice text, const char *path,
+                            struct failure *failure)
 {
-    (void)section;
-    struct parse *parse = context;
-    struct buffer plain = {0};
-    put_unescaped(&plain, value);
-    if (!set(parse, key, plain.data))
-        parse->failed = !failure_set(&parse->why, "%s: %s", key, parse->why.message);
-    buffer_free(&plain);
-    return !parse->failed;
-}
-
-/* Gives inih one trimmed line. One that ends in a backslash goes on in the next, as in Java. */
-static char *next_line(char *to, int room, void *context)
-{
-    struct parse *parse = context;
-    if (parse->rest.length == 0)
-        return NULL;
-    char *end = to;
-    for (bool goes_on = true; goes_on;) {
-        struct slice line = text_next_line(&parse->rest);
-        parse->line++;
-        if (end == to && line.length > 0 && strchr("#!;", line.data[0]) != NULL)
-            line.length = 0;
-        goes_on = line.length > 0 && line.data[line.length - 1] == '\\';
-        line.length -= goes_on;
-        if (line.length + 2 > (size_t)(to + room - end)) {
-            parse->failed = !failure_set(&parse->why, "the line is over %d bytes long", LINE_LIMIT);
-            return NULL;
+    json_t *last_lines = find_last_lines(text);
+    struct properties properties = {.rest = text};
+    struct buffer key = {0};
+    enum properties_step step = PROPERTIES_END;
+    bool ok = true;
+    while (ok && (step = properties_next(&properties, &parse->why)) == PROPERTIES_NEXT) {
+        fold_key(&properties, &key);
+        if (json_integer_value(json_object_get(last_lines, key.data)) != properties.line) {
+            note_ignored(parse->settings, key_of(&properties));
+            buffer_printf(&parse->settings->ignored_keys, " on line %u (it is set again later)",
+                          properties.line);
+        } else if (!take_property(parse, &properties)) {
+            ok = failure_set(failure, "%s:%u: %s: %s", path, properties.line, properties.key.data,
+                             parse->why.message);
         }
-        end = slice_copy(end, line);
     }
-    *end = '\0';
-    return to;
+    if (step == PROPERTIES_BROKEN)
+        ok = failure_set(failure, "%s:%u: %s", path, properties.line, parse->why.message);
+    buffer_free(&key);
+    properties_free(&properties);
+    json_decref(last_lines);
+    return ok;
 }
 
-static bool read_pairs(const char *path, struct parse *parse, struct failure *failure)
+static bool read_file(const char *path, struct parse *parse, struct failure *failure)
 {
-    ini_max_line = LINE_LIMIT + 2;
-    ini_stop_on_first_error = true;
-    ini_inline_comment_prefixes = (char[]){"#"};
-
     struct buffer text = {0};
     bool ok = text_read(path, CONFIG_LIMIT, &text, failure);
-    parse->rest = buffer_slice(&text);
-    parse->line = 0;
     if (ok && strlen(text.data) != text.length)
         ok = failure_set(failure, "%s is not text: it holds a NUL byte", path);
-    if (ok && (ini_parse_stream(next_line, parse, on_pair, parse) != 0 || parse->failed))
-        ok = failure_set(failure, "%s:%u: %s", path, parse->line,
-                         parse->failed ? parse->why.message : "the line is not KEY=VALUE");
+    ok = ok && take_properties(parse, buffer_slice(&text), path, failure);
     buffer_free(&text);
     return ok;
 }
 
+static struct config_file file[1];
+
 bool config_file_read(const char *path, struct settings *settings, struct failure *failure)
 {
-    struct parse fixed = {.settings = settings};
-    struct parse dynamic = {.settings = settings};
-    return read_pairs(path, &fixed, failure) &&
-           (fixed.dynamic_file[0] == '\0' || read_pairs(fixed.dynamic_file, &dynamic, failure));
+    struct parse fixed = {.settings = settings, .file = file};
+    struct parse dynamic = fixed;
+    return read_file(path, &fixed, failure) &&
+           (fixed.dynamic_file[0] == '\0' || read_file(fixed.dynamic_file, &dynamic, failure));
 }
 
 static bool read_myid(const char *directory, uint32_t *id, struct failure *failure)
@@ -207,17 +265,40 @@ static bool read_myid(const char *directory, uint32_t *id, struct failure *failu
     struct buffer path = {0};
     struct buffer text = {0};
     struct failure cause;
-    uint64_t number = 0;
     buffer_printf(&path, "%s/myid", directory);
     if (!text_read(path.data, MYID_LIMIT, &text, &cause))
         failure_set(failure, "%s; put this member's id in it, or pass --id", cause.message);
-    else if (!slice_to_number(slice_trim(buffer_slice(&text)), UINT32_MAX, &number) || number == 0)
+    else if (!members_parse_id(buffer_slice(&text), id, &cause))
         failure_set(failure, "%s holds '%.40s', not this member's id, a number from 1 up",
                     path.data, text.data);
     buffer_free(&text);
     buffer_free(&path);
-    *id = (uint32_t)number;
-    return number != 0;
+    return *id != 0;
+}
+
+/* Java opens 0.0.0.0 for IPv6 too. */
+static void widen(struct endpoint *endpoint)
+{
+    if (strcmp(endpoint->host, "0.0.0.0") == 0)
+        snprintf(endpoint->host, sizeof endpoint->host, ENDPOINT_ANY_HOST);
+}
+
+/* Joins the port that `key` has set with the one in this member's own line. */
+static bool settle_port(struct endpoint *port, struct endpoint listed, const char *key, uint32_t id,
+                        struct failure *failure)
+{
+    widen(port);
+    widen(&listed);
+    if (listed.port == 0)
+        return true;
+    if (port->port != 0 && port->port != listed.port)
+        return failure_set(failure, "%s is %u but server.%u says %u; keep one of them", key,
+                           port->port, id, listed.port);
+    /* Of two addresses, the key's is the one that was put there to narrow it. */
+    if (port->host[0] == '\0' || strcmp(port->host, ENDPOINT_ANY_HOST) == 0)
+        *port = listed;
+    port->port = listed.port;
+    return true;
 }
 
 bool config_file_identify(struct settings *settings, struct failure *failure)
@@ -229,19 +310,21 @@ bool config_file_identify(struct settings *settings, struct failure *failure)
         !read_myid(settings->data_directory, id, failure))
         return false;
     const struct member *self = members_find(&settings->members, *id);
-    if (self == NULL || self->client_address[0] == '\0')
-        return true;
+    bool observer = self != NULL && self->observer;
+    if (file->peer_type == (observer ? PEER_TYPE_PARTICIPANT : PEER_TYPE_OBSERVER))
+        return failure_set(failure,
+                           "peerType says that this member is %s, but the server lines do not; "
+                           "correct them on every host, or remove peerType",
+                           observer ? "a participant" : "an observer");
 
-    struct endpoint listed;
-    struct endpoint *port = &settings->zk.plain;
-    if (!endpoint_parse(slice_text(self->client_address), ENDPOINT_ANY_HOST, &listed, failure))
+    struct endpoint plain = {0};
+    struct endpoint secure = {0};
+    if (self != NULL && self->client_address[0] != '\0' &&
+        !endpoint_parse(slice_text(self->client_address), NULL, &plain, failure))
         return false;
-    if (port->port != 0 && port->port != listed.port)
-        return failure_set(failure, "clientPort is %u but server.%u says %u; keep one of them",
-                           port->port, *id, listed.port);
-    /* Of two addresses, clientPortAddress is the one that was put there to narrow it. */
-    if (port->host[0] == '\0' || strcmp(port->host, ENDPOINT_ANY_HOST) == 0)
-        *port = listed;
-    port->port = listed.port;
-    return true;
+    for (size_t i = 0; i < file->servers; i++)
+        if (file->server[i].id == *id)
+            secure = file->server[i].secure;
+    return settle_port(&settings->zk.plain, plain, "clientPort", *id, failure) &&
+           settle_port(&settings->zk.secure, secure, "secureClientPort", *id, failure);
 }

@@ -39,6 +39,12 @@ static void touch(struct service *service, uint64_t session)
     stage_of(service)->touches++;
 }
 
+static json_t *status(struct service *service)
+{
+    (void)service;
+    return json_object();
+}
+
 static void on_change(void *context, const struct change *change)
 {
     struct stage *stage = context;
@@ -48,7 +54,7 @@ static void on_change(void *context, const struct change *change)
 void stage_start(struct stage *stage)
 {
     static const struct service_operations operations = {
-        .submit = submit, .sync = synchronise, .touch = touch};
+        .submit = submit, .sync = synchronise, .touch = touch, .status = status};
     *stage = (struct stage){.loop = loop_create(), .tree = tree_create(1)};
     stage->service = (struct service){
         .operations = &operations, .tree = stage->tree, .role = ROLE_LEADER, .readable = true};

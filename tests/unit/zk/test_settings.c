@@ -25,6 +25,16 @@ static void keys_are_taken_refused_or_left_to_others(void **state)
         {"enforce.auth.schemes", "sasl,digest", ZK_SETTING_REFUSED},
         {"ssl.keyStore.type", "JKS", ZK_SETTING_REFUSED},
         {"ssl.quorum.keyStore.type", "JKS", ZK_SETTING_UNKNOWN},
+        {"skipACL", "yes", ZK_SETTING_REFUSED},
+        {"skipACL", "no", ZK_SETTING_TAKEN},
+        {"letAnySaslUserDoX", "reader", ZK_SETTING_REFUSED},
+        {"allowSaslFailedClients", "true", ZK_SETTING_REFUSED},
+        {"sasl.serverconfig", "Other", ZK_SETTING_REFUSED},
+        {"SASLAuthenticationProvider.superPassword", "secret", ZK_SETTING_REFUSED},
+        {"ensembleAuthName", "production", ZK_SETTING_REFUSED},
+        {"client.certReload", "true", ZK_SETTING_REFUSED},
+        {"superUser", "one", ZK_SETTING_TAKEN},
+        {"superUser.2", "two", ZK_SETTING_TAKEN},
         {"initLimit", "5", ZK_SETTING_UNKNOWN},
     };
     struct zk_options options = {0};
@@ -33,7 +43,10 @@ static void keys_are_taken_refused_or_left_to_others(void **state)
                          lines[i].outcome);
     assert_int_equal(options.connections_per_address, UINT32_MAX);
     assert_int_equal(options.least_timeout_ms, 0);
-    assert_true(options.only_tls_1_3 && options.sasl_required);
+    assert_true(options.without_tls_1_2 && !options.without_tls_1_3 && options.sasl_required);
+    assert_true(zk_options_is_sasl_superuser(&options, "one"));
+    assert_true(zk_options_is_sasl_superuser(&options, "two"));
+    assert_false(zk_options_is_sasl_superuser(&options, "on"));
     zk_options_free(&options);
 }
 

@@ -44,6 +44,11 @@ def certificates_are_optional():
     assert is_refused("stranger.pem")
 
 
+def has_id(certificate, expected):
+    reply = secure_link(certificate).do(WHO_AM_I)
+    assert text("x509") + text(expected) in reply, reply
+
+
 def sasl_client(user, password):
     client = KazooClient(HOSTS[0], sasl_options={
         "mechanism": "DIGEST-MD5", "username": user, "password": password})

@@ -137,7 +137,8 @@ def clients_are_refused_without_a_quorum(*other_pids):
     assert is_closed_by(Link, read_only=True)
     assert is_closed_by(Link, resume=link)
     assert (word(HOSTS[0], "ruok"), word(HOSTS[0], "isro")) == ("imok", "null")
-    assert "Mode: looking\n" in word(HOSTS[0], "srvr")
+    for name in ("srvr", "mntr", "wchs"):
+        assert word(HOSTS[0], name) == "This ZooKeeper instance is not currently serving requests\n"
 
 
 def read_only_clients_are_served_without_a_quorum(*other_pids):
