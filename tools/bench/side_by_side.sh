@@ -148,7 +148,7 @@ stalls_among_readers() {
     start_readers 1 "${MEMBERS[@]}"
     stall 'Writes stall when a follower that is being read freezes' \
         "$(zk_address_of $((id % 3 + 1)))" STOP "$(pid_of "$id")"
-    thaw_member "$id"
+    kill -CONT "$(pid_of "$id")"
     stop_readers
     await_quorum
 }
