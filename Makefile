@@ -4,10 +4,10 @@
 VERSION := 0.2.0
 
 BUILD_PACKAGES := gcc libc6-dev pkg-config fuse3 libfuse3-dev libuv1-dev libxxhash-dev libssl-dev \
-	libinih-dev libjansson-dev libsasl2-dev libsasl2-modules
+	libjansson-dev libsasl2-dev libsasl2-modules
 TEST_PACKAGES := libcmocka-dev
 LINT_PACKAGES := git clang-format clang-tidy shellcheck flake8
-LIBRARIES := fuse3 libuv libxxhash openssl inih jansson libsasl2
+LIBRARIES := fuse3 libuv libxxhash openssl jansson libsasl2
 
 # VARIANT=asan (with UBSan) and VARIANT=tsan build in folders of their own.
 VARIANT :=
