@@ -1,5 +1,4 @@
-#include "cluster/zab/members.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/zab/council.h"
 
 static void assert_shown_as(const char *text, const char *expected)
 {
@@ -57,6 +56,21 @@ static void a_record_of_format_1_gives_the_text_that_it_gave(void **state)
     buffer_free(&text);
 }
 
+static void a_leader_gives_members_of_format_1_an_election_port(void **state)
+{
+    (void)state;
+    struct council *council = council_found(3);
+    struct members old = {3, {{1, .address = "a:1"}, {2, .address = "b:2"}, {3, .address = "c:3"}}};
+    struct failure failure;
+    assert_int_equal(zab_reconfigure(council_zab(council, 1), &old, &failure), ERROR_NONE);
+    council_wait(council, COUNCIL_TIMEOUT_MS);
+    const struct zab *follower = council_zab(council, 3);
+    for (size_t i = 0; i < old.count; i++)
+        assert_int_equal(follower->current.members.list[i].election_port, 1001 + i);
+    assert_int_equal(follower->commit, zxid_of(1, 5));
+    council_destroy(council);
+}
+
 static void a_bad_list_is_refused_with_its_cause(void **state)
 {
     (void)state;
@@ -85,6 +99,7 @@ int main(void)
         cmocka_unit_test(both_forms_are_shown_as_zookeeper_shows_them),
         cmocka_unit_test(every_form_that_zookeeper_reads_is_read),
         cmocka_unit_test(a_record_of_format_1_gives_the_text_that_it_gave),
+        cmocka_unit_test(a_leader_gives_members_of_format_1_an_election_port),
         cmocka_unit_test(a_bad_list_is_refused_with_its_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,7 +31,8 @@ def bad_frames():
             with dial(HOST) as link:
                 link.sendall(garbage)
                 assert link.recv(1) == b""
-        for frame in (struct.pack("!i", 2 * MIB), struct.pack("!i", -5), text(b"")):
+        for frame in (struct.pack("!i", 17 * MIB), struct.pack("!iii", 2 * MIB, 1, 5),
+                      struct.pack("!i", -5), text(b"")):
             link = Link()
             link.write(frame)
             link.await_close()
