@@ -22,6 +22,7 @@ start_afresh() {
 begin() {
     start_afresh
     install_package
+    mkdir /etc/quorumfs
 }
 
 reboot_and_then() { # FUNCTION
@@ -37,7 +38,8 @@ unit_of() { # MOUNT-POINT
     systemd-escape --path --template quorumfs@.service "$1"
 }
 
-enable_mount() { # MOUNT-POINT
+enable_mount() { # MOUNT-POINT [OPTIONS]
+    echo "OPTIONS=${2:-}" >"/etc/quorumfs/$(systemd-escape --path "$1").conf"
     systemctl enable --now "$(unit_of "$1")"
     quorumfs status "$1" --wait 60
 }
@@ -51,7 +53,6 @@ start_others() {
 }
 
 three_hosts() {
-    mkdir /etc/quorumfs
     quorumfs keygen /etc/quorumfs/key
     start_others
     follow 'cat > /etc/quorumfs/mnt-q.conf'
@@ -86,7 +87,6 @@ test_a_unit_keeps_the_tree_through_a_restart_and_a_crash() {
 
 test_a_mistake_in_the_options_is_not_tried_again() {
     begin
-    mkdir /etc/quorumfs
     echo OPTIONS=--no-such-option >/etc/quorumfs/mnt-q.conf
     refute systemctl start quorumfs@mnt-q
     assert prints failed systemctl show --value -p SubState quorumfs@mnt-q
@@ -95,11 +95,9 @@ test_a_mistake_in_the_options_is_not_tried_again() {
 
 test_awkward_mount_points_get_their_options() {
     begin
-    mkdir /etc/quorumfs
     local point
     for point in "${AWKWARD_POINTS[@]}"; do
-        echo 'OPTIONS=-o noexec' >"/etc/quorumfs/$(systemd-escape --path "$point").conf"
-        enable_mount "$point"
+        enable_mount "$point" '-o noexec'
         assert_matches 'fuse.quorumfs .*noexec' "$(findmnt -o FSTYPE,OPTIONS --mountpoint "$point")"
     done
     dpkg --purge quorumfs
@@ -109,7 +107,7 @@ test_awkward_mount_points_get_their_options() {
 test_units_and_fstab_come_back_after_a_reboot() {
     begin
     enable_mount /mnt/my-q
-    mkdir /mnt/q /etc/quorumfs
+    mkdir /mnt/q
     echo dataDir=/var/lib/quorumfs/from-fstab >/etc/quorumfs/zoo.cfg
     grep '^none /mnt/q quorumfs' "$REPO/docs/operations.md" >/etc/fstab
     mount -a
@@ -170,7 +168,7 @@ test_an_upgrade_stops_nothing_and_a_purge_leaves_only_data() {
 
     dpkg --remove quorumfs
     eventually not pgrep quorumfs
-    refute findmnt --types fuse.quorumfs
+    refute grep fuse.quorumfs /proc/mounts
     assert_fails 'not permitted' mkdir /mnt/q/lock
 
     dpkg --purge quorumfs
