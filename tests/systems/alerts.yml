@@ -12,6 +12,7 @@ tests:
       - {series: 'quorumfs_member_lag_records{instance="well",member="1"}', values: 9000-100x20}
       - {series: 'quorumfs_epoch{instance="well"}', values: 1x10 2 3 4x7}
       - {series: 'quorumfs_sessions_expired_total{instance="well"}', values: 3x20}
+      - {series: 'quorumfs_read_leases_outwaited_total{instance="well"}', values: 0x17 1x2}
       - {series: 'quorumfs_request_seconds_bucket{instance="well",le="0.004"}', values: 0+9x20}
       - {series: 'quorumfs_request_seconds_bucket{instance="well",le="+Inf"}', values: 0+9x20}
       - {series: 'quorumfs_election_seconds_sum{instance="well"}', values: 0x10 0.3x9}
@@ -38,6 +39,10 @@ tests:
       - {series: 'quorumfs_sync_seconds_bucket{instance="slow-disk",le="+Inf"}', values: 0+9x20}
       - {series: 'quorumfs_election_seconds_sum{instance="paused"}', values: 0x10 5x9}
       - {series: 'quorumfs_election_seconds_count{instance="paused"}', values: 0x10 1x9}
+      - {series: 'quorumfs_reads_failed_total{instance="unreadable"}', values: 0x17 1x2}
+      - {series: 'quorumfs_read_leases_outwaited_total{instance="stalled"}', values: 0+1x20}
+      - {series: 'quorumfs_barrier_seconds_bucket{instance="far",le="0.13"}', values: 0x20}
+      - {series: 'quorumfs_barrier_seconds_bucket{instance="far",le="+Inf"}', values: 0+9x20}
     promql_expr_test:
       - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         eval_time: 20m
@@ -53,3 +58,6 @@ tests:
           - {labels: '{alertname="QuorumfsSlowChanges",instance="slow"}', value: 1}
           - {labels: '{alertname="QuorumfsSlowDisk",instance="slow-disk"}', value: 1}
           - {labels: '{alertname="QuorumfsSlowElections",instance="paused"}', value: 1}
+          - {labels: '{alertname="QuorumfsReadsFailing",instance="unreadable"}', value: 1}
+          - {labels: '{alertname="QuorumfsReaderStallsWriters",instance="stalled"}', value: 1}
+          - {labels: '{alertname="QuorumfsSlowReads",instance="far"}', value: 1}

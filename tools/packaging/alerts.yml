@@ -82,3 +82,23 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Elections pause {{ $labels.instance }} for over 2 s, so changes fail."
+
+      - alert: QuorumfsReadsFailing
+        expr: increase(quorumfs_reads_failed_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Reads on {{ $labels.instance }} found no quorum, or a stalled disk."
+
+      - alert: QuorumfsReaderStallsWriters
+        expr: increase(quorumfs_read_leases_outwaited_total[5m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Writers keep waiting for a member that stalls while it is being read."
+
+      - alert: QuorumfsSlowReads
+        expr: histogram_quantile(0.5, rate(quorumfs_barrier_seconds_bucket[5m])) > 0.09
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is too far from its leader to get read leases."
