@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Tools on one host work while another host changes the same names, with no sync in between.
+# Tools on one host work while another host changes the same names.
 
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
@@ -30,7 +30,6 @@ readers_survive() { # WRITER PATH
     three_mounts
     share_directory d
     value 0 && "$1" 0
-    sync "$B"
     for reader in by_shell cat by_copy 'grep .' 'perl -0777 -pe1' 'busybox cat'; do
         # shellcheck disable=SC2086 # a command and its arguments
         read_whole_values $reader "$B/d/$2" &
@@ -67,7 +66,6 @@ test_no_line_is_lost_while_a_log_is_rotated() {
     done
     until has_ended $!; do [ ! -e "$A/d/log" ] || mv "$A/d/log" "$A/d/log-@seq"; done
     await "${jobs[@]}"
-    sync "$A"
     diff <(for id in 1 2 3; do seq -f "$id %g" "$count"; done | sort) <(sort "$A"/d/log*)
 }
 
@@ -92,32 +90,58 @@ test_writers_never_fail_while_their_file_is_deleted_or_replaced() {
     assert_same_trees "$A" "$B" "$C"
 }
 
-test_nothing_hangs_while_all_hosts_shuffle_the_same_names() {
-    three_mounts
-    share_directory d
-    jobs=()
-    shuffle() {
-        local names=(a b c a/a a/b b/a b/c c/a/b) one other
-        umask 077 # over --connect mv copies, and other mounts would see its chmod late
-        for _ in $(seq "$(scaled 60 2500)"); do
-            one=${names[RANDOM % 8]} other=${names[RANDOM % 8]}
-            case $((RANDOM % 8)) in
-            0 | 1) mkdir -p "$one" ;;
-            2) echo "$other" >"$one" ;;
-            3 | 4) mv -T "$one" "$other" ;;
-            5) rm -r "$one" ;;
-            6) cat "$one" ;;
-            7) ls -lR ;;
-            esac || true
-        done
-    }
-    for id in 1 2 3; do record_events "events.$id" "$(mount_of $id)/d"; done
+shuffle() { # DIR CALLS
+    local names=(a b c a/a a/b b/a b/c c/a/b) one other
+    cd "$1"
+    umask 077 # over --connect mv copies, and other mounts would see its chmod late
+    for _ in $(seq "$2"); do
+        one=${names[RANDOM % 8]} other=${names[RANDOM % 8]}
+        case $((RANDOM % 8)) in
+        0 | 1) mkdir -p "$one" ;;
+        2) echo "$other" >"$one" ;;
+        3 | 4) mv -T "$one" "$other" ;;
+        5) rm -r "$one" ;;
+        6) cat "$one" ;;
+        7) ls -lR ;;
+        esac || true
+    done
+}
+
+# Two shufflers and a watcher on each mount.
+shuffle_everywhere() { # [COMMAND-PREFIX...]
+    local id jobs=() calls
+    calls=$(scaled 60 2500)
+    "$@" mkdir "$(mount_of 1)/d"
+    for id in 1 2 3; do
+        "$@" inotifywait -m "$(mount_of $id)/d" >"events.$id" 2>&1 &
+        eventually grep -q 'Watches established' "events.$id"
+    done
     for id in 1 2 3 1 2 3; do
-        (cd "$(mount_of $id)/d" && shuffle) >/dev/null 2>>errors &
+        "$@" bash -ec "$(declare -f shuffle); shuffle $(mount_of $id)/d $calls" >/dev/null 2>>errors &
         jobs+=($!)
     done
     await "${jobs[@]}"
-    assert_same_trees "$A" "$B" "$C"
-    # ESTALE may come: see the errors in docs/filesystem.md. mount/caches.sh has where it may not.
-    refute grep -E 'Input/output|timed out|Host is down|Transport' errors
+    "$@" bash -ec "$(declare -f describe_tree assert_same_trees)"'; assert_same_trees "$@"' - mnt/[123]
+    grep -c Stale errors || true
+    refute grep -E 'Input/output|timed out|Host is down|Transport|Stale' errors
+}
+
+test_all_hosts_can_shuffle_the_same_names() {
+    three_mounts
+    shuffle_everywhere
+}
+
+# The kernel checks no modes on these, so its requests differ.
+test_all_hosts_can_shuffle_the_same_names_on_mounts_of_a_user() {
+    local id
+    let_users_mount
+    plan_cluster 3
+    chown nobody "$KEY"
+    for id in 1 2 3; do
+        install -d -o nobody "$(mount_of $id)" "home/$id"
+        launch $id setpriv --reuid nobody --regid nogroup --clear-groups "$SCRATCH/bin/copy" mount \
+            "$(mount_of $id)" --foreground --data "$SCRATCH/home/$id" --id $id --peers "$PEERS" --key "$KEY"
+    done
+    for id in 1 2 3; do eventually as_nobody grep -E 'leader|follower' "mnt/$id/.quorumfs/state"; done
+    shuffle_everywhere as_nobody
 }

@@ -3,6 +3,7 @@
 # $SCRATCH/members/ID/, so background jobs may kill and start them too.
 
 PEER_PORT=2888
+RELAYED_PORT=2889
 ZK_PORT=2181
 
 mount_of() { echo "$SCRATCH/mnt/$1"; }
@@ -21,16 +22,18 @@ dir_of() {
 #   --serve        no mounts
 #   --zk           each member has a ZooKeeper port
 #   --hosts        each member has a network namespace: see hosts.sh
+#   --relays       the members reach each other through relays: see slow_links
 #   --observers N  the last N members are observers
 # Any other option goes to each daemon. A cluster of one has no peer options.
 plan_cluster() { # COUNT [OPTION...]
     local count=$1 observers=0 id
-    COMMAND=mount WITH_ZK='' PEERS='' ZK_HOSTS='' KEY=$SCRATCH/key MEMBER_OPTIONS=()
+    COMMAND=mount WITH_ZK='' WITH_RELAYS='' PEERS='' ZK_HOSTS='' KEY=$SCRATCH/key MEMBER_OPTIONS=()
     mapfile -t MEMBERS < <(seq "$count")
     while shift && [ $# -gt 0 ]; do
         case $1 in
         --serve) COMMAND=serve ;;
         --zk) WITH_ZK=1 ;;
+        --relays) WITH_RELAYS=1 ;;
         --hosts) make_hosts "${MEMBERS[@]}" ;;
         --observers) observers=$2 && shift ;;
         *) MEMBER_OPTIONS+=("$1") ;;
@@ -42,6 +45,29 @@ plan_cluster() { # COUNT [OPTION...]
         [ "$id" -le $((count - observers)) ] || PEERS+=:observer
     done
     [ "$count" = 1 ] || [ -e "$KEY" ] || "$QUORUMFS" keygen "$KEY" >/dev/null
+    [ -z "$WITH_RELAYS" ] || start_relays
+}
+
+# Runs the command in the member's network namespace, if it has one.
+beside_member() { # ID COMMAND...
+    if [ -e "/run/netns/host$1" ]; then on_host "$@"; else "${@:2}"; fi
+}
+
+# Each member gets a relay on its peer port. The test's target must depend on $(BUILD)/tests/lib/relay.
+start_relays() {
+    local id
+    slow_links 0 0
+    for id in "${MEMBERS[@]}"; do
+        (beside_member "$id" "$(dirname "$QUORUMFS")/tests/lib/relay" "$(address_of "$id")" \
+            $PEER_PORT $RELAYED_PORT "$SCRATCH/links" &)
+    done
+}
+
+# Delays each direction of every link, and limits its rate; 0 is none. With an ID, which needs
+# --hosts, only that member's links are slow.
+slow_links() { # DELAY-MS BYTES-PER-SECOND [ID]
+    echo "$1 $2${3:+ $(address_of "$3")}" >"$SCRATCH/links.new"
+    mv "$SCRATCH/links.new" "$SCRATCH/links"
 }
 
 start_cluster() { # as plan_cluster
@@ -60,6 +86,15 @@ three_mounts() { # [OPTION...]
 one_mount() { # [OPTION...]
     start_cluster 1 "$@"
     A=$(mount_of 1)
+}
+
+# The test's mount namespace gets a /dev/fuse that anyone may open, as most systems have. The user
+# nobody gets the folders home and home/mnt, and the binary as bin/copy.
+let_users_mount() {
+    mknod -m 666 /run/fuse c 10 229
+    mount --bind /run/fuse /dev/fuse
+    cp "$QUORUMFS" bin/copy
+    install -d -o nobody home home/mnt
 }
 
 # Runs any command as member ID's daemon: logged, watched for crashes, and known to the functions
@@ -97,6 +132,7 @@ launch_member() { # ID [OPTION...]
     fi
     arguments+=(--data "$(data_of "$1")")
     [ -z "$PEERS" ] || arguments+=(--id "$1" --peers "$PEERS" --key "$KEY")
+    [ -z "$WITH_RELAYS" ] || arguments+=(--peer-listen "$(address_of "$1"):$RELAYED_PORT")
     [ -z "$WITH_ZK" ] || arguments+=(--zk-listen "$(zk_address_of "$1")")
     launch "$1" "$QUORUMFS" "${arguments[@]}" "${MEMBER_OPTIONS[@]}" "${@:2}"
 }
@@ -239,12 +275,13 @@ has_raised_all_events() { # ID
         prints "$switches" grep ctxt_switches "$replayer/status"
 }
 
-# Runs inotifywait -m in the background, and returns once it listens. It hears nothing of what its
-# mount had applied before. Lines are "EVENTS NAME".
+# Runs inotifywait -m in the background, and returns once it listens. It hears nothing of the changes
+# that had returned before. Lines are "EVENTS NAME".
 record_events() { # OUTPUT [INOTIFYWAIT-OPTION...] PATH
     local path=${*: -1}
     [[ $path = /* ]] || path=$PWD/$path
     if [[ $path =~ ^"$SCRATCH"/mnt/([0-9]+) ]]; then
+        stat "$(mount_of "${BASH_REMATCH[1]}")" >/dev/null # which has it apply what is committed
         eventually has_raised_all_events "${BASH_REMATCH[1]}"
     fi
     inotifywait -m --format '%e %f' "${@:2}" >"$1" 2>"$1.errors" &

@@ -3,3 +3,8 @@
 
 TEST_PACKAGES += util-linux procps iproute2 nftables jq inotify-tools attr
 RUN_TESTS = QUORUMFS=$(BUILD)/quorumfs tests/lib/run
+
+# For a cluster with --relays.
+$(BUILD)/tests/lib/relay: $(call objects_of,tests/lib/relay.c) $(ARCHIVE)
+	@mkdir -p $(@D)
+	@$(LINK)

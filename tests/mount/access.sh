@@ -22,7 +22,6 @@ test_a_second_user_can_do_exactly_what_tmpfs_allows() {
             install -d -o 1001 -g 2000 -m "${modes%:*}" "$top/$modes"
             install -o 1001 -g 2000 -m "${modes#*:}" /dev/null "$top/$modes/f"
         done
-        sync "$B"
         for user in 1001:1001 1002:2000 1003:1003; do
             cat "$B/$modes/f" >/dev/null # what root has cached gives nobody anything
             assert_equal "$(IN_GROUP=${user#*:} abilities "${user%:*}" "$SCRATCH/local/$modes")" \
@@ -35,12 +34,10 @@ test_a_chmod_elsewhere_closes_what_was_cached() {
     together
     mkdir -p d/inner
     echo secret | tee f >d/inner/f
-    sync "$B"
     stat "$B/f" "$B/d/inner/f" >/dev/null
     as_user 1002 cat "$B/f" "$B/d/inner/f"
     chmod 600 f
     chmod 700 d
-    sync "$B"
     assert_fails denied as_user 1002 cat "$B/f"
     assert_fails denied as_user 1002 stat "$B/d/inner/f"
     assert_fails denied as_user 1002 inotifywait -t 1 "$B/d/inner"
@@ -86,14 +83,6 @@ test_the_mode_is_a_view_of_the_acl() {
 
 # fusermount3 wants a user who has a name.
 MOUNTER=$(id -u nobody)
-
-# The test's mount namespace gets a /dev/fuse that anyone may open, as most systems have.
-let_users_mount() {
-    mknod -m 666 /run/fuse c 10 229
-    mount --bind /run/fuse /dev/fuse
-    cp "$QUORUMFS" bin/copy
-    install -d -o "$MOUNTER" home home/mnt
-}
 
 start_as_user() { # [OPTION...]
     launch 1 setpriv --reuid "$MOUNTER" --regid "$MOUNTER" --clear-groups \

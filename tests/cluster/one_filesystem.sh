@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Once a change has returned anywhere, every later call on any mount sees it. The cases are in
+# one_filesystem.c.
+
+every_answer_is_right() { # FROM-ID TO-ID [PORT-ADDRESS]
+    local workers=${WORKERS:-1}
+    mkdir "$(mount_of "$1")/$1-to-$2"
+    "$(dirname "$QUORUMFS")/tests/cluster/one_filesystem" "$(mount_of "$1")" "$(mount_of "$2")" \
+        "$1-to-$2" "$workers" "$(scaled 2 $((1000 / workers)))" "${@:3}"
+}
+
+# Sets LEADER, and FOLLOWERS to the other voters.
+start_voters() { # as start_cluster, with three voters
+    start_cluster "$@"
+    LEADER=$(leader)
+    mapfile -t FOLLOWERS < <(others "$LEADER" | sed -n 1,2p)
+}
+
+test_a_follower_sees_what_the_leader_has_done() {
+    start_voters 3
+    every_answer_is_right "$LEADER" "${FOLLOWERS[0]}"
+}
+
+test_a_follower_sees_what_another_has_done() {
+    start_voters 3
+    every_answer_is_right "${FOLLOWERS[@]}"
+}
+
+test_a_mount_sees_what_a_protocol_client_has_done() {
+    start_voters 3 --zk
+    every_answer_is_right "$LEADER" "${FOLLOWERS[0]}" "$(zk_address_of "$LEADER")"
+}
+
+test_an_observer_sees_what_the_leader_has_done() {
+    start_voters 4 --observers 1
+    every_answer_is_right "$LEADER" 4
+}
+
+test_a_mount_sees_each_change_over_a_slow_link() {
+    start_voters 3 --relays
+    slow_links 20 0
+    WORKERS=$(scaled 1 4) every_answer_is_right "$LEADER" "${FOLLOWERS[0]}"
+}
+
+# This also shows that the cases can fail.
+test_a_mount_with_stale_reads_lags_over_a_slow_link() {
+    start_voters 3 --relays --stale-reads
+    slow_links 20 0
+    FULL='' assert_fails 'workers got a wrong answer' every_answer_is_right "$LEADER" "${FOLLOWERS[0]}"
+}
