@@ -1,9 +1,8 @@
 # shellcheck shell=bash
 # What the tests of three mounts share.
 
-# Every name, type, mode and content below a directory, once its mount has caught up.
+# Every name, type, mode and content below a directory.
 describe_tree() { # DIR
-    sync "$1"
     (cd "$1" && find . -mindepth 1 -printf '%p %y %m %l\n' | sort &&
         find . -type f -exec cksum {} + | sort -k 3)
 }
@@ -22,10 +21,8 @@ has_entries() { # COUNT DIR
     [ "$(find "$2" -mindepth 1 | wc -l)" = "$1" ]
 }
 
-# Makes a directory, and returns once all three mounts have it.
 share_directory() { # NAME
     mkdir -p "$A/$1"
-    sync "$B" "$C"
 }
 
 # Is a process of this job asleep in flock? The kernel's stack tells that from a passing request.

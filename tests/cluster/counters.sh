@@ -53,7 +53,6 @@ count_exactly() { # METHOD KILLS
     three_mounts
     share_directory count
     create_file "$A/count/counter" '0 0 0 0'
-    sync "$B" "$C"
     for id in 1 2 3; do
         work "$1" $id "$count" &
         jobs+=($!)
@@ -66,7 +65,6 @@ count_exactly() { # METHOD KILLS
         await_quorum
     done
     await "${jobs[@]}"
-    sync "$B"
     assert holds "$B/count/counter" "$((3 * count)) $count $count $count"
     assert_equal $((3 * count)) "$(attribute version "$B/count/counter")" versions
 }

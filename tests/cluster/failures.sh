@@ -54,8 +54,6 @@ survive_kills() { # COMMAND that prints whom to kill
     touch finished
     await "${jobs[@]}"
     await_quorum
-    for id in 1 2 3; do sync "$(mount_of $id)"; done
-    sync "$A"
     for id in 1 2 3; do assert nothing_is_lost $id; done
     find "$A" -type f -empty -printf '%P\n' >empty
     refute grep -vxFf slow empty
@@ -120,7 +118,6 @@ test_echo_fails_with_two_members_down_and_is_never_applied() {
     await "${jobs[@]}"
     start_members 2 3
     await_quorum
-    sync "$A" "$B"
     assert_equal f "$(ls "$B")"
     assert holds "$B/f" before
 }
@@ -129,7 +126,7 @@ test_a_member_that_was_away_past_compaction_catches_up() {
     three_mounts
     share_directory d
     echo old | tee "$A/d/changed" >"$A/d/deleted"
-    sync "$C"
+    assert holds "$C/d/deleted" old
     kill_member 3
     echo new >"$A/d/changed"
     rm "$A/d/deleted"

@@ -39,7 +39,6 @@ lose_lock() { # HOW-TO-TAKE FAULT CURE
     eventually mkdir -p "$A/by-a-bystander"
     touch cured
     await $old
-    sync "$C"
     assert holds "$C/job/work" second
     refute "$1" "$C/job"
     touch finished
@@ -83,7 +82,6 @@ test_a_write_that_waits_in_a_frozen_mount_fails_after_the_thaw() {
     echo second >"$B/job/work"
     thaw_member 1
     await $!
-    sync "$C"
     assert holds "$C/job/work" second
     assert test -d "$C/job/lock"
 }
@@ -100,7 +98,6 @@ test_killing_a_holder_frees_its_lock_at_once() {
             (eventually "take_by_$way" "$A" && : >taken && exec sleep 600) &
             holder=$!
             eventually test -e taken
-            sync "$B"
             ("after_$way" && echo "${EPOCHREALTIME/./}" >freed) &
             [ $way = mkdir ] || eventually waits_for_lock $!
             killed=${EPOCHREALTIME/./}

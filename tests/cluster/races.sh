@@ -80,7 +80,6 @@ test_sequence_numbers_never_repeat_or_restart() {
             jobs+=($!)
         done
         await "${jobs[@]}"
-        sync "$A"
         rm "$A"/q/*
     }
     take_numbers

@@ -110,7 +110,7 @@ test_exclusive_lock_admits_one_at_a_time() {
 contend() { # NAME RECIPE DIR [KIND]
     "${@:2}" "${HOLD[@]}" "$1" &
     eventually has_arrived "$1" $!
-    sync "$3" # its request is now committed
+    quorumfs txn "${3%/*}" <<<'absent nothing' # its request, which went first, is now committed
 }
 
 has_arrived() { [ -s "$1.started" ] || waits_for_lock "$2" || pgrep -P "$2" -x quorumfs; }

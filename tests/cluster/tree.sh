@@ -10,17 +10,14 @@ build_tree() {
     create_file "$A/app/web.conf" port=80
     cp random "$B/app/blob"
     echo gone >"$C/app/old/deep/file"
-    sync "$A" "$B" "$C"
     mv "$B/app/web.conf" "$B/app/www.conf"
     rm -r "$A/app/old"
     echo about >"$C/app/.data"
-    sync "$C"
     echo 'port=81' >"$C/app/www.conf"
 }
 
 check_tree() {
     local mount
-    sync "$A" "$B" "$C"
     for mount in "$A" "$B" "$C"; do
         assert_equal '.data blob www.conf' "$(shopt -s dotglob && cd "$mount/app" && echo *)"
         assert holds "$mount/app/www.conf" port=81
@@ -71,14 +68,12 @@ test_appends_from_all_hosts_arrive_and_tail_shows_them() {
     three_mounts
     count=$(scaled 50 1000) jobs=()
     : >"$A/log"
-    sync "$B" "$C"
     tail -n +1 -s 0.1 -f "$C/log" >followed &
     for id in 1 2 3; do
         for line in $(seq "$count"); do echo "$id $line" >>"$(mount_of $id)/log"; done &
         jobs+=($!)
     done
     await "${jobs[@]}"
-    sync "$A"
     for id in 1 2 3; do assert_equal "$(seq "$count")" "$(sed -n "s/^$id //p" "$A/log")"; done
     eventually cmp "$A/log" followed
 }
@@ -97,7 +92,6 @@ test_a_reader_never_sees_an_empty_or_partial_value() {
     three_mounts
     rewrite_with_printf 0
     first=$(attribute version "$A/file")
-    sync "$B"
     readers=()
     for mount in "$A" "$B"; do
         (

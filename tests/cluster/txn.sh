@@ -36,7 +36,6 @@ END
         cmp blob "$SCRATCH/random bytes"
         assert_equal '750 640' "$(stat -c %a jobs blob | xargs)"
         assert_equal "$(attribute mzxid config)" "$(attribute czxid blob)"
-        sync "$A"
     done
 }
 
@@ -120,7 +119,6 @@ test_an_ephemeral_step_ends_with_the_script() {
 test_transfers_from_three_hosts_keep_the_sum() {
     three_mounts
     echo 100 | tee "$A/left" >"$A/right"
-    sync "$B" "$C"
     transfer() {
         local version
         version=$(attribute version "$1/left")
@@ -135,6 +133,5 @@ END
         jobs+=($!)
     done
     await "${jobs[@]}"
-    sync "$A"
     assert_equal "$((100 - 3 * count)) $((100 + 3 * count))" "$(cat "$A"/{left,right} | xargs)"
 }

@@ -74,14 +74,13 @@ END
 test_watch_runs_its_command_first_and_never_misses_the_last_change() {
     three_mounts
     echo 0 >"$A/f"
-    sync "$C"
     quorumfs watch "$C/f" -- sh -c 'value=$(cat "$0"); flock gate echo $value >>seen' "$C/f" &
     eventually holds seen 0
     exec 9<gate
     for burst in 1 2 3; do
         flock 9 # the command that the burst starts outlasts it
         for value in {1..30}; do echo "$burst.$value" >"$A/f"; done
-        sync "$C"
+        assert holds "$C/f" "$burst.30"
         flock -u 9
         eventually prints "$burst.30" tail -n 1 seen
     done
@@ -94,7 +93,6 @@ test_watch_runs_its_command_first_and_never_misses_the_last_change() {
 test_watch_outlives_a_remount() {
     three_mounts
     echo old >"$A/f"
-    sync "$C"
     quorumfs watch "$C/f" -- cp "$C/f" copy &
     watcher=$!
     eventually holds copy old
@@ -146,7 +144,6 @@ test_register_lasts_as_long_as_its_command() {
     assert_status 5 quorumfs register "$A/short" 'a b' -- sh -c 'cat "$0" >seen; exit 5' "$A/short"
     assert holds seen 'a b'
     for _ in {1..20}; do quorumfs register "$A/short" again -- true; done
-    sync "$B"
     refute test -e "$B/short"
     quorumfs register "$A/web" host-a -- "${HOLD[@]}" web &
     eventually test -s web.started

@@ -62,7 +62,6 @@ count_while_servers_die() { # HOSTS COMMAND-THAT-RESTARTS-THE-SERVER-OF-AN-ADDRE
         jobs=()
         for ID in 11 12 13; do
             DIR=$(mount_of $ID)
-            sync "$DIR"
             for _ in $(seq "$count"); do $method && echo >>progress || exit; done &
             jobs+=($!)
         done
@@ -72,7 +71,6 @@ count_while_servers_die() { # HOSTS COMMAND-THAT-RESTARTS-THE-SERVER-OF-AN-ADDRE
             "$2" "$(<server)"
         done
         await "${jobs[@]}"
-        sync "$DIR"
         assert holds "$DIR/counter" $((3 * count))
         echo "$method: $((3 * count)), with servers killed: $kills"
     done

@@ -18,7 +18,6 @@ zk.set_acls("/", [make_digest_acl("alice", "hers", all=True)])'
     start_member 1
     echo 2 >"$A/open/task-@seq"
     assert_fails 'timed out' with_loss reply task- 'echo 3 >open/task-@seq'
-    sync "$A"
     assert_equal '1 2 3' "$(cat "$A"/open/* | xargs)"
     assert_equal 0 "$(receipts_in /)"
 }

@@ -14,7 +14,6 @@ prepare() {
     cd "$A/d"
     echo old >f
     chmod "$SAVED_MODE" f
-    sync "$C"
     record_events "$SCRATCH/events" -e close_write,moved_to "$C/d"
 }
 
@@ -102,7 +101,6 @@ test_copies_and_archives() {
     make_sample
     assert_quiet cp -a sample "$A/copied"
     assert_copied "$A/copied"
-    sync "$B" "$C"
     assert_quiet cp -a "$B/copied" "$B/again"
     assert_quiet cp -a "$B/again" back
     assert_copied back
@@ -112,7 +110,6 @@ test_copies_and_archives() {
     assert_quiet tar -C "$A/untarred" -xf sample.tar
     assert_quiet tar -C "$A/untarred" --compare -f sample.tar
     assert_quiet mv back "$A/moved-in"
-    sync "$C"
     assert_copied "$C/untarred"
     assert_copied "$C/moved-in"
 
@@ -136,14 +133,12 @@ test_rsync() {
     cd "$SCRATCH"
     make_sample
     assert_quiet rsync -aAX sample/ "$A/synced"
-    sync "$B"
     assert_copied "$B/synced"
     assert_quiet rsync -a --itemize-changes sample/ "$B/synced"
     rm -r sample/script sample/empty
     mkdir sample/script
     echo file >sample/empty
     assert_quiet rsync -a --delete sample/ "$B/synced"
-    sync "$C"
     assert_quiet rsync -a --checksum --delete --itemize-changes "$C/synced/" sample
 }
 
@@ -156,18 +151,15 @@ test_git() {
     cp -a "$REPO/tools/examples" "$A/work"
     assert_quiet git -C "$A/work" add .
     assert_quiet git -C "$A/work" commit -qm first
-    sync "$B"
     assert_quiet git -C "$B/work" status --short
     assert_quiet git -C "$B/work" checkout -qb other
     assert_quiet git -C "$B/work" mv examples recipes
     echo more >>"$B/work/recipes/barrier"
     assert_quiet git -C "$B/work" commit -qam second
     assert_quiet git -C "$B/work" gc -q
-    sync "$C"
     assert_quiet git -C "$C/work" checkout -q main
     assert_quiet git -C "$C/work" merge -q other
     assert_quiet git clone -q "$C/work" "$C/clone"
-    sync "$A"
     assert_quiet git -C "$A/clone" fsck --strict
     assert_quiet diff -r "$A"/{work,clone}/recipes
 

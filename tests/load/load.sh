@@ -21,7 +21,7 @@ begin() { # [stalled], to leave one follower, STALLED, without them
     three_mounts --zk --config "$SCRATCH/zoo.cfg" --session-timeout "$(scaled 30000 5000)"
     umask 0
     mkdir "$A/load" "$A/bystanders"
-    sync "$B" "$C"
+    stat "$B/load" "$C/load" >/dev/null # reads through their ports are local
     LEADER=$(leader)
     EPOCH=$(status_of "$LEADER" .epoch)
     STALLED=${1:+$(others "$LEADER" | head -n 1)}
@@ -59,7 +59,6 @@ test_many_clients_keep_their_sessions_and_then_expire_together() {
     crowd connect "$clients" register /load/client "$clients" await idled >progress &
     WITHIN=60 eventually grep -q register progress
     sleep "$((SESSION_MS * 5 / 4))e-3" # what is tested is that this time passes without an expiry
-    sync "$B"
     assert has_entries "$clients" "$B/load"
     touch idled
     await $!
@@ -82,7 +81,6 @@ test_a_directory_with_very_many_children() {
     children=$(scaled 50000 1000000)
     begin
     crowd connect 3 create /load/child "$children" list /load "$children" close
-    sync "$B"
     assert_equal "$children" "$(find "$B/load" -mindepth 1 -maxdepth 1 -printf . | wc -c)"
     echo last >"$C/load/one-more"
     finish $((8192 + children * 2 / 5))
@@ -95,11 +93,9 @@ test_a_deep_path() {
     mkdir -p "$A/load/$path"
     echo deep >"$A/load/${path}file"
     mv "$A/load/d" "$A/load/e"
-    sync "$B"
     assert holds "$B/load/e/${path#d/}file" deep
     crowd connect 3 list /load 1 close
     rm -r "$B/load/e"
-    sync "$C"
     assert has_entries 0 "$C/load"
     finish 4096
 }
@@ -111,13 +107,11 @@ test_a_session_with_very_many_ephemerals_ends() {
     crowd connect 1 register /load/node "$ephemerals" await listed close >progress &
     local owner=$!
     WITHIN=60 eventually grep -q register progress
-    sync "$B"
     assert has_entries "$ephemerals" "$B/load"
     record_events events -e delete "$B/load"
     touch listed
     await $owner
     cat progress
-    sync "$C"
     assert has_entries 0 "$C/load"
     WITHIN=120 eventually has_lines "$ephemerals" events
     finish $((8192 + ephemerals))

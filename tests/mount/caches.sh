@@ -10,7 +10,6 @@ test_a_change_that_returns_has_flushed_the_past() {
     mkdir deleted replaced to_directory to_file renamed open changed
     touch {deleted,replaced,to_directory,renamed,open,changed}/n
     mkdir to_file/n
-    sync "$B"
     cd "$B"
     stat ./*/n >/dev/null
     kill -STOP "$(replayer_of 2)"
@@ -41,7 +40,6 @@ test_a_change_that_returns_has_flushed_the_past() {
 test_a_reader_never_fails_while_its_file_is_replaced() {
     together
     echo 0 >f
-    sync "$B"
     stat "$B/f" >/dev/null
     for value in {1..150}; do echo "$value" >new && mv new f; done &
     local writer=$! last=0 now
@@ -56,12 +54,10 @@ test_a_reader_never_fails_while_its_file_is_replaced() {
 test_a_working_directory_follows_a_rename_on_another_host() {
     together
     mkdir -p from/d to
-    sync "$B"
     cd "$B/from/d"
     mv "$A/from/d" "$A/to/e"
     eventually prints "$B/to/e" /bin/pwd -P
     echo x >f
-    sync "$A"
     assert holds "$A/to/e/f" x
 }
 
@@ -94,7 +90,6 @@ test_stale_reads_go_on_without_a_quorum() {
 test_a_working_directory_that_another_host_deletes_is_simply_empty() {
     together
     mkdir d
-    sync "$B"
     cd "$B/d"
     stat "$B/d" >/dev/null
     kill -STOP "$(replayer_of 2)"
@@ -110,7 +105,6 @@ test_many_in_a_directory_that_another_host_deletes_hear_only_that_it_is_gone() {
     local round rounds names jobs
     rounds=$(seq "$(scaled 5 100)")
     for round in $rounds; do mkdir -p "$round/d"; done
-    sync "$B"
     stat "$B"/*/d >/dev/null
     for round in $rounds; do
         names=({"$B/$round/d",.}/{1..10}@version=1) jobs=()
@@ -134,7 +128,6 @@ test_a_directory_that_was_never_looked_up_arrives_without_an_error() {
     rounds=$(seq "$(scaled 400 3000)")
     mkdir from to
     for round in $rounds; do mkdir "from/$round"; done
-    sync "$B" "$B"/{from,to}
     for round in $rounds; do
         until cd "$B/to/$round"; do :; done
         for _ in {1..20}; do cd "$B/to/$round" || true; done
@@ -150,7 +143,6 @@ test_writers_that_retry_together_reach_the_files_that_replaced_theirs() {
     local cached file name jobs
     mkdir -p {old,both}/new
     touch {old,both}/{.,new}/{a..h}{1..6}
-    sync "$B"
     stat "$B/both/new/h6" >/dev/null
     for cached in old both; do
         kill -STOP "$(replayer_of 2)"
@@ -170,7 +162,6 @@ test_writers_that_retry_together_reach_the_files_that_replaced_theirs() {
 test_a_chmod_reaches_the_file_that_replaced_an_open_one() {
     together
     touch f new
-    sync "$B"
     exec 7<"$B/f"
     kill -STOP "$(replayer_of 2)"
     stat "$B/f" >/dev/null
@@ -178,6 +169,5 @@ test_a_chmod_reaches_the_file_that_replaced_an_open_one() {
     eventually prints 0 stat -L -c %h /dev/fd/7
     chmod 600 "$B/f"
     kill -CONT "$(replayer_of 2)"
-    sync .
     assert prints 600 stat -c %a f
 }

@@ -30,7 +30,6 @@ together() { # [OPTION...]
     three_mounts "$@"
     export A=$A/app B=$B/app C=$C/app
     mkdir "$A"
-    sync "${B%/*}" "${C%/*}"
     cd "$A"
 }
 

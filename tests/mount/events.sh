@@ -40,7 +40,6 @@ test_a_watched_file_hears_of_itself() {
     together
     mkdir d
     echo x >d/f
-    sync "$B"
     record_events "$SCRATCH/events" -e close_write,move_self,delete_self "$B/d/f"
     mv d e
     echo y >e/f
@@ -54,7 +53,6 @@ test_a_watched_file_hears_of_itself() {
 test_a_flagged_name_can_be_watched() {
     together
     mkdir lock@ephemeral
-    sync "$B"
     record_events "$SCRATCH/self" -e delete_self "$B/lock@ephemeral"
     record_events "$SCRATCH/events" "${EVENTS[@]}" "$B"
     rmdir lock@ephemeral
@@ -68,7 +66,6 @@ test_watches_work_after_the_kernel_has_dropped_names() {
     together
     mkdir -p outer/inner
     echo 1 >outer/inner/file
-    sync "$B"
     record_events "$SCRATCH/file" -e close_write "$B/outer/inner/file"
     until [ -e "$SCRATCH/enough" ]; do echo again >outer/inner/file && sleep 0.002; done &
     local writer=$!
@@ -95,7 +92,7 @@ test_a_new_file_keeps_its_number_through_many_replays() {
 test_a_new_parent_can_be_watched_from_inside() {
     together
     mkdir -p old/moving far/new
-    sync "$B" "$B/far/new"
+    stat "$B/far/new" >/dev/null
     cd "$B/old/moving"
     record_events "$SCRATCH/self" -e move_self .
     kill -STOP "$(replayer_of 2)"
@@ -113,7 +110,6 @@ test_a_new_parent_can_be_watched_from_inside() {
 test_the_losers_of_a_flagged_mkdir_hear_only_that_it_exists() {
     together
     mkdir box@container box/kept
-    sync "$B" "$C"
     local place jobs=()
     for place in {"$A","$B","$C"}/{.,box@container}; do
         nice -n 19 probe contend "$place/lock@ephemeral" "$(scaled 600 20000)" &
@@ -136,11 +132,9 @@ test_the_writing_mount_hears_real_names_and_readable_values() {
 test_a_replay_that_lags_harms_no_name_that_was_made_again() {
     together
     mkdir d
-    sync "$B"
     record_events "$SCRATCH/events" -e create,delete "$B"
     kill -STOP "$(replayer_of 2)"
     rmdir d
-    sync "$B"
     mkdir "$B/d"
     cd "$B/d"
     kill -CONT "$(replayer_of 2)"
@@ -152,12 +146,11 @@ test_a_replay_that_lags_harms_no_name_that_was_made_again() {
 test_a_backlog_merges_but_keeps_the_last_event() {
     together
     touch busy
-    sync "$B"
     record_events "$SCRATCH/events" -e close_write "$B"
     kill -STOP "$(replayer_of 2)"
     touch other
     for _ in {1..1000}; do echo 'write busy x'; done | quorumfs txn .
-    sync "$B"
+    assert holds "$B/busy" x
     kill -CONT "$(replayer_of 2)"
     touch end
     eventually prints 'CLOSE_WRITE,CLOSE end' tail -n 1 "$SCRATCH/events"
@@ -223,7 +216,6 @@ test_catching_up_from_a_snapshot_raises_the_missed_events() {
     touch changed removed/child moved retyped same lock
     exec 9<lock
     flock 9
-    sync "$C"
     flock "$C/lock" touch "$SCRATCH/granted" 9<&- &
     eventually has_locks 2
     record_events "$SCRATCH/events" -e create,close_write,delete "$C"

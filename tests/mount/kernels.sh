@@ -38,7 +38,6 @@ test_statx_is_answered_when_it_asks_for_more_than_stat_does() {
 test_closing_a_read_only_descriptor_keeps_the_lock_of_another() {
     together
     touch f
-    sync "$B"
     probe open f b fcntl x 0 0 open f r close sh 'probe open "$B/f" b fails EAGAIN fcntl x 0 0'
 }
 

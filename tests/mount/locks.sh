@@ -7,7 +7,6 @@ source "$REPO/tests/mount/common.bash"
 locked_file() {
     together "$@"
     touch f
-    sync "$B" "$C"
 }
 
 test_flock_is_shared_or_exclusive_across_hosts() {
@@ -72,7 +71,7 @@ test_two_upgrades_do_not_deadlock() {
 test_fcntl_locks_the_whole_file_until_its_last_range_goes() {
     locked_file
     export OTHER="probe open $B/f b"
-    probe open f b fcntl x 0 1 fcntl s 10 5 sh 'sync "$B"; $OTHER fails EAGAIN fcntl s 99 1 getlk x' \
+    probe open f b fcntl x 0 1 fcntl s 10 5 sh '$OTHER fails EAGAIN fcntl s 99 1 getlk x' \
         fcntl u 0 1 sh '$OTHER fcntl s 0 0 fails EAGAIN fcntl x 0 0 fcntl u 0 0' \
         fcntl u 10 2 sh '$OTHER fails EAGAIN fcntl x 0 0' getlk u \
         fcntl u 12 3 sh '$OTHER fcntl x 0 0' \
@@ -106,7 +105,6 @@ test_holder_and_token_name_the_grant() {
     flock 9
     local first
     first=$(attribute token f)
-    sync "$B"
     assert has_attribute holder "$B/f" "$(hostname) $$"
     assert_fails 'No locks available' attribute token "$B/f"
     exec 9<&-
@@ -144,7 +142,6 @@ test_losing_an_ephemeral_fences_until_a_new_one_is_taken_there() {
     echo data >data
     mkdir elsewhere canary@ephemeral
     exec 3>data
-    sync "$B"
     lose_session
     assert_fenced
     assert_fails 'No locks' mkdir elsewhere/lock@ephemeral
@@ -163,14 +160,12 @@ test_losing_a_lock_fences_until_it_is_taken_again_or_lifted() {
     mkdir canary@ephemeral=mount
     exec 9>f
     flock 9
-    sync "$B"
     lose_session
     assert_fenced
     assert flock f sh -c 'echo under a new lock >data'
     assert_fenced
     flock 9
     mkdir canary@ephemeral
-    sync "$B"
     lose_session
     assert_fenced
     echo >../.quorumfs/unfence

@@ -22,7 +22,6 @@ test_long_names_and_deep_paths_work_and_raise_events() {
     deep=$name/$name/$name
     mkdir -p "$deep"
     (cd "$deep" && mkdir -p "$deep")
-    sync "$B"
     (cd "$B/$deep" && record_events "$SCRATCH/events" -e close_write "$deep")
     (cd "$deep" && echo x >"$deep/$name")
     eventually holds "$SCRATCH/events" "CLOSE_WRITE,CLOSE $name"

@@ -116,7 +116,6 @@ test_only_its_owner_writes_an_ephemeral_through_the_flag() {
     echo again >master@ephemeral
     touch master@ephemeral
     local shell mount attempt
-    sync "$B"
     for shell in "${SHELLS[@]}"; do
         for mount in "$A" "$B"; do
             for attempt in 'echo x >' 'hostname >' 'touch ' 'mkdir ' 'echo x >>'; do

@@ -63,7 +63,7 @@ test_a_shell_publishes_although_it_has_the_file_open_again() {
     exec 8<f
     exec 9>f
     echo new >f
-    assert prints new sh -c 'sync "$B"; cat "$B/f"'
+    assert holds "$B/f" new
 }
 
 test_a_new_file_keeps_its_inode_number() {
@@ -80,9 +80,9 @@ test_a_new_file_keeps_its_inode_number() {
 
 test_a_new_file_appears_with_its_value_or_after_staying_open() {
     together
-    probe open f wc write value sh 'sync "$B" && ! ls "$B" | grep -q f' close
+    probe open f wc write value sh '! ls "$B" | grep -q f' close
     assert has_attribute version f 0
-    probe open exclusive wcx sh 'sync "$B" && [ -e "$B/exclusive" ]' close
+    probe open exclusive wcx sh '[ -e "$B/exclusive" ]' close
     exec 3>log 4>task@seq
     eventually test -e "$B/log"
     assert prints $'exclusive\nf\nlog' ls "$B"
@@ -94,7 +94,6 @@ test_a_new_file_appears_with_its_value_or_after_staying_open() {
 test_an_early_creation_keeps_another_hosts_value() {
     together
     probe open f wct sh 'echo theirs >"$B/f"; sleep 0.2' close
-    sync .
     assert holds f theirs
 }
 
@@ -127,7 +126,6 @@ test_one_pass_reads_one_version() {
 test_appends_from_every_host_arrive_and_tail_shows_them() {
     together
     : >log
-    sync "$B" "$C"
     tail -n +1 -s 0.05 -f "$C/log" >"$SCRATCH/tailed" &
     local mount writers=()
     for mount in "$A" "$B" "$C"; do
@@ -146,7 +144,7 @@ test_an_open_file_outlives_its_name() {
     probe open f b unlink f size 5 read 9 value write more fsync seek 0 read 20 valuemore close
     probe open g bc write text unlink g seek 0 read 9 text close
     printf value >h
-    probe open h r sh 'sync "$B"; rm "$B/h"; sync .' size 5 read 9 value
+    probe open h r sh 'rm "$B/h"' size 5 read 9 value
     assert prints '' ls
 }
 
@@ -161,7 +159,6 @@ test_a_file_renamed_before_its_close_has_its_value() {
 test_a_write_whose_open_missed_a_deletion_is_stored() {
     together
     echo old >f
-    sync "$B"
     probe open f wt sh 'rm "$B/f"' write new close
     assert holds f new
 }
@@ -190,7 +187,6 @@ test_times_sizes_and_links_can_be_set() {
     ln -s g link
     mkdir d
     touch -d '1969-01-01 UTC' d
-    sync "$B"
     assert prints 981173106.789 stat -c %.3Y "$B/g"
     assert prints -31536000 stat -c %Y "$B/d"
     assert cmp "$B/f" <(printf 'abc\0\0')
@@ -205,9 +201,7 @@ test_an_append_keeps_what_followed_a_pending_truncation() {
     together
     echo old >f
     exec 9>f
-    sync "$B"
     echo from-b >>"$B/f"
-    sync .
     echo from-a >>f
     assert grep from-b f
 }

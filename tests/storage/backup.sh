@@ -95,7 +95,6 @@ test_a_lone_survivor_of_three_is_recovered_and_grows_again() {
     local id before everyone
     three_mounts
     write_around_a_snapshot
-    sync "$B/after" "$C/after"
     kill_member 1 2 3
     mv "$(data_of 2)" old-member
     rm -r "$(data_of 3)"

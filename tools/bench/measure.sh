@@ -66,7 +66,6 @@ shared_directory() { # NAME
     local id paths=''
     mkdir "$(mount_of 1)/$1"
     for id in "${MEMBERS[@]}"; do
-        sync "$(mount_of "$id")"
         paths+=${paths:+,}$(mount_of "$id")/$1
     done
     echo "$paths"

@@ -91,7 +91,6 @@ directory_of() { # ENTRIES
     begin 3
     port_load create "$ZK_HOSTS" clients=8 depth=128 first=1000 "count=$(($1 - 1000))" >/dev/null
     cd "$(mount_of 1)" || exit
-    sync .
     local label
     label="$(grouped "$1") entries"
     time_each "$label: ls -l" 1 ls -l bench
@@ -147,7 +146,6 @@ test_8_connected_mount() {
     done
     chmod 777 "$(mount_of 1)"
     eventually mkdir "$(mount_of 4)/connected"
-    sync "$(mount_of 5)"
     measure '--connect: open, read, close' mean mount_load read "$mounts"
     measure '--connect: open, write, close' mean mount_load write "$mounts"
     measure '--connect: a write until its event' mean mount_load event "$mounts"

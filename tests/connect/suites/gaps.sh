@@ -28,7 +28,6 @@ test_a_request_whose_reply_was_lost_is_applied_once() { each_is_applied_once rep
 test_the_same_change_by_a_rival_is_not_taken_for_its_own() {
     three_mounts --hosts --session-timeout 20000
     create_file "$A/counter" 0
-    sync "$B"
     assert_fails 'File exists' with_loss request mutex 'mkdir mutex' 'mkdir mutex'
     assert_fails busy with_loss request counter 'echo 1 >counter@version=0' 'echo 1 >counter@version=0'
     with_loss reply mutex 'rmdir mutex' 'eventually mkdir mutex'
@@ -40,12 +39,10 @@ test_an_append_never_overwrites_a_new_file_of_the_same_name() {
     echo appended >"$(relay_of 1)/pause-at"
     (echo old >"$A/log" && echo appended >>"$A/log") &
     eventually test -e "$(relay_of 1)/paused"
-    sync "$B"
     mv "$B/log" "$B/rotated"
     echo new >"$B/log"
     rm "$(relay_of 1)/paused"
     await $!
-    sync "$B"
     assert_equal 'appended new old' "$(sort "$B"/{log,rotated} | xargs)"
 }
 
@@ -100,7 +97,7 @@ test_what_changed_in_a_gap_raises_events() {
     touch "$(relay_of 1)/down"
     eventually holds "$A/.quorumfs/state" looking
     assert_fails 'Host is down' mkdir "$A/never"
-    (cd "$B" && sync . && rm -r gone retyped remade && mkdir -p new/below &&
+    (cd "$B" && rm -r gone retyped remade && mkdir -p new/below &&
         echo new | tee written remade retyped new/below/f)
     reconnect
     eventually prints "$(
@@ -161,7 +158,7 @@ for _ in range(60):
     done
     await $!
     start_member 3
-    describe() { sync "$1" && cd "$1" && find . | sort | xargs getfattr -n user.zk.stat; }
+    describe() { cd "$1" && find . | sort | xargs getfattr -n user.zk.stat; }
     for mount in "$A" "$B"; do diff <(describe "$C") <(describe "$mount"); done
     assert_same_trees "$C" "$A" "$B"
 }

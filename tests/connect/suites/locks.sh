@@ -7,7 +7,6 @@ source "$REPO/tests/cluster/common.bash"
 test_locks_share_exclude_and_keep_their_order() {
     three_mounts
     : >"$A/l"
-    sync "$B" "$C"
     flock -s "$A/l" "${HOLD[@]}" reader &
     eventually test -e reader.started
     flock -s -n "$B/l" true
@@ -42,7 +41,6 @@ test_a_lock_is_known_to_a_late_mount_and_outlasts_a_replacement() {
 test_a_conversion_never_lets_go() {
     three_mounts
     : >"$A/l"
-    sync "$B"
     /usr/bin/python3 - "$A/l" "$B/l" <<'END'
 import errno, sys
 from fcntl import lockf, LOCK_EX, LOCK_NB, LOCK_SH, LOCK_UN

@@ -36,7 +36,6 @@ test_types_look_the_same_on_every_host_and_after_a_restart() {
     expected='blanked f described d directory d emptied d file f held d promoted d taken f'
     restart_member 3
     for mount in "$A" "$B" "$C"; do
-        sync "$mount"
         assert_equal "$expected" "$(find "$mount"/* -maxdepth 0 -printf '%f %y\n' | xargs)"
         assert_equal '1 1' "$(cat "$mount"/{described,promoted}/.data | xargs)"
         assert_equal 0 "$(attribute version "$mount/file")"
@@ -64,7 +63,6 @@ test_clients_see_only_what_was_written_and_the_same_stat() {
 test_a_mount_that_only_reads_makes_no_node() {
     three_mounts
     echo 1 >"$A/f"
-    sync "$B"
     assert holds "$B/f" 1
     own_nodes() {
         CHROOT='' as_client "print(sum('$(status_of "$1" .session | cut -c3-)' in name
@@ -77,12 +75,10 @@ test_each_write_of_a_shell_is_stored_at_once() {
     three_mounts
     create_file "$A/f" old
     exec 7>"$A/f" 8>"$A/t-@seq" 9>"$A/f@version=3"
-    sync "$B"
     assert holds "$B/f" old
     for line in one two; do echo $line >&7 && echo $line >&8; done
     assert_fails busy bash -c 'echo late >&9'
     kill_member 1
-    sync "$B"
     assert_equal 'f t-0000000001' "$(cd "$B" && echo *)"
     assert_equal 'one two one two' "$(cat "$B"/* | xargs)"
     printf '%s\n' three four >"$B/f@version=2"
@@ -127,7 +123,6 @@ test_a_rename_is_heard_as_a_move_and_a_copy_is_not() {
     three_mounts
     mkdir "$A/d"
     printf 'create d/%s same\n' a b c | quorumfs txn "$A"
-    sync "$B"
     record_events events -e create,close_write,move,delete "$B/d"
     mv "$A/d/a" "$A/d/new"
     eventually heard 'MOVED_TO new'
@@ -146,7 +141,6 @@ test_git_works() {
     echo 1 >"$A/work/f"
     assert_quiet "${git[@]}" -C "$A/work" add f
     assert_quiet "${git[@]}" -C "$A/work" commit -qm first
-    sync "$B"
     assert_quiet "${git[@]}" -C "$B/work" fsck --strict
     assert_quiet "${git[@]}" -C "$B/work" status --short
 }
