@@ -57,6 +57,7 @@ struct member_request {
     void (*done)(struct member_request *request, enum error error, const char *why);
 };
 
+struct historian;
 struct service;
 
 struct service_operations {
@@ -91,6 +92,7 @@ struct service {
     uint64_t session;
     uint32_t session_timeout_ms;
     struct list listeners;
+    struct historian *historian; /* see history/historian.h; set before a mount uses the service */
 };
 
 /* "looking", "follower", "observer" or "leader". */

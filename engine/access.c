@@ -42,17 +42,11 @@ bool node_acl_is_explicit(const struct node *node)
            (!node->reserved && acl_ownership(acl, false).uid == ACL_NOBODY);
 }
 
-/* A digest is enough to guess passwords with, so only a node's administrators see it. */
-bool node_put_visible_acl(struct buffer *entries, const struct node *node,
-                          const struct caller *caller)
+void acl_put_masked(struct buffer *to, struct slice entries)
 {
-    if (!node_may(node, caller, PERMIT_READ | PERMIT_ADMIN))
-        return false;
-    bool masked = !node_may(node, caller, PERMIT_ADMIN);
     struct buffer id = {0};
-    struct slice rest = node->acl->entries;
-    for (struct acl_entry entry; acl_next(&rest, &entry); acl_put(entries, entry)) {
-        if (masked && slice_is(entry.scheme, "digest")) {
+    for (struct acl_entry entry; acl_next(&entries, &entry); acl_put(to, entry)) {
+        if (slice_is(entry.scheme, "digest")) {
             id.length = 0;
             buffer_put(&id, slice_cut(&entry.id, ':'));
             buffer_put(&id, slice_text(":x"));
@@ -60,5 +54,17 @@ bool node_put_visible_acl(struct buffer *entries, const struct node *node,
         }
     }
     buffer_free(&id);
+}
+
+/* A digest is enough to guess passwords with, so only a node's administrators see it. */
+bool node_put_visible_acl(struct buffer *entries, const struct node *node,
+                          const struct caller *caller)
+{
+    if (!node_may(node, caller, PERMIT_READ | PERMIT_ADMIN))
+        return false;
+    if (node_may(node, caller, PERMIT_ADMIN))
+        buffer_put(entries, node->acl->entries);
+    else
+        acl_put_masked(entries, node->acl->entries);
     return true;
 }

@@ -20,6 +20,9 @@ bool node_may_list(const struct node *node, const struct caller *caller);
 /* Was its ACL spelled out, by a client or through user.zk.acl, and not made from a mode? */
 bool node_acl_is_explicit(const struct node *node);
 
+/* Appends the entries, with "x" in place of the hash in each digest. */
+void acl_put_masked(struct buffer *to, struct slice entries);
+
 /* Appends the node's ACL entries as the caller may see them. False if it may not see them. */
 bool node_put_visible_acl(struct buffer *entries, const struct node *node,
                           const struct caller *caller);

@@ -66,6 +66,17 @@ static void on_members_changed(struct member_request *change, enum error error, 
         reply(visit, json_pack("{so}", "warning", json_text(slice_text(why != NULL ? why : ""))));
 }
 
+static void reply_purging(struct visit *visit)
+{
+    reply(visit, json_pack("{sb}", "purging", store_is_purging(visit->admin->store)));
+}
+
+static struct slice field_of(const json_t *question, const char *name)
+{
+    const char *text = json_string_value(json_object_get(question, name));
+    return slice_text(text != NULL ? text : "");
+}
+
 static void on_synced(struct request *sync, const struct result *result)
 {
     struct visit *visit = CONTAINER_OF(sync, struct visit, sync);
@@ -74,15 +85,14 @@ static void on_synced(struct request *sync, const struct result *result)
         refuse(visit, error_text(result->error));
         return;
     }
+    if (slice_is(field_of(visit->question, "command"), "purge")) {
+        store_purge_history(admin->store);
+        reply_purging(visit);
+        return;
+    }
     uint64_t zxid = tree_zxid(admin->service->tree);
     store_want_snapshot(admin->store, zxid);
     reply(visit, json_pack("{sI}", "zxid", (json_int_t)zxid));
-}
-
-static struct slice field_of(const json_t *question, const char *name)
-{
-    const char *text = json_string_value(json_object_get(question, name));
-    return slice_text(text != NULL ? text : "");
 }
 
 static void answer(struct visit *visit)
@@ -103,7 +113,9 @@ static void answer(struct visit *visit)
             .done = on_members_changed,
         };
         service->operations->change_members(service, &visit->change);
-    } else if (slice_is(command, "snapshot")) {
+    } else if (slice_is(command, "purging")) {
+        reply_purging(visit);
+    } else if (slice_is(command, "snapshot") || slice_is(command, "purge")) {
         visit->sync.done = on_synced;
         service_sync(service, &visit->sync);
     } else {

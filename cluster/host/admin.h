@@ -5,6 +5,8 @@
  *   {"command": "members", "joining": T, "leaving": T}    {"warning": T}, once it has committed
  *   {"command": "step-down"}                              the same, once another member leads
  *   {"command": "snapshot"}                               {"zxid": N}
+ *   {"command": "purge"}                                  {"purging": B}, once it has begun
+ *   {"command": "purging"}                                the same: is history still being purged?
  *
  * After "snapshot", the directory will soon have a snapshot of zxid N or later, which holds all
  * that was committed before the request. */

@@ -1,6 +1,7 @@
 #include "cluster/host/host.h"
 
 #include <stdlib.h>
+#include <sys/statvfs.h>
 
 #include "cluster/base/clock.h"
 #include "cluster/base/random.h"
@@ -154,6 +155,15 @@ static bool open_peers(struct host *host, const struct host_options *options,
     return host->peers != NULL;
 }
 
+static uint64_t default_history_bytes(const char *directory)
+{
+    struct statvfs disk;
+    if (statvfs(directory, &disk) < 0 || disk.f_blocks == 0)
+        return STORE_HISTORY_BYTES;
+    uint64_t share = (uint64_t)disk.f_blocks * disk.f_frsize / STORE_HISTORY_DISK_DIVISOR;
+    return share < STORE_HISTORY_BYTES ? share : STORE_HISTORY_BYTES;
+}
+
 static bool open_host(struct host *host, const struct host_options *options,
                       struct failure *failure)
 {
@@ -161,7 +171,10 @@ static bool open_host(struct host *host, const struct host_options *options,
     host->disk = real_disk_open(options->data_directory, loop, failure);
     if (host->disk == NULL || (options->listen.port != 0 && !open_peers(host, options, failure)))
         return false;
-    host->replica = replica_create(&options->replica, &host->platform, host->disk, failure);
+    struct replica_options replica = options->replica;
+    if (options->default_history)
+        replica.sizes.history_bytes = default_history_bytes(options->data_directory);
+    host->replica = replica_create(&replica, &host->platform, host->disk, failure);
     if (host->replica == NULL)
         return false;
     host->admin = admin_open(loop, options->data_directory, replica_service(host->replica),
@@ -193,6 +206,11 @@ struct host *host_start(uv_loop_t *loop, const struct host_options *options,
 struct service *host_service(struct host *host)
 {
     return replica_service(host->replica);
+}
+
+const struct store *host_store(struct host *host)
+{
+    return replica_store(host->replica);
 }
 
 void host_wind_down(struct host *host)

@@ -12,6 +12,9 @@ struct host_options {
     const char *data_directory; /* absolute; must outlive the host */
     struct endpoint listen;     /* for peers; with port 0 there are none */
     struct cluster_key key;
+    /* In place of the replica's `history_bytes`: 1 GiB or a tenth of the disk, whichever is less.
+     */
+    bool default_history;
 };
 
 struct host;
@@ -21,6 +24,7 @@ struct host *host_start(uv_loop_t *loop, const struct host_options *options,
                         struct failure *failure);
 
 struct service *host_service(struct host *host);
+const struct store *host_store(struct host *host);
 
 /* Finishes or fails the requests, hands over and syncs, within a few seconds, quorum or not. */
 void host_wind_down(struct host *host);

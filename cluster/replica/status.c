@@ -120,6 +120,8 @@ void status_metrics(struct service *service, struct buffer *text)
         {"locks", tree.locks, "Locks held or awaited."},
         {"log_bytes", store.log_bytes, "The size of the log."},
         {"snapshot_bytes", store.snapshot_bytes, "The size of the snapshot."},
+        {"history_bytes", store.history_bytes,
+         "The size of the old snapshots and log that are kept."},
         {"disk_full", replica->zab.short_of_room, "Whether this member's disk is short of room."},
         {"read_lease", reads_lease_left(replica) > 0,
          "Whether this member may read without asking the leader."},

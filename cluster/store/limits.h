@@ -12,6 +12,10 @@
 #define STORE_RETAINED_BYTES (8 * 1024 * 1024)
 #define STORE_RESERVE_BYTES (4 * 1024 * 1024)
 
+/* A member keeps this much history unless it is told otherwise, or this share of a smaller disk. */
+#define STORE_HISTORY_BYTES ((uint64_t)1024 * 1024 * 1024)
+#define STORE_HISTORY_DISK_DIVISOR 10
+
 /* No store counts this far by itself. It leaves as many numbers again, so that none ever wraps. */
 #define STORE_SEGMENT_NUMBER_LIMIT (UINT64_MAX / 2)
 

@@ -23,7 +23,10 @@ bool past_open(struct past *past, const struct store *store, struct disk *disk, 
     bool has_snapshot = image_open(&present, disk, FILE_SNAPSHOT) && image_step(&present);
     struct past_files files = past_files_list(disk);
     past->bases = allocate((files.count + 2) * sizeof *past->bases);
-    if (store_log_start(store) == 0 || (files.count > 0 && files.items[0].after == 0))
+    bool has_first_record = store_log_start(store) == 0;
+    for (size_t i = 0; i < files.count; i++)
+        has_first_record |= files.items[i].after == 0;
+    if (has_first_record)
         add_base(past, 0);
     for (size_t i = 0; i < files.count; i++)
         if (past_file_is_snapshot(files.items[i]))

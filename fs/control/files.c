@@ -69,6 +69,7 @@ const struct virtual_file *const virtual_files[] = {
         .name = CONTROL_LEASE, .mode = 0444, .keeps_session = true, .open = open_lease},
     &(const struct virtual_file){.name = "unfence", .mode = 0222, .write = write_unfence},
     &changes_file,
+    &history_file,
     &txn_file,
     NULL,
 };

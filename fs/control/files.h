@@ -5,6 +5,7 @@
 #include "fs/virtual.h"
 
 extern const struct virtual_file changes_file;
+extern const struct virtual_file history_file;
 extern const struct virtual_file txn_file;
 
 /* Any user may open these files any number of times, so what they keep for their callers counts

@@ -35,6 +35,9 @@
 #define EVENT_MOVED_TO "moved-to"
 #define EVENT_NO_VERSION "-" /* the path leads nowhere now */
 
+/* Write one question, in one call, and read its answer: see cluster/history/historian.h. */
+#define CONTROL_HISTORY "history"
+
 /* Write TXN_FORMAT as a byte and the umask as a varint, then for each step its verb as a byte and
  * its counted path and argument. The first read commits. It gives "ERRNO STEP\n", then the name of
  * each sequential node that was made, one a line. STEP counts from 1, and is 0 if none is at fault.

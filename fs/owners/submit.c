@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "fs/owners/fence.h"
+#include "fs/owners/requester.h"
 #include "fs/state.h"
 
 static void finish_request(struct request *request, const struct result *result);
@@ -111,7 +112,7 @@ static bool give_up_holds(struct call *call)
     for (const struct op *op = txn.ops; op < txn.ops + txn.count; op++) {
         any |= op->life == LIFE_EPHEMERAL || op->kind == OP_LOCK;
         if (op->life == LIFE_EPHEMERAL && op->draft == 0)
-            release_hold(call->fs, call->sent_in, op->key, 0);
+            release_hold(call->fs, call->sent_in, op->key, OP_DISCARD);
     }
     buffer_free(&storage);
     return any;
@@ -149,6 +150,7 @@ void call_submit(struct call *call, const struct op *ops, size_t count, call_don
 {
     struct fs *fs = call->fs;
     struct txn txn = {.caller = call_caller(call), .ops = ops, .count = count};
+    txn.requester = requester_of(call->from.pid);
     call->done = done;
     call->context = context;
     call->txn.length = 0;

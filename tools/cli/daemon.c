@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include "cluster/base/report.h"
+#include "cluster/history/local.h"
 #include "cluster/remote/remote.h"
 #include "cluster/store/directory.h"
 #include "cluster/zk/server.h"
@@ -25,6 +26,7 @@ struct daemon {
     uv_signal_t signals[COUNT_OF(stop_signals)];
     struct host *host; /* one of these two is the service */
     struct remote *remote;
+    struct local_historian historian;
     struct zk_server *port; /* NULL unless it is open */
     struct fs *fs;          /* NULL for `serve` */
     bool opened;            /* the doors are */
@@ -98,6 +100,9 @@ static bool open_doors(struct daemon *daemon, struct service *service, struct fa
 {
     const struct zk_options *zk = &daemon->settings.zk;
     daemon->opened = true;
+    local_historian_start(&daemon->historian, daemon->loop, service,
+                          daemon->host != NULL ? host_store(daemon->host) : NULL,
+                          daemon->settings.data_directory);
     if (zk->plain.port != 0 || zk->secure.port != 0) {
         daemon->port = zk_server_start(daemon->loop, service, zk, failure);
         if (daemon->port == NULL)

@@ -22,6 +22,10 @@
     ROW(wait) \
     ROW(watch) \
     ROW(txn) \
+    /* History. */ \
+    ROW(log) \
+    ROW(pull) \
+    ROW(purge) \
     /* Looking after a cluster. */ \
     ROW(status) \
     ROW(member) \

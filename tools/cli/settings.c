@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cluster/base/size.h"
 #include "tools/cli/absolute_path.h"
 #include "tools/cli/config_file.h"
 #include "tools/cli/key_file.h"
@@ -28,6 +29,15 @@ static void take_endpoint(const struct arguments *arguments, const char *name,
         fail_usage(arguments, "--%s: %s", name, failure.message);
 }
 
+static void take_history(struct host_options *host, const struct arguments *arguments)
+{
+    struct failure failure;
+    const char *text = option_text(arguments, "history");
+    if (text != NULL && !size_parse(text, &host->replica.sizes.history_bytes, &failure))
+        fail_usage(arguments, "--history: %s", failure.message);
+    host->default_history &= text == NULL;
+}
+
 static void take_options(struct settings *settings, const struct arguments *arguments)
 {
     struct replica_options *replica = &settings->host.replica;
@@ -37,6 +47,7 @@ static void take_options(struct settings *settings, const struct arguments *argu
                                 MOST_SESSION_TIMEOUT_MS, replica->session_timeout_ms);
     settings->stale_reads = option_text(arguments, "stale-reads") != NULL;
     settings->zk.stale_reads |= settings->stale_reads;
+    take_history(&settings->host, arguments);
     take_path(arguments, "data", settings->data_directory);
     take_path(arguments, "key", settings->key_file);
     take_endpoint(arguments, "peer-listen", NULL, &settings->host.listen);
@@ -160,7 +171,8 @@ bool settings_take_ensemble(struct ensemble *ensemble, const struct arguments *a
 
 static void refuse_member_options(const struct arguments *arguments)
 {
-    static const char *const names[] = {"id", "peers", "key", "peer-listen", "zk-listen", "config"};
+    static const char *const names[] = {"id",        "peers",   "key",   "peer-listen",
+                                        "zk-listen", "history", "config"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (option_text(arguments, names[i]) != NULL)
             fail_usage(arguments, "--%s is for a member, and with --connect the mount is a client",
@@ -172,6 +184,7 @@ void settings_load(struct settings *settings, const struct arguments *arguments,
 {
     struct replica_options *replica = &settings->host.replica;
     replica->session_timeout_ms = DEFAULT_SESSION_TIMEOUT_MS;
+    settings->host.default_history = true;
     if (mount_point != NULL && settings_take_ensemble(&settings->ensemble, arguments, "connect"))
         refuse_member_options(arguments);
     const char *config = option_text(arguments, "config");

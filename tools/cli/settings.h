@@ -22,6 +22,7 @@
     {"zk-listen", 0, "[ADDR:]PORT", "serve ZooKeeper's clients (ADDR is 127.0.0.1)"}, \
     {"session-timeout", 0, "MS", "how long a silent host keeps its locks (5000)"}, \
     {"stale-reads", 0, NULL, "read locally, which may lag but needs no quorum"}, \
+    {"history", 0, "SIZE", "disk for old values, such as 10G; 0 is none (1G, or a tenth)"}, \
     {"config", 0, "FILE", "read these settings from a zoo.cfg"}
 #define CREDENTIALS_OPTION \
     {"credentials", 0, "FILE", "who to be on the ensemble: a line of USER:PASSWORD"}

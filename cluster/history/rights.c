@@ -1,0 +1,180 @@
+#include "cluster/history/rights.h"
+
+#include <stdlib.h>
+
+#include "engine/access.h"
+#include "engine/mirror.h"
+
+/* What has become of a node id. A node that ended with nothing denied needs none. */
+struct fate {
+    struct table_link link;
+    unsigned granted;
+    uint64_t successor; /* a node whose own fate counts too, or 0 */
+};
+
+static unsigned granted_by_acl(const struct rights *rights, const struct node *node)
+{
+    const struct caller *caller = rights->caller;
+    bool searchable = !node_is_unreadable(node) && acl_allows_search(node->acl, caller);
+    return MAY_NAME | (searchable ? MAY_SEARCH : 0U) |
+           (node_may(node, caller, PERMIT_READ) ? MAY_LIST : 0U) |
+           (node_may_use_value(node, caller, PERMIT_READ) ? MAY_READ : 0U) |
+           (node_may(node, caller, PERMIT_ADMIN) ? MAY_SEE_DIGESTS : 0U);
+}
+
+/* The same, unless a directory above it is closed. Its old name stays known even then. */
+static unsigned granted_in_place(const struct rights *rights, const struct node *node)
+{
+    return node_may_reach(node, rights->caller) ? granted_by_acl(rights, node) : MAY_NAME;
+}
+
+static struct fate *find_fate(const struct rights *rights, uint64_t id)
+{
+    struct table_link *link = table_find(&rights->fates, id);
+    return link != NULL ? CONTAINER_OF(link, struct fate, link) : NULL;
+}
+
+static void add_fate(struct rights *rights, uint64_t id, unsigned granted, uint64_t successor)
+{
+    struct fate *fate = allocate(sizeof *fate);
+    *fate = (struct fate){.granted = granted, .successor = successor};
+    table_insert(&rights->fates, &fate->link, id);
+}
+
+void rights_free(struct rights *rights)
+{
+    table_for_each (link, &rights->fates)
+        free(CONTAINER_OF(link, struct fate, link));
+    table_free(&rights->fates);
+}
+
+static void note_end(struct replay *replay, const struct change *change)
+{
+    struct rights *rights = CONTAINER_OF(replay, struct rights, replay);
+    const struct node *ended = change->kind == CHANGE_DELETED ? change->node : change->replaced;
+    if (ended == NULL)
+        return;
+    unsigned granted = granted_in_place(rights, ended);
+    uint64_t successor = ended != change->node ? change->node->id : 0;
+    struct node_stat stat;
+    tree_stat(replay->tree, ended, &stat);
+    /* An ACL that was never changed hides its digests at every instant by itself. */
+    if (successor != 0 || (granted | (stat.aversion == 0 ? MAY_SEE_DIGESTS : 0U)) != MAY_ALL)
+        add_fate(rights, ended->id, granted, successor);
+}
+
+void rights_learn(struct rights *rights, const struct past *past, size_t base)
+{
+    if (rights->caller->superuser)
+        return;
+    if (rights->bases_learnt == 0)
+        rights->learnt_from = past->committed;
+    rights->replay = (struct replay){.past = past, .changed = note_end};
+    while (past->base_count - rights->bases_learnt > base) {
+        size_t next = past->base_count - ++rights->bases_learnt;
+        if (!replay_open(&rights->replay, next))
+            continue;
+        rights->missed_ends |= !replay_to(&rights->replay, moment_of_zxid(rights->learnt_from));
+        rights->learnt_from = past->bases[next];
+        replay_close(&rights->replay);
+    }
+}
+
+/* For a node that has no fate. That of a directory is kept, since all below it will ask again. */
+static unsigned granted_at_last(struct rights *rights, uint64_t id)
+{
+    const struct node *node = tree_node(rights->now, id);
+    if (node == NULL)
+        return rights->missed_ends ? MAY_NAME : MAY_ALL;
+    unsigned granted = granted_in_place(rights, node);
+    if (node_child_count(node) > 0)
+        add_fate(rights, id, granted, 0);
+    return granted;
+}
+
+/* A file that is saved again and again has a long line of successors, which is followed once. */
+static unsigned granted_since(struct rights *rights, uint64_t id)
+{
+    struct buffer line = {0};
+    struct fate *fate;
+    while (id != 0 && (fate = find_fate(rights, id)) != NULL) {
+        buffer_put(&line, slice_of((const void *)&fate, sizeof(struct fate *)));
+        id = fate->successor;
+    }
+    unsigned granted = id != 0 ? granted_at_last(rights, id) : MAY_ALL;
+    struct fate **fates = (void *)line.data;
+    for (size_t i = line.length / sizeof(struct fate *); i-- > 0;) {
+        granted = fates[i]->granted &= granted;
+        fates[i]->successor = 0;
+    }
+    buffer_free(&line);
+    return granted;
+}
+
+size_t count_names(struct slice path)
+{
+    size_t count = 0;
+    for (size_t i = 0; i + 1 < path.length; i++)
+        count += path.data[i] == '/';
+    return count;
+}
+
+/* May one go through a directory to a node that is `distance` names below it? */
+static bool passes(unsigned granted, size_t distance, const struct sighting *sighting)
+{
+    return (granted & MAY_SEARCH) && (distance > sighting->unknown_names || (granted & MAY_LIST));
+}
+
+static unsigned granted_at_path_now(const struct rights *rights, const struct sighting *sighting)
+{
+    const struct node *at = tree_root(rights->now);
+    struct slice rest = slice_of(sighting->path.data + 1, sighting->path.length - 1);
+    for (size_t distance = count_names(sighting->path); distance > 0 && at != NULL; distance--) {
+        if (!passes(granted_by_acl(rights, at), distance, sighting))
+            return 0;
+        at = tree_child(rights->now, at, slice_cut(&rest, '/'));
+    }
+    return at != NULL ? granted_by_acl(rights, at) : MAY_ALL;
+}
+
+static unsigned granted_then_and_since(struct rights *rights, const struct node *node)
+{
+    return granted_by_acl(rights, node) & granted_since(rights, node->id);
+}
+
+unsigned rights_on(struct rights *rights, struct sighting sighting)
+{
+    const struct change *move = sighting.before_move;
+    if (rights->caller->superuser)
+        return granted_by_acl(rights, sighting.node);
+    const struct node *at = sighting.node;
+    for (size_t distance = 1; at->parent != NULL; distance++) {
+        at = move != NULL && at == move->node ? move->old_parent : at->parent;
+        if (!passes(granted_then_and_since(rights, at), distance, &sighting))
+            return 0;
+    }
+    return granted_then_and_since(rights, sighting.node) & granted_at_path_now(rights, &sighting);
+}
+
+bool rights_reach(struct rights *rights, const struct tree *tree, struct slice path)
+{
+    const struct node *at = tree_root(tree);
+    struct slice rest = slice_of(path.data + 1, path.length - 1);
+    while (at != NULL && rest.length > 0) {
+        unsigned granted = rights->caller->superuser ? granted_by_acl(rights, at)
+                                                     : granted_then_and_since(rights, at);
+        if (!(granted & MAY_SEARCH))
+            return false;
+        at = tree_child(tree, at, slice_cut(&rest, '/'));
+    }
+    return granted_at_path_now(rights, &(struct sighting){.path = path}) != 0;
+}
+
+struct slice rights_show_acl(struct slice entries, unsigned granted, struct buffer *storage)
+{
+    if (granted & MAY_SEE_DIGESTS)
+        return entries;
+    storage->length = 0;
+    acl_put_masked(storage, entries);
+    return buffer_slice(storage);
+}
