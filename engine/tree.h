@@ -40,6 +40,10 @@ const struct session *tree_session(const struct tree *tree, uint64_t id);
 const struct hold *tree_hold(const struct tree *tree, uint64_t session, uint64_t key);
 const struct node_holds *tree_holds_on(const struct tree *tree, uint64_t node);
 
+/* The draft that has taken a name in `parent` unseen, so that nobody else can make it. */
+const struct hold *tree_claim(const struct tree *tree, const struct node *parent,
+                              struct slice name);
+
 /* Follows an absolute path. ERROR_NO_NODE if it leads nowhere, as a malformed one does, and
  * ERROR_NOT_ALLOWED at a directory that hides its subtree from the caller. The node's own ACL is
  * left to the reader. */

@@ -96,6 +96,11 @@ enum op_flag {
     /* ERROR_BAD_VERSION unless the target is the ephemeral `key` of the transaction's session. It
      * can succeed only as the first operation. */
     OP_OWNED = 1 << 23,
+    /* With OP_DRAFT: it only takes the name or the version, and its end publishes nothing. */
+    OP_RESERVE = 1 << 24,
+    OP_RESTART = 1 << 25, /* with OP_DRAFT: forget what the draft holds so far */
+    /* A create that keeps the `draft` that it names, as one of the new node's value. */
+    OP_EARLY = 1 << 26,
 };
 
 /* With `base` 0, `path` is absolute. Otherwise it is relative to that node id, and empty for the

@@ -8,8 +8,13 @@
 
 #define REQUESTS_PER_TURN 64
 
-#define EARLY_BIRTH_MS 100 /* a new file that stays open and unwritten appears empty */
-#define RECENT_VALUES 4    /* of an open file, kept for readers that trust fstat() */
+#define EARLY_BIRTH_MS 100     /* a new file that stays open and unwritten appears empty */
+#define CLAIM_MS 1000          /* and so does an O_EXCL one that stays open, written or not */
+#define CONTENTION_PAUSE_MS 20 /* before a store that met another's claim is tried again */
+#define CONTENTION_PATIENCE_MS 5000
+#define HANDLE_TICK_MS 10
+#define RECENT_WRITERS 16 /* of an open file, whose death by a signal discards its new value */
+#define RECENT_VALUES 4   /* of an open file, kept for readers that trust fstat() */
 #define FSTAT_TRUST_MS 1000
 
 #define REPLAY_ATTEMPTS 3

@@ -22,6 +22,8 @@ static struct written_draft *find_draft(const struct remote *remote, uint64_t ke
 static void add_part(struct buffer *value, const struct op *op)
 {
     size_t offset = MIN(op->offset, LIMIT_DATA_BYTES + 1);
+    if (op->flags & OP_RESTART)
+        value->length = 0;
     buffer_resize(value, MAX(value->length, offset + op->data.length));
     slice_copy(value->data + offset, op->data);
     if (op->flags & OP_RESIZE)
@@ -32,16 +34,21 @@ bool draft_rewrite(const struct remote *remote, struct op *op, struct buffer *va
                    struct op_result *result)
 {
     const struct written_draft *draft = find_draft(remote, op->draft);
-    /* An empty one only claims a name, and to write it would show a bare truncation. */
-    if (draft == NULL && (op->flags & OP_DRAFT) && op->data.length == 0)
-        return false;
+    /* An empty one only makes a claim, and to write it would show a bare truncation. But O_EXCL
+     * must have one winner, and a version can at least be checked. */
+    if (draft == NULL && (op->flags & OP_DRAFT) && op->data.length == 0) {
+        if (op->kind == OP_SET_DATA && (op->flags & OP_VERSIONED))
+            op->kind = OP_CHECK;
+        else if (op->kind != OP_CREATE || (op->flags & OP_OVERWRITE))
+            return false;
+    }
     if (op->flags & OP_DRAFT) {
         if (draft != NULL)
             buffer_put(value, buffer_slice(&draft->value));
         add_part(value, op);
         op->data = buffer_slice(value);
     }
-    op->flags &= ~(uint32_t)(OP_DRAFT | OP_APPEND | OP_RESIZE);
+    op->flags &= ~(uint32_t)(OP_DRAFT | OP_APPEND | OP_RESIZE | OP_RESERVE | OP_RESTART);
     op->draft = 0;
     if (draft == NULL)
         return true;

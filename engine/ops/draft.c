@@ -36,19 +36,30 @@ bool draft_claims_version(const struct run *run, const struct node *node)
     return false;
 }
 
+static bool claims(const struct hold *hold, struct slice name)
+{
+    const struct op *op = &hold->draft->op;
+    return !hold->draft->superseded && is_for(hold, name) &&
+           (op->life == LIFE_EPHEMERAL || !(op->flags & OP_OVERWRITE));
+}
+
+const struct hold *tree_claim(const struct tree *tree, const struct node *parent, struct slice name)
+{
+    const struct node_holds *holds = holds_on(tree, parent->id);
+    if (holds == NULL)
+        return NULL;
+    list_for_each (link, &holds->drafts) {
+        if (claims(hold_of(link), name))
+            return hold_of(link);
+    }
+    return NULL;
+}
+
+/* A name has one claim at most, since a second is refused. */
 bool draft_claims_name(const struct run *run, const struct dentry *dentry)
 {
-    const struct node_holds *holds = holds_on(run->tree, dentry->parent->id);
-    if (holds == NULL)
-        return false;
-    list_for_each (link, &holds->drafts) {
-        const struct hold *hold = hold_of(link);
-        const struct op *op = &hold->draft->op;
-        if (is_rival(run, hold) && is_for(hold, dentry->name) &&
-            (op->life == LIFE_EPHEMERAL || !(op->flags & OP_OVERWRITE)))
-            return true;
-    }
-    return false;
+    const struct hold *claim = tree_claim(run->tree, dentry->parent, dentry->name);
+    return claim != NULL && is_rival(run, claim);
 }
 
 /* Open. Makes `op` the one that publishes the draft, as a write of `node`, or a create in it. */
@@ -56,7 +67,7 @@ static void aim(struct hold *hold, struct op op, const struct node *node, const 
 {
     op.kind = name != NULL ? OP_CREATE : OP_SET_DATA;
     op.target = (struct address){node->id, name != NULL ? *name : slice_of("", 0)};
-    op.flags &= ~(uint32_t)(OP_DRAFT | OP_APPEND | OP_RESIZE);
+    op.flags &= ~(uint32_t)(OP_DRAFT | OP_APPEND | OP_RESIZE | OP_RESTART);
     op.data = slice_of("", 0);
     op.offset = 0;
     draft_set_op(hold->draft, &op);
@@ -79,6 +90,8 @@ enum error draft_store(struct run *run, const struct node *node, const struct sl
                                               .draft = allocate(sizeof(struct draft))});
     holds_open(tree, hold);
     struct buffer *data = &hold->draft->data;
+    if (run_has(run, OP_RESTART))
+        data->length = 0;
     buffer_resize(data, end > data->length ? end : data->length);
     if (op.data.length > 0)
         slice_copy(data->data + op.offset, op.data);
@@ -142,6 +155,12 @@ void drafts_after_arrival(const struct run *run, const struct node *node)
 {
     struct slice name = node_name(node);
     settle_all(run, node->parent, &name, node);
+    struct hold *own = run_has(run, OP_EARLY) ? run_hold(run, run->op->draft) : NULL;
+    if (own != NULL) {
+        holds_open(run->tree, own);
+        aim(own, own->draft->op, node, NULL);
+        holds_close(run->tree, own);
+    }
 }
 
 void draft_publish(struct tree *tree, struct hold *hold)
@@ -150,7 +169,7 @@ void draft_publish(struct tree *tree, struct hold *hold)
     op.data = buffer_slice(&hold->draft->data);
     op.holder = hold->holder;
     op.draft = 0;
-    if (!hold->draft->superseded)
+    if (!hold->draft->superseded && !(op.flags & OP_RESERVE))
         run_late(tree, hold, &op);
     holds_remove(tree, hold);
 }

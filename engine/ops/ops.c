@@ -40,7 +40,7 @@ enum error run_operation(struct run *run)
 
     struct hold *draft = run_hold(run, op->draft);
     if (draft != NULL && draft->kind == HOLD_DRAFT &&
-        (error != ERROR_NONE || !run_has(run, OP_DRAFT)))
+        (error != ERROR_NONE || !run_has(run, OP_DRAFT | OP_EARLY)))
         holds_remove(run->tree, draft);
     if (error == ERROR_NONE && run->node != NULL) {
         run->result->id = run->node->id;

@@ -92,6 +92,8 @@ ROUTE(open, EPERM, (file), struct fuse_file_info *file)
 ROUTE(read, EBADF, (size, at, file), size_t size, off_t at, struct fuse_file_info *file)
 ROUTE(write, EBADF, (data, size, at, file),
       const char *data, size_t size, off_t at, struct fuse_file_info *file)
+ROUTE(fallocate, EOPNOTSUPP, (mode, at, size, file),
+      int mode, off_t at, off_t size, struct fuse_file_info *file)
 ROUTE(flush, 0, (file), struct fuse_file_info *file)
 ROUTE(fsync, 0, (data_only, file), int data_only, struct fuse_file_info *file)
 ROUTE(release, 0, (file), struct fuse_file_info *file)
@@ -198,6 +200,7 @@ const struct fuse_lowlevel_ops routed_operations = {
     .open = route_open,
     .read = route_read,
     .write = route_write,
+    .fallocate = route_fallocate,
     .flush = route_flush,
     .fsync = route_fsync,
     .release = route_release,

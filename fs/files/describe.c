@@ -15,8 +15,9 @@ static struct stat describe(fuse_req_t request, struct inode *inode)
     struct stat shown = inode_describe(fs, inode);
     list_for_each (link, &inode->handles) {
         const struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
-        if (handle_has_new_value(handle) && handle_is_used_by(handle, fuse_req_ctx(request)->pid)) {
-            shown.st_size = (off_t)handle->next.length;
+        if (machine_has_value(&handle->machine) &&
+            handle_is_used_by(handle, fuse_req_ctx(request)->pid)) {
+            shown.st_size = (off_t)patch_length(&handle->patch, value_slice(value_now(fs, inode)));
             shown.st_blocks = howmany(shown.st_size, DEV_BSIZE);
             shown.st_atim = shown.st_mtim = timespec_of_ms(handle->mtime);
         }

@@ -229,11 +229,16 @@ enum file_action machine_step(struct file_machine *file, enum file_event event)
     return action;
 }
 
+bool machine_error_is_passing(int error)
+{
+    return error == EHOSTDOWN || error == ETIMEDOUT || error == ENOSPC;
+}
+
 enum file_action machine_fail(struct file_machine *file, int error)
 {
     enum file_action failed = file->doing;
     file->doing = FILE_DO_NOTHING;
-    bool passing = error == EHOSTDOWN || error == ETIMEDOUT || error == ENOSPC;
+    bool passing = machine_error_is_passing(error);
     /* An append stands alone, and nobody is waiting for an early birth. */
     if ((failed == FILE_DO_APPEND && file->place != FILE_UNBORN) ||
         (failed == FILE_DO_EARLY_BIRTH && passing))

@@ -133,6 +133,9 @@ enum file_action machine_step(struct file_machine *file, enum file_event event);
 /* The action under way has failed, or with none under way a write was refused. */
 enum file_action machine_fail(struct file_machine *file, int error);
 
+/* Does the error say only that the cluster could not take the action just now? */
+bool machine_error_is_passing(int error);
+
 /* Does the writer see another value than everyone else? */
 static inline bool machine_has_value(const struct file_machine *file)
 {

@@ -1,13 +1,13 @@
-/* Opening, creating and releasing files. */
+/* Opening and creating files, and what the rest of the mount tells those that are open. */
 #include <errno.h>
 #include <stdlib.h>
 
-#include "cluster/base/report.h"
-#include "engine/mirror.h"
+#include "engine/access.h"
 #include "fs/entry.h"
 #include "fs/files/files.h"
 #include "fs/kernel/value.h"
 #include "fs/kernel/versions.h"
+#include "fs/owners/errand.h"
 #include "fs/owners/fence.h"
 #include "fs/owners/last.h"
 #include "fs/owners/proc.h"
@@ -15,11 +15,20 @@
 
 #define OPEN_TO_EXECUTE 040 /* the kernel's own flag */
 
+/* What was read before the lock was taken must not count under it. */
+static void hear_lock_granted(struct handle *handle)
+{
+    handle->locked = true;
+    value_assign(&handle->pinned, NULL);
+    handle_tell(handle, FILE_ON_LOCK_GRANTED);
+}
+
 void handles_start(struct fs *fs)
 {
     list_init(&fs->handles.all);
-    list_init(&fs->handles.young);
+    list_init(&fs->handles.timed);
     uv_timer_init(fs->loop, &fs->handles.timer);
+    fs->locks.granted = hear_lock_granted;
 }
 
 static bool is_writable(int flags)
@@ -38,27 +47,31 @@ static struct handle *handle_new(fuse_req_t request, struct inode *inode, int fl
     handle->mtime = clock_wall_ms();
     handle->opener = *fuse_req_ctx(request);
     handle->opened_mzxid = value_now(fs, inode)->mzxid;
-    handle->version = inode->flags.version;
-    handle->state = flags & O_TRUNC ? HANDLE_EMPTIED : HANDLE_CLEAN;
+    handle->machine.state = flags & O_TRUNC ? FILE_EMPTIED : FILE_CLEAN;
+    handle->machine.place = FILE_BY_NAME;
     list_append(&inode->handles, &handle->on_inode);
     list_append(&fs->handles.all, &handle->in_mount);
     return handle;
 }
 
-static void handle_free(struct handle *handle)
+void handle_free(struct handle *handle)
 {
     struct inode *inode = handle->inode;
     locks_release_handle(handle);
     list_remove(&handle->on_inode);
     list_remove(&handle->in_mount);
+    list_remove(&handle->timed);
+    errand_cancel(handle->work.errand);
+    if (handle_is_busy(handle)) /* the mount is stopping */
+        call_reply(handle->work.call, ENOTCONN);
     handle_fail(handle, EBADF);
-    buffer_free(&handle->name);
+    unborn_forget(handle);
     if (list_is_empty(&inode->handles) && !handle->fs->stopping && inode_node(handle->fs, inode))
         values_clear(inode);
     inode_drop(handle->fs, inode);
     value_assign(&handle->pinned, NULL);
-    buffer_free(&handle->identities);
-    buffer_free(&handle->next);
+    buffer_free(&handle->writer.name);
+    buffer_free(&handle->writer.identities);
     free(handle);
 }
 
@@ -69,26 +82,25 @@ void handles_free(struct fs *fs)
     table_free(&fs->handles.unborn);
 }
 
-bool handle_is_used_by(const struct handle *handle, pid_t thread)
+struct call *handle_end_errand(struct handle *handle)
 {
-    return thread == handle->opener.pid || (thread != 0 && thread == handle->last_writer) ||
-           proc_is_thread_of(thread, handle->process);
+    struct call *call = handle->work.call;
+    handle->work = (struct handle_work){0};
+    fs_wake(handle->fs);
+    return call;
 }
 
-bool handles_are_busy(const struct inode *inode)
+bool handle_is_used_by(const struct handle *handle, pid_t thread)
 {
-    list_for_each (link, &inode->handles) {
-        if (CONTAINER_OF(link, struct handle, on_inode)->busy)
-            return true;
-    }
-    return false;
+    return thread == handle->opener.pid || (thread != 0 && thread == handle->writer.last_thread) ||
+           proc_is_thread_of(thread, handle->writer.process);
 }
 
 void handles_confirm(struct fs *fs, uint64_t node)
 {
     for (struct inode *inode = NULL; (inode = inode_next_of(fs, node, inode)) != NULL;) {
         list_for_each (link, &inode->handles)
-            CONTAINER_OF(link, struct handle, on_inode)->confirmed = true;
+            handle_tell(CONTAINER_OF(link, struct handle, on_inode), FILE_ON_FOLLOW);
     }
 }
 
@@ -97,20 +109,19 @@ void handles_fence(struct fs *fs)
     list_for_each (link, &fs->handles.all) {
         struct handle *handle = CONTAINER_OF(link, struct handle, in_mount);
         if (is_writable(handle->flags) &&
-            (locks_are_held_through(handle) || fence_check(fs, handle->process, 0, 0) != 0))
-            handle_fail(handle, ENOLCK);
+            (locks_are_held_through(handle) || fence_check(fs, handle->writer.process, 0, 0) != 0))
+            handle_tell(handle, FILE_ON_FENCE);
     }
 }
 
-static int check_ephemeral_is_own(struct handle *handle)
+bool handle_has_lost(const struct handle *handle)
 {
-    const struct inode *inode = handle->inode;
-    if (!(inode->flags.set & NAME_EPHEMERAL) || inode_node(handle->fs, inode) == NULL)
-        return 0;
-    bool own = claims_own_ephemeral(handle->fs, inode->node, handle->owner.holder) ||
-               (handle->owner.undecided && !handle->owner.named &&
-                claims_own_ephemeral(handle->fs, inode->node, handle->owner.after_exec));
-    return own ? 0 : EEXIST;
+    const struct name_flags *guard = &handle->writer.guard;
+    const struct node *node = inode_node(handle->fs, handle->inode);
+    if (!(guard->set & NAME_VERSION))
+        return false;
+    return node == NULL ||
+           guard->version != (guard->by_mzxid ? (int64_t)node->mzxid : node->version);
 }
 
 /* A truncation or a creation may never be followed by a call that could carry an error, so it is
@@ -122,16 +133,16 @@ static int check_change(struct handle *handle)
     const struct node *node = inode_node(fs, inode);
     if (fs->read_only)
         return EROFS;
-    if ((inode->flags.set & NAME_VERSION) && (node == NULL || node->version > handle->version))
+    if (handle_has_lost(handle))
         return EBUSY;
-    if (!(handle->flags & O_TRUNC) && !handle->creator)
+    if (!machine_owes(&handle->machine))
         return 0;
     if (fs->service->role == ROLE_LOOKING)
         return EHOSTDOWN;
     if (node != NULL && node->data_length == 0)
         return 0;
     bool takes = (inode->flags.set & NAME_EPHEMERAL) || !(handle->flags & O_TRUNC);
-    return fence_check(fs, handle->process, takes ? inode->parent->node : 0, inode->node);
+    return fence_check(fs, handle->writer.process, takes ? inode->parent->node : 0, inode->node);
 }
 
 static void note_name(struct handle *handle)
@@ -140,47 +151,74 @@ static void note_name(struct handle *handle)
     const struct node *node = inode->kind == INODE_NODE ? inode_node(handle->fs, inode) : NULL;
     struct name name;
     inode_parse_name(handle->fs, inode->parent, inode->name, &name);
-    handle->directory = node != NULL ? node->parent->id : inode->parent->node;
-    buffer_put(&handle->name, node != NULL ? node_name(node) : name.real);
+    handle->writer.directory = node != NULL ? node->parent->id : inode->parent->node;
+    buffer_put(&handle->writer.name, node != NULL ? node_name(node) : name.real);
+}
+
+static unsigned traits_of(const struct handle *handle)
+{
+    uint32_t set = handle->inode->flags.set;
+    bool creates = handle->machine.place == FILE_UNBORN;
+    bool fenced =
+        !(set & NAME_EPHEMERAL) && fence_check(handle->fs, handle->writer.process, 0, 0) != 0;
+    return (owner_may_be_shell(handle->opener.pid) ? FILE_OF_SHELL : 0) |
+           (creates && (handle->flags & O_EXCL) ? FILE_EXCLUSIVE : 0) |
+           (handle->flags & O_APPEND ? FILE_APPENDING : 0) |
+           (set & NAME_VERSION ? FILE_GUARDED : 0) | (set & NAME_EPHEMERAL ? FILE_EPHEMERAL : 0) |
+           (set & NAME_SEQ ? FILE_SEQUENTIAL : 0) | (fenced ? FILE_FENCED : 0);
 }
 
 static int prepare_to_write(struct handle *handle, struct call *call)
 {
-    const struct name_flags *flags = &handle->inode->flags;
-    handle->process = proc_process_of(call->from.pid);
-    handle->fenced =
-        !(flags->set & NAME_EPHEMERAL) && fence_check(handle->fs, handle->process, 0, 0) != 0;
+    const struct inode *inode = handle->inode;
+    struct writer *writer = &handle->writer;
+    writer->process = proc_process_of(call->from.pid);
+    writer->guard = inode->flags;
+    buffer_put(&writer->identities, call_caller(call).identities);
     note_name(handle);
-    handle->by_shell = owner_may_be_shell(call->from.pid);
-    buffer_put(&handle->identities, call_caller(call).identities);
-    int error = last_begin(call, handle->inode->parent, handle->inode->name, &handle->owner);
+    handle->machine.traits = traits_of(handle);
+    int error = last_begin(call, inode->parent, inode->name, &writer->owner);
     if (error == 0)
         error = check_change(handle);
-    if (error == 0 && (flags->set & NAME_EPHEMERAL))
-        error = check_ephemeral_is_own(handle);
+    if (error == 0 && (inode->flags.set & NAME_EPHEMERAL) && inode_node(handle->fs, inode) &&
+        !claims_own_ephemeral(handle->fs, inode->node, writer->owner.holder) &&
+        !(writer->owner.undecided && !writer->owner.named &&
+          claims_own_ephemeral(handle->fs, inode->node, writer->owner.after_exec)))
+        error = EEXIST;
     return error;
 }
 
-/* The kernel has checked the mode, but a chmod may have come since. */
+bool open_is_allowed(const struct node *node, const struct caller *caller, int flags)
+{
+    return ((flags & O_ACCMODE) == O_WRONLY || node_may(node, caller, PERMIT_READ)) &&
+           (!is_writable(flags) || node_may(node, caller, PERMIT_WRITE));
+}
+
+/* The kernel has checked the mode, but a chmod may have come since. A program need not be readable
+ * to be run. */
 static int check_access(struct call *call, const struct node *node, int flags)
 {
-    if (node != NULL && node_is_unreadable(node))
-        return EACCES;
-    if (node == NULL || fs_is_superuser(call->fs, call->from.uid) || (flags & OPEN_TO_EXECUTE))
-        return 0;
-    struct caller caller = call_caller(call);
-    bool reads = (flags & O_ACCMODE) != O_WRONLY;
-    bool allowed = (!reads || acl_allows(node->acl, &caller, PERMIT_READ)) &&
-                   (!is_writable(flags) || acl_allows(node->acl, &caller, PERMIT_WRITE));
-    return allowed ? 0 : EACCES;
+    bool exempt = fs_is_superuser(call->fs, call->from.uid) || (flags & OPEN_TO_EXECUTE);
+    struct caller caller = exempt ? (struct caller){.superuser = true} : call_caller(call);
+    return node == NULL || open_is_allowed(node, &caller, flags) ? 0 : EACCES;
 }
 
 static struct fuse_file_info describe_handle(const struct handle *handle)
 {
     struct fuse_file_info file = {.fh = (uintptr_t)handle, .direct_io = 1};
-    if (handle_ignores_flush(handle))
+    if (!handle_can_change(handle))
         kernel_omit_flush(&file);
     return file;
+}
+
+/* As after mkstemp() and an open of its name: only the claimant can make a claimed file. */
+static void hurry_birth(struct inode *inode)
+{
+    list_for_each (link, &inode->handles) {
+        struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
+        if (!handle_is_busy(handle))
+            handle_prompt(handle, FILE_ON_OVERDUE);
+    }
 }
 
 void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
@@ -189,6 +227,8 @@ void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *fi
     struct inode *inode = inode_from(fs, number);
     struct call *call = call_begin(fs, request);
     const struct node *node = inode_node(fs, inode);
+    if (inode->node == 0)
+        hurry_birth(inode);
     /* A node that has gone since the lookup is served as it was, if its inode has kept that. */
     int error =
         node == NULL && inode->recent[0] == NULL ? ESTALE : check_access(call, node, file->flags);
@@ -197,23 +237,20 @@ void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *fi
         error = prepare_to_write(handle, call);
     if (error == 0) {
         *file = describe_handle(handle);
-        error = fuse_reply_open(request, file);
-        call->kernel = NULL;
+        error = fuse_reply_open(call_end(call), file);
+    } else {
+        call_reply(call, error);
     }
     if (error != 0 && handle != NULL)
         handle_free(handle);
-    call_reply(call, error);
 }
 
 static void finish_create(struct handle *handle, struct call *call, int error)
 {
-    if (error != 0) {
-        handle_free(handle);
-        call_reply(call, error);
-        return;
-    }
     struct fuse_file_info file = describe_handle(handle);
-    if (!reply_entry(call_end(call), handle->inode, &file) && !handle->busy)
+    if (error != 0)
+        call_reply(call, error);
+    if (error != 0 || !reply_entry(call_end(call), handle->inode, &file))
         handle_free(handle);
 }
 
@@ -243,24 +280,16 @@ static void create_file(struct call *call, struct inode *parent, const char *spe
     inode->mtime = clock_wall_ms();
     struct handle *handle = handle_new(call->kernel, inode, flags);
     inode_drop(fs, inode);
-    handle->creator = true;
+    handle->machine.place = FILE_UNBORN;
     int error = prepare_to_write(handle, call);
-
-    /* A sequential name cannot be taken, so there O_EXCL need not show an empty file. */
-    bool taken = tree_child(fs_tree(fs), inode_node(fs, parent), name->real) != NULL;
-    bool now = !(name->flags.set & NAME_SEQ) && ((flags & O_EXCL) || (taken && !(flags & O_TRUNC)));
-    if (error == 0 && now) {
-        handle_store(handle, call, STORE_BIRTH, finish_create);
+    if (error != 0) {
+        finish_create(handle, call, error);
         return;
     }
-    if (error == 0)
-        unborn_expect(handle, name->real);
-    /* `: > name@ephemeral` must have one winner too. An empty draft takes the name, unseen. */
-    if (error == 0 && handle->by_shell &&
-        (name->flags.set & (NAME_EPHEMERAL | NAME_SEQ)) == NAME_EPHEMERAL)
-        handle_store(handle, call, STORE_DRAFT, finish_create);
-    else
-        finish_create(handle, call, error);
+    unborn_expect(handle, name->real);
+    /* Someone has made the file since the lookup, and this open is to keep its value. */
+    bool joins = handle_target(handle) != NULL && !(flags & O_TRUNC);
+    handle_step(handle, joins ? FILE_ON_PUBLISH : FILE_ON_CREATE, call, finish_create);
 }
 
 void serve_create(fuse_req_t request, fuse_ino_t parent_number, const char *spelling, mode_t mode,
@@ -279,34 +308,4 @@ void serve_create(fuse_req_t request, fuse_ino_t parent_number, const char *spel
         create_data(call, parent, spelling, &name, file->flags);
     else
         create_file(call, parent, spelling, &name, mode, file->flags);
-}
-
-static void finish_release(struct handle *handle, struct call *call, int error)
-{
-    struct inode *parent = handle->closed_in;
-    handle->inode->late_commits--;
-    parent->late_commits--;
-    inode_drop(handle->fs, parent);
-    if (error != 0 && error != EEXIST && error != ENOLCK && error != EBUSY && !handle->fs->stopping)
-        report(REPORT_WARNING, "the last close of %s could not store it: %s", handle->inode->name,
-               strerror(error));
-    handle_free(handle);
-    call_reply(call, 0);
-}
-
-void serve_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
-{
-    (void)number;
-    struct fs *fs = fs_of(request);
-    struct handle *handle = pointer_from_kernel(file->fh);
-    fuse_reply_err(request, 0);
-    if (handle->failure != 0 || !(handle_has_new_value(handle) || handle_is_unborn(handle))) {
-        handle_free(handle);
-    } else {
-        /* Its locks go only afterwards, so that the next holder finds the value. */
-        handle->closed_in = inode_keep(handle->inode->parent);
-        handle->inode->late_commits++;
-        handle->closed_in->late_commits++;
-        handle_settle(handle, call_for(fs, handle->opener), finish_release);
-    }
 }

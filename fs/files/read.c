@@ -1,9 +1,10 @@
 /* Reading. One pass over a file, from its start to its end, gets one version. */
 #include <errno.h>
 
+#include "fs/files/callers.h"
 #include "fs/files/files.h"
 #include "fs/kernel/value.h"
-#include "fs/owners/proc.h"
+#include "fs/owners/errand.h"
 #include "fs/state.h"
 
 /* Some programs read just as many bytes as fstat() told them of, and would cut a longer value. */
@@ -28,8 +29,6 @@ static bool extends(const struct value *longer, const struct value *shorter)
 
 static struct slice value_to_read(struct handle *handle, size_t offset, size_t size)
 {
-    if (handle_has_new_value(handle))
-        return buffer_slice(&handle->next);
     struct value *pinned = handle->pinned;
     if (offset == 0 || pinned == NULL || handle->at_end) {
         struct value *now = value_now(handle->fs, handle->inode);
@@ -43,19 +42,60 @@ static struct slice value_to_read(struct handle *handle, size_t offset, size_t s
     return value_slice(handle->pinned);
 }
 
+static void reply_read(struct handle *handle, fuse_req_t request, size_t offset, size_t size)
+{
+    struct slice value = value_to_read(handle, offset, size);
+    struct buffer own = {0};
+    struct slice part = slice_window(value, offset, size);
+    if (machine_has_value(&handle->machine)) {
+        patch_read(&handle->patch, value, offset, size, &own);
+        part = buffer_slice(&own);
+    }
+    handle->at_end = part.length == 0;
+    fuse_reply_buf(request, part.data, part.length);
+    buffer_free(&own);
+}
+
+struct page_read {
+    pid_t thread;
+    bool splices;
+};
+
+static void judge_page_read(void *data)
+{
+    struct page_read *read = data;
+    read->splices = caller_is_splicing(read->thread);
+}
+
+static void hear_judgement(void *context, const void *data)
+{
+    struct handle *handle = context;
+    const struct page_read *read = data;
+    struct handle_work work = handle->work;
+    fuse_req_t request = call_end(handle_end_errand(handle));
+    if (read != NULL && read->splices)
+        fuse_reply_err(request, EINVAL);
+    else
+        reply_read(handle, request, work.read_offset, work.read_size);
+}
+
 void serve_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
                 struct fuse_file_info *file)
 {
     (void)number;
-    /* A read without an owner fills the page cache. A mapping has no other way, but a program that
-     * copies by sendfile() falls back to read() at this error, and then gets one whole version. */
-    if (file->lock_owner == 0 && proc_is_splicing(fuse_req_ctx(request)->pid)) {
-        fuse_reply_err(request, EINVAL);
+    struct handle *handle = pointer_from_kernel(file->fh);
+    if (file->lock_owner != 0) {
+        reply_read(handle, request, (size_t)offset, size);
         return;
     }
-    struct handle *handle = pointer_from_kernel(file->fh);
-    struct slice part =
-        slice_window(value_to_read(handle, (size_t)offset, size), (size_t)offset, size);
-    handle->at_end = part.length == 0;
-    fuse_reply_buf(request, part.data, part.length);
+    /* A read without an owner fills the page cache. A mapping has no other way, but a program that
+     * copies by sendfile() falls back to read() at EINVAL, and then gets one whole version. */
+    struct page_read read = {.thread = fuse_req_ctx(request)->pid};
+    handle->work = (struct handle_work){
+        .call = call_begin(handle->fs, request),
+        .errand = errand_start(handle->fs->loop, judge_page_read, &read, sizeof read,
+                               hear_judgement, handle),
+        .read_offset = (size_t)offset,
+        .read_size = size,
+    };
 }

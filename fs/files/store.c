@@ -1,43 +1,48 @@
-/* Turning a handle's new value into a transaction, and dealing with its outcome. */
+/* Carrying out the actions of machine.h, and telling the machine how they ended. */
 #include <errno.h>
 
 #include "fs/kernel/value.h"
 #include "fs/owners/last.h"
 #include "fs/state.h"
 
-static uint64_t target_node(const struct handle *handle)
-{
-    return handle->remade ? handle->node : handle->inode->node;
-}
-
-/* The open may have missed that another host had deleted or renamed the node. So the first write
- * that needs no old value goes to the name. Only a create checks who owns an ephemeral, too. */
-static bool goes_by_name(const struct handle *handle)
-{
-    const struct inode *inode = handle->inode;
-    if (target_node(handle) == 0)
-        return true;
-    if (handle->confirmed || inode->kind != INODE_NODE ||
-        (inode->flags.set & (NAME_VERSION | NAME_SEQ)))
-        return false;
-    return (inode->flags.set & NAME_EPHEMERAL) ||
-           ((handle->flags & (O_TRUNC | O_APPEND)) && (inode->persistent || inode->flags.set != 0));
-}
-
 static void end_draft(struct handle *handle, uint32_t flags)
 {
-    if (handle->draft != 0 && handle->draft_session != 0)
-        release_hold(handle->fs, handle->draft_session, handle->draft, flags);
-    handle->draft = 0;
-    handle->draft_session = 0;
-    handle->draft_in_step = false;
+    if (handle->draft.session != 0)
+        release_hold(handle->fs, handle->draft.session, handle->draft.key, flags);
+    handle->draft = (struct draft_key){0};
+}
+
+/* Lets go of what the machine's state has no more use for. */
+static void tidy(struct handle *handle)
+{
+    const struct file_machine *machine = &handle->machine;
+    if (machine->place != FILE_UNBORN)
+        unborn_forget(handle);
+    if (machine->doing != FILE_DO_NOTHING)
+        return;
+    if (machine->draft == FILE_NO_DRAFT)
+        end_draft(handle, OP_DISCARD);
+    if (machine->state != FILE_WRITTEN)
+        patch_reset(&handle->patch, 0);
+}
+
+void handle_tell(struct handle *handle, enum file_event event)
+{
+    CHECK(machine_step(&handle->machine, event) == FILE_DO_NOTHING);
+    tidy(handle);
+}
+
+static void tell_all(struct inode *inode, enum file_event event)
+{
+    list_for_each (link, &inode->handles)
+        handle_tell(CONTAINER_OF(link, struct handle, on_inode), event);
 }
 
 void handle_fail(struct handle *handle, int error)
 {
-    handle->failure = error;
-    end_draft(handle, OP_DISCARD);
-    unborn_forget(handle);
+    if (machine_fail(&handle->machine, error) == FILE_DO_RELEASE_DRAFT)
+        end_draft(handle, 0);
+    tidy(handle);
 }
 
 void handle_finish(struct handle *handle, struct call *call, int error)
@@ -46,71 +51,72 @@ void handle_finish(struct handle *handle, struct call *call, int error)
     call_reply(call, error);
 }
 
-static void finish(struct handle *handle, struct call *call, int error)
+static void end_work(struct handle *handle, int error)
 {
-    if (error != 0 && (handle->storing != STORE_APPEND || handle_is_unborn(handle)))
-        handle_fail(handle, error);
-    handle->busy = false;
+    struct handle_work work = handle->work;
+    handle->work = (struct handle_work){0};
     fs_wake(handle->fs);
-    handle->stored(handle, call, error);
+    work.done(handle, work.call, error);
 }
 
-static void succeed(struct handle *handle, struct call *call)
+static void fail(struct handle *handle, int error)
 {
-    if (handle->storing == STORE_BIRTH && handle->state == HANDLE_EMPTIED) {
-        handle->state = HANDLE_BLANK;
-    } else if (handle->storing == STORE_VALUE || handle->storing == STORE_APPEND) {
-        handle->state = HANDLE_CLEAN;
+    handle_fail(handle, error);
+    end_work(handle, handle->machine.failure != 0 ? handle->machine.failure : error);
+}
+
+/* `found` says that the store went to a file that this handle did not make. */
+static void succeed(struct handle *handle, bool found)
+{
+    enum file_action action = handle->machine.doing;
+    handle_tell(handle, FILE_ON_STORED);
+    if (found)
+        handle_tell(handle, FILE_ON_FOLLOW);
+    if (action == FILE_DO_COMMIT || action == FILE_DO_APPEND) {
         handle->has_mtime = false;
-        handle->next.length = 0;
         value_assign(&handle->pinned, NULL);
-        list_for_each (link, &handle->inode->handles) {
-            struct handle *other = CONTAINER_OF(link, struct handle, on_inode);
-            if (other->state == HANDLE_EMPTIED)
-                other->state = HANDLE_BLANK;
-        }
+        tell_all(handle->inode, FILE_ON_OUTDATED);
     }
-    finish(handle, call, 0);
+    end_work(handle, 0);
 }
 
 /* As on any filesystem, a deleted file lives on for those who have it open. */
-static void keep_in_memory(struct handle *handle, struct call *call)
+static bool keep_in_memory(struct handle *handle)
 {
-    struct inode *inode = handle->inode;
+    enum file_action action = handle->machine.doing;
+    struct slice old = value_slice(value_now(handle->fs, handle->inode));
     struct buffer whole = {0};
-    if (handle->storing == STORE_APPEND)
-        buffer_put(&whole, value_slice(value_now(handle->fs, inode)));
-    buffer_put(&whole, buffer_slice(&handle->next));
+    if (action == FILE_DO_APPEND)
+        buffer_put(&whole, old);
+    if (action == FILE_DO_APPEND || action == FILE_DO_COMMIT)
+        patch_read(&handle->patch, old, 0, SIZE_MAX, &whole);
     bool fits = whole.length <= LIMIT_DATA_BYTES;
-    if (fits && (handle->storing == STORE_APPEND || handle->storing == STORE_VALUE))
-        value_set(inode, buffer_slice(&whole), 0);
+    if (fits && (action == FILE_DO_APPEND || action == FILE_DO_COMMIT))
+        value_set(handle->inode, buffer_slice(&whole), 0);
     buffer_free(&whole);
-    end_draft(handle, OP_DISCARD);
-    if (fits)
-        succeed(handle, call);
-    else
-        finish(handle, call, EFBIG);
+    return fits;
 }
 
-static void deal_with_deletion(struct handle *handle, struct call *call)
+static void deal_with_deletion(struct handle *handle)
 {
-    if (handle->inode->flags.set & NAME_VERSION)
-        finish(handle, call, EBUSY);
-    else if (handle->inode->deleted_here || handle->confirmed)
-        keep_in_memory(handle, call);
+    end_draft(handle, OP_DISCARD);
+    if (handle->machine.traits & FILE_GUARDED)
+        fail(handle, EBUSY);
+    else if (handle->machine.place == FILE_BY_NAME && !handle->inode->deleted_here)
+        fail(handle, ESTALE);
+    else if (!keep_in_memory(handle))
+        fail(handle, EFBIG);
     else
-        finish(handle, call, ESTALE);
+        succeed(handle, true);
 }
 
 /* The open that made the unborn inode was not checked against a file that someone else made. */
 static bool may_share(const struct handle *handle, const struct node *node)
 {
     struct caller caller = {fs_is_superuser(handle->fs, handle->opener.uid),
-                            buffer_slice(&handle->identities)};
-    int mode = handle->flags & O_ACCMODE;
-    return node == NULL || (node_file_type(node) == S_IFREG &&
-                            (mode == O_WRONLY || acl_allows(node->acl, &caller, PERMIT_READ)) &&
-                            (mode == O_RDONLY || acl_allows(node->acl, &caller, PERMIT_WRITE)));
+                            buffer_slice(&handle->writer.identities)};
+    return node == NULL ||
+           (node_file_type(node) == S_IFREG && open_is_allowed(node, &caller, handle->flags));
 }
 
 static int adopt(struct handle *handle, const struct op_result *made)
@@ -120,166 +126,152 @@ static int adopt(struct handle *handle, const struct op_result *made)
         return EACCES;
     if (inode->node == 0)
         inode_adopt(handle->fs, inode, made->id);
-    if (inode->node != made->id) {
-        handle->remade = true;
-        handle->node = made->id;
-    }
+    if (inode->node != made->id)
+        handle->remade = made->id;
     if (made->created)
-        last_record(handle->fs, handle->owner.script, inode->parent, inode->name, made->sequence);
-    unborn_forget(handle);
+        last_record(handle->fs, handle->writer.owner.script, inode->parent, inode->name,
+                    made->sequence);
+    tell_all(inode, FILE_ON_BORN);
     return 0;
 }
 
-static bool is_passing(int error)
+/* A store that the caller did not make conditional can still be refused for a moment: the value
+ * under a write in place has changed, or someone else has claimed the name or the version. */
+static bool is_contended(const struct handle *handle, int error)
 {
-    return error == EHOSTDOWN || error == ETIMEDOUT || error == ENOSPC;
+    unsigned traits = handle->machine.traits;
+    if (error == EBUSY)
+        return !(traits & FILE_GUARDED) && handle->patch.kept > 0;
+    return error == EEXIST && !(traits & (FILE_EXCLUSIVE | FILE_EPHEMERAL | FILE_SEQUENTIAL));
+}
+
+static void try_again(struct handle *handle)
+{
+    const struct node *target = handle_target(handle);
+    if ((target != NULL ? target->mzxid : 0) != handle->base_mzxid) {
+        handle_retry(handle);
+        return;
+    }
+    handle->work.retry_at = clock_monotonic_ms() + CONTENTION_PAUSE_MS;
+    handle_await_time(handle);
+}
+
+/* Any operation that names a draft ends it, unless it adds to it or was never applied. */
+static void note_draft(struct handle *handle, const struct call *call, int error, bool answered)
+{
+    enum file_action action = handle->machine.doing;
+    bool drafting = action <= FILE_DO_DRAFT;
+    bool kept =
+        drafting || (action == FILE_DO_EARLY_BIRTH && handle->machine.draft == FILE_DRAFTED);
+    if (drafting && call->sent_in != 0)
+        handle->draft.session = call->sent_in;
+    if (action == FILE_DO_DRAFT)
+        handle->draft.in_step = error == 0;
+    if (error == 0 ? !kept : answered && !machine_error_is_passing(error))
+        handle->draft = (struct draft_key){0};
 }
 
 static void hear_outcome(struct call *call, int error, const struct result *result, void *context)
 {
     struct handle *handle = context;
-    bool drafting = handle->storing == STORE_DRAFT;
-    if (drafting && handle->draft != 0 && call->sent_in != 0)
-        handle->draft_session = call->sent_in;
-    if (error == ENOENT && !handle->by_name) {
-        deal_with_deletion(handle, call);
+    bool by_name = handle->work.by_name;
+    bool drafting = handle->machine.doing <= FILE_DO_DRAFT;
+    note_draft(handle, call, error, result != NULL);
+    if (error == ENOENT && !by_name) {
+        deal_with_deletion(handle);
         return;
     }
-    if (!drafting && handle->draft != 0 && is_passing(error)) {
-        /* The shell was told that its write is stored, so the draft must still be published. */
-        end_draft(handle, 0);
-        error = ETIMEDOUT;
+    if (is_contended(handle, error) && clock_monotonic_ms() < handle->work.deadline) {
+        try_again(handle);
+        return;
     }
     /* Over an outside ensemble a draft is written through, and so may make the node. */
-    if (error == 0 && handle->by_name && (!drafting || result->ops[0].created))
+    if (error == 0 && by_name && (!drafting || result->ops[0].created))
         error = adopt(handle, &result->ops[0]);
     if (error != 0) {
-        finish(handle, call, error);
+        fail(handle, error);
         return;
     }
-    handle->confirmed |= !drafting || !handle->by_name;
-    handle->draft_in_step = drafting;
-    if (!drafting) {
-        if (handle->inode->flags.set & NAME_VERSION)
-            handle->version = result->ops[0].stat.version;
-        handle->draft_session = 0;
-        end_draft(handle, 0);
-    }
-    succeed(handle, call);
+    struct name_flags *guard = &handle->writer.guard;
+    const struct node_stat *stat = &result->ops[0].stat;
+    if (!drafting)
+        guard->version = guard->by_mzxid ? (int64_t)stat->mzxid : stat->version;
+    succeed(handle,
+            drafting ? !by_name && handle->machine.place == FILE_BY_NAME : !result->ops[0].created);
 }
 
-static int aim_at_name(struct handle *handle, struct call *call, struct op *op)
+void handle_retry(struct handle *handle)
 {
-    struct fs *fs = handle->fs;
-    const struct inode *inode = handle->inode;
-    op->kind = OP_CREATE;
-    op->type = NODE_FILE;
-    op->target = (struct address){handle->directory, buffer_slice(&handle->name)};
-    op->ownership = inode->ownership;
-    op->flags |= OP_MODE | OP_ONLY_FILE | OP_PLAIN_PATH;
-    if (handle->storing != STORE_BIRTH)
-        op->flags |= OP_OVERWRITE;
-    else if (!(handle->flags & O_EXCL))
-        op->flags |= OP_KEEP;
-    call->trusted = fs_is_superuser(fs, handle->opener.uid);
-    /* The draft that only takes a name comes too early to tell who the owner is. */
-    if (handle->storing != STORE_DRAFT || handle->state == HANDLE_WRITTEN)
-        owner_decide(&handle->owner);
-    return describe_life(fs, &inode->flags, handle->owner.holder, op);
-}
-
-static void aim_at_node(const struct handle *handle, struct call *call, struct op *op)
-{
-    op->kind = OP_SET_DATA;
-    op->target.base = target_node(handle);
-    op->flags |= inode_write_flags(handle->inode);
-    op->version = handle->version;
-    /* Rights count at the open: a file made with mode 0444 is still written by its maker. */
-    call->trusted = true;
-}
-
-static void fill(struct handle *handle, struct op *op)
-{
-    if (handle->storing != STORE_BIRTH)
-        op->data = buffer_slice(&handle->next);
-    if (handle->storing == STORE_APPEND)
-        op->flags |= OP_APPEND;
-    if (handle->has_mtime) {
-        op->flags |= OP_MTIME;
-        op->mtime = handle->mtime;
-    }
-    if (handle->storing == STORE_DRAFT) {
-        if (!handle->draft_in_step) {
-            end_draft(handle, OP_DISCARD);
-            handle->draft = fs_new_key(handle->fs);
-        }
-        op->flags |= OP_DRAFT;
-        if (handle->draft_in_step) {
-            op->offset = (uint32_t)handle->piece_offset;
-            op->data = slice_of(handle->next.data + op->offset, handle->piece_length);
-        }
-    }
-    op->draft = handle->draft;
-}
-
-static void attempt(struct handle *handle, struct call *call)
-{
-    if (handle->inode->deleted_here && !handle->remade) {
-        deal_with_deletion(handle, call);
+    struct call *call = handle->work.call;
+    handle->work.retry_at = 0;
+    if (handle->inode->deleted_here && handle->remade == 0) {
+        deal_with_deletion(handle);
         return;
     }
-    struct op op = {0};
-    fill(handle, &op);
-    handle->by_name = goes_by_name(handle);
-    int error = 0;
-    if (handle->by_name)
-        error = aim_at_name(handle, call, &op);
-    else
-        aim_at_node(handle, call, &op);
+    struct op op;
+    struct buffer data = {0};
+    int error = handle->machine.failure;
+    if (error == 0)
+        error = handle_describe_store(handle, &op, &data);
     if (error != 0) {
-        finish(handle, call, error);
+        buffer_free(&data);
+        fail(handle, error);
         return;
     }
+    /* Rights count at the open: a file made with mode 0444 is still written by its maker. */
+    call->trusted = !handle->work.by_name || fs_is_superuser(handle->fs, handle->opener.uid);
     call->identities.length = 0;
-    buffer_put(&call->identities, buffer_slice(&handle->identities));
-    if (handle->draft_session != 0)
-        call->session = handle->draft_session;
+    buffer_put(&call->identities, buffer_slice(&handle->writer.identities));
+    if (handle->draft.session != 0)
+        call->session = handle->draft.session;
     call->through = handle->inode;
-    bool whole = handle->storing == STORE_VALUE || handle->storing == STORE_DRAFT;
+    bool whole = handle->machine.doing == FILE_DO_COMMIT || handle->machine.doing == FILE_DO_DRAFT;
     call->raised = whole ? RAISED_EARLY : RAISED_ALL;
     call_submit(call, &op, 1, hear_outcome, handle);
+    buffer_free(&data);
 }
 
-void handle_store(struct handle *handle, struct call *call, enum store_kind kind,
-                  handle_stored *stored)
+static void hear_retraction(struct call *call, int error, const struct result *result, void *handle)
 {
-    CHECK(!handle->busy);
-    if (handle->failure != 0) {
-        stored(handle, call, handle->failure);
+    (void)call, (void)error, (void)result; /* if it is refused, someone has written the file */
+    end_work(handle, 0);
+}
+
+static void retract(struct handle *handle)
+{
+    const struct tree *tree = fs_tree(handle->fs);
+    const struct node *node = handle_target(handle);
+    const struct node_holds *holds = node != NULL ? tree_holds_on(tree, node->id) : NULL;
+    struct address opened = {handle->writer.directory, buffer_slice(&handle->writer.name)};
+    if (node == NULL || node->parent->id != opened.base ||
+        !slice_equal(node_name(node), opened.path) ||
+        (holds != NULL && !list_is_empty(&holds->granted))) {
+        end_work(handle, 0);
         return;
     }
-    handle->busy = true;
-    handle->storing = kind;
-    handle->stored = stored;
-    attempt(handle, call);
+    handle->work.call->trusted = true;
+    call_submit(handle->work.call, &(struct op){OP_DELETE, OP_VERSIONED, .target = opened}, 1,
+                hear_retraction, handle);
 }
 
-void handle_publish(struct handle *handle, struct call *call, handle_stored *stored)
+void handle_step(struct handle *handle, enum file_event event, struct call *call, handle_done *done)
 {
-    if (handle->state == HANDLE_WRITTEN)
-        handle_store(handle, call, STORE_VALUE, stored);
-    else if (handle_is_unborn(handle))
-        handle_store(handle, call, STORE_BIRTH, stored);
-    else
-        stored(handle, call, 0);
-}
-
-void handles_publish_for(struct inode *inode, struct fuse_ctx caller)
-{
-    list_for_each (link, &inode->handles) {
-        struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
-        if (handle->busy || !handle_is_used_by(handle, caller.pid))
-            continue;
-        handle_publish(handle, call_for(handle->fs, caller), handle_finish);
+    CHECK(!handle_is_busy(handle));
+    enum file_action action = machine_step(&handle->machine, event);
+    tidy(handle);
+    if (action == FILE_DO_NOTHING || action == FILE_DO_REFUSE) {
+        done(handle, call, action == FILE_DO_REFUSE ? handle->machine.failure : 0);
+        return;
     }
+    handle->work =
+        (struct handle_work){call, done, .deadline = clock_monotonic_ms() + CONTENTION_PATIENCE_MS};
+    if (action == FILE_DO_RETRACT)
+        retract(handle);
+    else
+        handle_retry(handle);
+}
+
+void handle_prompt(struct handle *handle, enum file_event event)
+{
+    handle_step(handle, event, call_for(handle->fs, handle->opener), handle_finish);
 }

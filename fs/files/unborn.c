@@ -1,44 +1,55 @@
 /* A new file is unborn until its first value is committed, so that nobody sees it empty. Its own
- * process sees it meanwhile. One that stays open and unwritten, as a log does, is born empty. */
+ * process sees it meanwhile. The timer here tells the machine when that has gone on for long, and
+ * ends the pause of a store that is to be tried again. */
 #include "fs/state.h"
+
+static void think_of_birth(struct handle *handle)
+{
+    bool first = handle->birth_at < handle->opened_at + CLAIM_MS;
+    handle->birth_at = first ? handle->opened_at + CLAIM_MS : 0;
+    if (first && handle->machine.state != FILE_WRITTEN)
+        owner_decide_early(&handle->writer.owner);
+    handle_prompt(handle, first ? FILE_ON_LINGER : FILE_ON_OVERDUE);
+}
 
 static void tick(uv_timer_t *timer)
 {
     struct fs *fs = timer->data;
-    struct list *young = &fs->handles.young;
-    while (!list_is_empty(young)) {
-        struct handle *handle = CONTAINER_OF(young->next, struct handle, young);
-        uint64_t age = clock_monotonic_ms() - handle->opened_at;
-        if (age < EARLY_BIRTH_MS) {
-            fs_tick(fs, timer, tick, EARLY_BIRTH_MS - age);
-            break;
-        }
-        list_pop(young);
-        /* A queue's consumer must never find an empty task. */
-        bool task = (handle->inode->flags.set & (NAME_SEQ | NAME_EPHEMERAL)) == NAME_SEQ;
-        if (task || handle->fenced || handle->busy || handle->state == HANDLE_WRITTEN ||
-            !handle_is_unborn(handle))
-            continue;
-        owner_decide_early(&handle->owner);
-        handle_store(handle, call_for(fs, handle->opener), STORE_BIRTH, handle_finish);
+    uint64_t now = clock_monotonic_ms();
+    list_for_each (link, &fs->handles.timed) {
+        struct handle *handle = CONTAINER_OF(link, struct handle, timed);
+        if (handle->birth_at == 0 && handle->work.retry_at == 0)
+            list_remove(link);
+        else if (handle->work.retry_at != 0 && now >= handle->work.retry_at)
+            handle_retry(handle);
+        else if (handle->birth_at != 0 && now >= handle->birth_at && !handle_is_busy(handle))
+            think_of_birth(handle);
     }
-    fs_wake(fs);
+    if (!list_is_empty(&fs->handles.timed))
+        fs_tick(fs, timer, tick, HANDLE_TICK_MS);
+}
+
+void handle_await_time(struct handle *handle)
+{
+    struct handles *handles = &handle->fs->handles;
+    if (!list_is_linked(&handle->timed))
+        list_append(&handles->timed, &handle->timed);
+    fs_tick(handle->fs, &handles->timer, tick, HANDLE_TICK_MS);
 }
 
 void unborn_expect(struct handle *handle, struct slice real)
 {
-    struct handles *handles = &handle->fs->handles;
-    list_append(&handles->young, &handle->young);
-    fs_tick(handle->fs, &handles->timer, tick, EARLY_BIRTH_MS);
+    handle->birth_at = handle->opened_at + EARLY_BIRTH_MS;
+    handle_await_time(handle);
     handle->expected = !(handle->inode->flags.set & NAME_SEQ);
     if (handle->expected)
-        table_insert(&handles->unborn, &handle->unborn_link,
+        table_insert(&handle->fs->handles.unborn, &handle->unborn_link,
                      inode_name_key(handle->inode->parent, real));
 }
 
 void unborn_forget(struct handle *handle)
 {
-    list_remove(&handle->young);
+    handle->birth_at = 0;
     if (!handle->expected)
         return;
     handle->expected = false;
@@ -46,24 +57,31 @@ void unborn_forget(struct handle *handle)
     fs_wake(handle->fs);
 }
 
-/* The first link of the handles that are to make the name, while the tree lacks it. */
-static struct table_link *find_expected(struct fs *fs, const struct inode *parent,
-                                        const char *spelling)
+void unborn_unlink(struct handle *handle)
 {
-    struct name name;
-    if (fs->handles.unborn.count == 0 || inode_parse_name(fs, parent, spelling, &name) != 0)
-        return NULL;
+    handle->inode->deleted_here = true;
+    handle_tell(handle, FILE_ON_UNLINK);
+}
+
+/* The directory, if the name is missing from it. */
+static const struct node *lacks(struct fs *fs, const struct inode *parent, const char *spelling,
+                                struct name *name)
+{
     const struct node *directory = inode_node(fs, parent);
-    if (directory == NULL || tree_child(fs_tree(fs), directory, name.real) != NULL)
-        return NULL;
-    return table_find(&fs->handles.unborn, inode_name_key(parent, name.real));
+    bool missing = directory != NULL && inode_parse_name(fs, parent, spelling, name) == 0 &&
+                   !(name->flags.set & (NAME_SEQ | NAME_LAST)) &&
+                   tree_child(fs_tree(fs), directory, name->real) == NULL;
+    return missing ? directory : NULL;
 }
 
 struct handle *unborn_find(struct fs *fs, const struct inode *parent, const char *spelling,
                            pid_t thread)
 {
-    for (struct table_link *link = find_expected(fs, parent, spelling); link != NULL;
-         link = table_find_next(link)) {
+    struct name name;
+    if (fs->handles.unborn.count == 0 || lacks(fs, parent, spelling, &name) == NULL)
+        return NULL;
+    struct table_link *link = table_find(&fs->handles.unborn, inode_name_key(parent, name.real));
+    for (; link != NULL; link = table_find_next(link)) {
         struct handle *handle = CONTAINER_OF(link, struct handle, unborn_link);
         if (handle->inode->parent == parent && strcmp(handle->inode->name, spelling) == 0 &&
             handle_is_used_by(handle, thread))
@@ -74,11 +92,21 @@ struct handle *unborn_find(struct fs *fs, const struct inode *parent, const char
 
 bool unborn_is_due(struct fs *fs, const struct inode *parent, const char *spelling, pid_t thread)
 {
-    for (struct table_link *link = find_expected(fs, parent, spelling); link != NULL;
-         link = table_find_next(link)) {
+    struct name name;
+    const struct node *directory = lacks(fs, parent, spelling, &name);
+    if (directory == NULL)
+        return false;
+    const struct hold *claim = tree_claim(fs_tree(fs), directory, name.real);
+    struct table_link *link = table_find(&fs->handles.unborn, inode_name_key(parent, name.real));
+    for (; link != NULL; link = table_find_next(link)) {
         const struct handle *handle = CONTAINER_OF(link, struct handle, unborn_link);
-        if (handle->busy || (list_is_linked(&handle->young) && !handle_is_used_by(handle, thread)))
+        bool own = handle_is_used_by(handle, thread);
+        /* On this host the kernel has raised CREATE already, and a watcher may be looking. */
+        bool young = handle->birth_at == handle->opened_at + EARLY_BIRTH_MS;
+        if (handle_is_busy(handle) || (young && !own && handle->machine.failure == 0))
             return true;
+        if (own && claim != NULL && claim->key == handle->draft.key)
+            claim = NULL;
     }
-    return false;
+    return claim != NULL;
 }

@@ -2,16 +2,83 @@
 #include "fs/files/files.h"
 #include "fs/state.h"
 
+static bool any_is_busy(const struct inode *inode)
+{
+    list_for_each (link, &inode->handles) {
+        if (handle_is_busy(CONTAINER_OF(link, struct handle, on_inode)))
+            return true;
+    }
+    return false;
+}
+
+/* Begins to commit what the thread has written to the file, and says whether that is under way. */
+static bool publishes(struct inode *inode, pid_t thread)
+{
+    bool waits = false;
+    list_for_each (link, &inode->handles) {
+        struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
+        if (!handle_can_change(handle) || !handle_is_used_by(handle, thread))
+            continue;
+        if (!handle_is_busy(handle))
+            handle_prompt(handle, FILE_ON_PUBLISH);
+        waits |= handle_is_busy(handle);
+    }
+    return waits;
+}
+
+int files_failure(const struct inode *inode, pid_t thread)
+{
+    list_for_each (link, &inode->handles) {
+        const struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
+        if (handle->machine.state == FILE_LOST && handle_is_used_by(handle, thread))
+            return handle->machine.failure;
+    }
+    return 0;
+}
+
+struct inode *files_find(struct fs *fs, const struct inode *parent, const char *spelling,
+                         pid_t thread)
+{
+    struct name name;
+    const struct node *directory = inode_node(fs, parent);
+    if (directory == NULL || inode_parse_name(fs, parent, spelling, &name) != 0)
+        return NULL;
+    const struct node *node = tree_child(fs_tree(fs), directory, name.real);
+    if (node != NULL)
+        return inode_find(fs, node->id, INODE_NODE);
+    const struct handle *unborn = unborn_find(fs, parent, spelling, thread);
+    return unborn != NULL ? unborn->inode : NULL;
+}
+
+/* Write, rename, close: the new name must not show the value from before the write. */
+static bool delays_rename(struct fs *fs, const struct fuse_in_header *header, size_t before_name)
+{
+    struct inode *source = files_find(fs, inode_from(fs, header->nodeid),
+                                      (const char *)(header + 1) + before_name, (pid_t)header->pid);
+    return source != NULL && publishes(source, (pid_t)header->pid);
+}
+
+/* A truncation that is no part of the caller's new value comes after that. */
+static bool delays_setattr(struct inode *inode, const struct fuse_in_header *header)
+{
+    const struct fuse_setattr_in *set = (const void *)(header + 1);
+    const struct handle *handle =
+        inode->type == S_IFREG && (set->valid & FATTR_FH) ? pointer_from_kernel(set->fh) : NULL;
+    bool stands_alone = (set->valid & FATTR_SIZE) && (handle == NULL || (handle->flags & O_APPEND));
+    return any_is_busy(inode) || (stands_alone && publishes(inode, (pid_t)header->pid));
+}
+
 bool files_delay(struct fs *fs, const struct fuse_in_header *header, uint64_t waited)
 {
-    const struct inode *inode = inode_from(fs, header->nodeid);
+    struct inode *inode = inode_from(fs, header->nodeid);
     const void *argument = header + 1;
+    pid_t thread = (pid_t)header->pid;
     /* RELEASE is asynchronous, so what it commits has to be waited for by whoever comes next. */
     bool closing = inode->late_commits > 0;
     switch (header->opcode) {
     case FUSE_LOOKUP:
-        return closing || (waited < QUORUM_PATIENCE_MS &&
-                           unborn_is_due(fs, inode, argument, (pid_t)header->pid));
+        return closing ||
+               (waited < QUORUM_PATIENCE_MS && unborn_is_due(fs, inode, argument, thread));
     case FUSE_GETATTR: /* the root's is on the way to the control files */
         return closing && inode != fs->inodes.root;
     case FUSE_OPEN:
@@ -19,18 +86,30 @@ bool files_delay(struct fs *fs, const struct fuse_in_header *header, uint64_t wa
     case FUSE_GETXATTR:
     case FUSE_CREATE:
         return closing;
+    case FUSE_RENAME:
+        return delays_rename(fs, header, sizeof(struct fuse_rename_in));
+    case FUSE_RENAME2:
+        return delays_rename(fs, header, sizeof(struct fuse_rename2_in));
+    case FUSE_UNLINK: {
+        const struct handle *unborn = unborn_find(fs, inode, argument, thread);
+        return unborn != NULL && handle_is_busy(unborn);
+    }
     case FUSE_SETATTR:
-        return handles_are_busy(inode);
+        return delays_setattr(inode, header);
+    case FUSE_SETXATTR: /* only a node can have an ACL */
+        return inode->node == 0 &&
+               strcmp((const char *)argument + FUSE_COMPAT_SETXATTR_IN_SIZE, "user.zk.acl") == 0 &&
+               publishes(inode, thread);
     case FUSE_READ:
     case FUSE_WRITE:
+    case FUSE_FALLOCATE:
     case FUSE_FLUSH:
     case FUSE_FSYNC:
     case FUSE_SETLK:
     case FUSE_SETLKW:
-    case FUSE_RELEASE: { /* each of these begins with the file handle */
-        const struct handle *handle = pointer_from_kernel(*(const uint64_t *)argument);
-        return handle->busy || (header->opcode == FUSE_READ && closing);
-    }
+    case FUSE_RELEASE: /* each of these begins with the file handle */
+        return handle_is_busy(pointer_from_kernel(*(const uint64_t *)argument)) ||
+               (inode->node == 0 && any_is_busy(inode)) || (header->opcode == FUSE_READ && closing);
     default:
         return false;
     }
@@ -39,5 +118,5 @@ bool files_delay(struct fs *fs, const struct fuse_in_header *header, uint64_t wa
 bool files_write_reads_tree(const struct fuse_write_in *write)
 {
     const struct handle *handle = pointer_from_kernel(write->fh);
-    return handle->state == HANDLE_CLEAN && handle->failure == 0 && !(write->flags & O_APPEND);
+    return handle->machine.state == FILE_CLEAN && !(write->flags & O_APPEND);
 }

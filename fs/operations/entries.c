@@ -150,13 +150,10 @@ static void remove_name(fuse_req_t request, fuse_ino_t number, const char *spell
     struct handle *unborn = error == 0 ? unborn_find(fs, parent, spelling, call->from.pid) : NULL;
     if (error != 0) {
         call_reply(call, error);
-    } else if (unborn != NULL && !unborn->busy && unborn->draft == 0) {
-        unborn->inode->deleted_here = true;
-        unborn_forget(unborn);
+    } else if (unborn != NULL) {
+        unborn_unlink(unborn);
         call_reply(call, 0);
     } else {
-        if (unborn != NULL)
-            handles_publish_for(unborn->inode, call->from);
         submit_removal(call, parent, spelling, &name, only);
     }
     buffer_free(&storage);

@@ -9,14 +9,9 @@
  * tree before it can be locked. */
 static void request_lock(struct call *call, const struct fuse_file_info *file)
 {
-    struct handle *handle = pointer_from_kernel(file->fh);
-    bool needed = call->range.mode == LOCK_MODE_NONE
-                      ? handle->state == HANDLE_WRITTEN && handle->failure == 0
-                      : handle_is_unborn(handle) || handle_has_new_value(handle);
-    if (needed)
-        handle_publish(handle, call, locks_request);
-    else
-        locks_request(handle, call, 0);
+    handle_step(pointer_from_kernel(file->fh),
+                call->range.mode == LOCK_MODE_NONE ? FILE_ON_UNLOCK : FILE_ON_LOCK, call,
+                locks_request);
 }
 
 void serve_flock(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file, int operation)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "fs/entry.h"
+#include "fs/files/files.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/last.h"
 #include "fs/state.h"
@@ -61,15 +62,6 @@ static int describe_move(struct call *call, const struct side *from, const struc
                       : describe_life(call->fs, &to->name.flags, renaming->owner.holder, &ops[1]);
 }
 
-static struct inode *find_source(struct call *call, const struct side *from,
-                                 const struct node *node)
-{
-    if (node != NULL)
-        return inode_find(call->fs, node->id, INODE_NODE);
-    struct handle *unborn = unborn_find(call->fs, from->parent, from->spelling, call->from.pid);
-    return unborn != NULL ? unborn->inode : NULL;
-}
-
 static void submit_rename(struct call *call, const struct side *from, const struct side *to,
                           unsigned flags)
 {
@@ -79,12 +71,9 @@ static void submit_rename(struct call *call, const struct side *from, const stru
     renaming->parent = to->parent;
     slice_copy(renaming->spelling, whole);
 
-    /* Write, rename, close: the new name must not show the value from before the write. */
     const struct node *node =
         tree_child(fs_tree(fs), inode_node(fs, from->parent), from->name.real);
-    struct inode *source = find_source(call, from, node);
-    if (source != NULL)
-        handles_publish_for(source, call->from);
+    struct inode *source = files_find(fs, from->parent, from->spelling, call->from.pid);
     if (!entry_is_plain(to->parent, &to->name))
         call->through = inode_keep(source);
     else if (entry_is_plain(from->parent, &from->name))
@@ -94,6 +83,9 @@ static void submit_rename(struct call *call, const struct side *from, const stru
     bool to_data = to->name.kind == NAME_DATA;
     int error = to_data ? describe_move_to_data(node, from, to, ops)
                         : describe_move(call, from, to, renaming, ops);
+    /* files_delay has stored what the caller wrote. Without that, it would move the wrong value. */
+    if (source != NULL && files_failure(source, call->from.pid) != 0)
+        error = files_failure(source, call->from.pid);
     if (error != 0) {
         finish_rename(call, error, NULL, renaming);
         return;

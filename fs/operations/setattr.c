@@ -13,7 +13,7 @@ static struct handle *find_writer(struct inode *inode, pid_t thread)
 {
     list_for_each (link, &inode->handles) {
         struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
-        bool writing = handle->state >= HANDLE_EMPTIED || handle_is_unborn(handle);
+        bool writing = machine_has_value(&handle->machine) || handle->machine.place == FILE_UNBORN;
         if (writing && handle_is_used_by(handle, thread))
             return handle;
     }
@@ -63,8 +63,8 @@ static int check_owner(struct call *call, const struct inode *inode)
         return 0;
     list_for_each (link, &inode->handles) {
         const struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
-        if (handle->process != 0 && handle_is_used_by(handle, call->from.pid))
-            return handle->failure;
+        if (handle_can_change(handle) && handle_is_used_by(handle, call->from.pid))
+            return handle->machine.failure;
     }
     struct owner owner;
     int error = owner_find(call->from.pid, inode->flags.owner, &owner);
@@ -116,8 +116,6 @@ static int describe_size(struct call *call, struct inode *inode, struct handle *
         return handle_resize(handle, call->from.pid, size);
     if (size > LIMIT_DATA_BYTES)
         return EFBIG;
-    handles_publish_for(inode, call->from);
-
     ops[(*count)++] =
         (struct op){OP_SET_DATA, OP_RESIZE | inode_write_flags(inode), .target.base = inode->node,
                     .version = inode->flags.version, .number = size};
@@ -167,10 +165,8 @@ static void change(struct call *call, struct inode *inode, const struct stat *as
     }
     if (error == 0)
         apply_in_memory(fs, inode, ops, count);
-    /* touch makes no other call that could carry an error. */
-    if (error == 0 && writer != NULL && !writer->busy && writer->state != HANDLE_WRITTEN &&
-        (parts & FUSE_SET_ATTR_MTIME) && !(inode->flags.set & NAME_SEQ))
-        handle_publish(writer, call, finish_birth);
+    if (error == 0 && writer != NULL && (parts & FUSE_SET_ATTR_MTIME))
+        handle_step(writer, FILE_ON_SET_TIME, call, finish_birth);
     else
         finish_setattr(call, error, NULL, inode);
 }

@@ -19,6 +19,7 @@ const struct fuse_lowlevel_ops tree_operations = {
     .read = serve_read,
     .write = serve_write,
     .flush = serve_flush,
+    .fallocate = serve_fallocate,
     .fsync = serve_fsync,
     .release = serve_release,
     .opendir = serve_opendir,

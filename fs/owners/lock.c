@@ -172,25 +172,12 @@ static void interrupt(struct call *call, void *context)
     give_up(request, EINTR, request == first_request(request->lock));
 }
 
-/* What was read or lost before the lock was taken must not count under it. */
-static void refresh_handle(struct handle *handle)
-{
-    handle->locked = true;
-    handle->fenced = false;
-    handle->confirmed = true;
-    value_assign(&handle->pinned, NULL);
-    if (handle->failure != 0 && handle->inode->node != 0) {
-        handle->failure = 0;
-        handle->state = HANDLE_CLEAN;
-    }
-}
-
 static void grant(struct lock_request *request)
 {
     struct lock *lock = request->lock;
     if (request->call->range.mode > lock->held) {
         lock->held = request->call->range.mode;
-        refresh_handle(request->handle);
+        lock->fs->locks.granted(request->handle);
         claims_adopt(lock->fs, tree_hold(fs_tree(lock->fs), lock->session, lock->key));
     }
     ranges_set(&lock->ranges, request->call->range);

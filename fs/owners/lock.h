@@ -9,6 +9,7 @@ struct locks {
     struct table by_key;
     struct list waiting; /* of those that stand in a line */
     uv_timer_t timer;
+    void (*granted)(struct handle *handle); /* through which a stronger lock was just taken */
 };
 
 void locks_start(struct fs *fs);

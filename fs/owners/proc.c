@@ -10,14 +10,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "fs/limits.h"
 
 #define PATH_BYTES 64
-#define TEXT_BYTES 4096
 #define FLAG_EXITING 0x4
 #define FLAG_FORKED_WITHOUT_EXEC 0x40
 
@@ -66,10 +64,10 @@ static const char *path_of(char path[PATH_BYTES], pid_t pid, const char *file)
 }
 
 /* Empty if it cannot be read. A NUL follows it. */
-static struct slice read_text(const char *path, char text[TEXT_BYTES])
+static struct slice read_text(const char *path, char text[PROC_TEXT_BYTES])
 {
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = file >= 0 ? read(file, text, TEXT_BYTES - 1) : 0;
+    ssize_t length = file >= 0 ? read(file, text, PROC_TEXT_BYTES - 1) : 0;
     if (file >= 0)
         close(file);
     struct slice whole = slice_of(text, length > 0 ? (size_t)length : 0);
@@ -77,11 +75,17 @@ static struct slice read_text(const char *path, char text[TEXT_BYTES])
     return whole;
 }
 
+struct slice proc_text(pid_t pid, const char *file, char text[PROC_TEXT_BYTES])
+{
+    char path[PATH_BYTES];
+    return read_text(path_of(path, pid, file), text);
+}
+
 /* The last number on the line of /proc/PID/status that starts with `label`, or 0. */
 static pid_t status_number(pid_t pid, const char *label)
 {
     char path[PATH_BYTES];
-    char text[TEXT_BYTES];
+    char text[PROC_TEXT_BYTES];
     struct slice rest = read_text(path_of(path, pid, "status"), text);
     uint64_t number = 0;
     while (rest.length > 0 && number == 0) {
@@ -137,7 +141,7 @@ bool proc_belongs_to(pid_t process, uid_t uid)
 bool proc_has_children(pid_t thread)
 {
     char path[PATH_BYTES];
-    char text[TEXT_BYTES];
+    char text[PROC_TEXT_BYTES];
     snprintf(path, sizeof path, "/proc/%d/task/%d/children", thread, thread);
     return read_text(path, text).length > 0 || access(path, R_OK) != 0;
 }
@@ -145,7 +149,7 @@ bool proc_has_children(pid_t thread)
 static uint64_t boot_hash(void)
 {
     static _Atomic uint64_t hash;
-    char text[TEXT_BYTES];
+    char text[PROC_TEXT_BYTES];
     if (hash == 0)
         hash = slice_hash(read_text("/proc/sys/kernel/random/boot_id", text), 0);
     return hash;
@@ -160,7 +164,7 @@ bool proc_read(pid_t process, struct proc_facts *facts)
         FIELD_START = 22
     };
     char path[PATH_BYTES];
-    char text[TEXT_BYTES];
+    char text[PROC_TEXT_BYTES];
     read_text(path_of(path, process, "stat"), text);
     const char *open = strchr(text, '(');
     const char *close = strrchr(text, ')');
@@ -195,31 +199,6 @@ int proc_identify(pid_t process, struct holder *holder)
     return holder->pid != 0 ? 0 : ESRCH;
 }
 
-/* Clears the thread id unless it is splicing. */
-static void read_system_call(void *data)
-{
-    pid_t *thread = data;
-    char path[PATH_BYTES];
-    char text[TEXT_BYTES];
-    /* It may not have gone to sleep yet. */
-    while (slice_is(read_text(path_of(path, *thread, "syscall"), text), "running\n"))
-        sched_yield();
-    char *arguments = NULL;
-    long number = strtol(text, &arguments, 10);
-    snprintf(path, sizeof path, "/proc/%d/fd/%ld", *thread, strtol(arguments, NULL, 16));
-    struct statx output;
-    bool sends = number == SYS_sendfile &&
-                 statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, 0, &output) == 0 &&
-                 !S_ISSOCK(output.stx_mode);
-    if (!sends && number != SYS_splice)
-        *thread = 0;
-}
-
-bool proc_is_splicing(pid_t thread)
-{
-    return proc_guarded(read_system_call, &thread, sizeof thread) && thread != 0;
-}
-
 static void copy_base_name(char name[PROC_NAME_BYTES], const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -242,7 +221,7 @@ bool proc_program(pid_t process, char name[PROC_NAME_BYTES])
 void proc_applet(pid_t process, char name[PROC_NAME_BYTES])
 {
     char path[PATH_BYTES];
-    char text[TEXT_BYTES];
+    char text[PROC_TEXT_BYTES];
     struct slice words = read_text(path_of(path, process, "cmdline"), text);
     copy_base_name(name, text + (text[0] == '-')); /* a login shell's mark */
     slice_cut(&words, '\0');
@@ -339,46 +318,4 @@ bool proc_pipes_to(pid_t process, pid_t reader)
             return true;
     }
     return false;
-}
-
-static bool is_descriptor_of(pid_t process, const struct descriptor *descriptor,
-                             const struct open_file *file)
-{
-    if (descriptor->device != file->device || descriptor->serial != file->serial)
-        return false;
-    char path[PATH_BYTES];
-    char text[TEXT_BYTES];
-    snprintf(path, sizeof path, "/proc/%d/fdinfo/%d", process, descriptor->number);
-    read_text(path, text);
-    const char *position = strstr(text, "pos:");
-    const char *flags = strstr(text, "flags:");
-    if (position == NULL || flags == NULL)
-        return false;
-    uint64_t at = strtoull(position + strlen("pos:"), NULL, 10);
-    return (at == file->position || at == file->next_position) &&
-           (strtol(flags + strlen("flags:"), NULL, 8) & O_ACCMODE) == file->access;
-}
-
-struct search {
-    pid_t process;
-    struct open_file file;
-    bool found;
-};
-
-static void search_descriptors(void *data)
-{
-    struct search *search = data;
-    struct descriptors list;
-    struct proc_facts facts;
-    search->found = !list_descriptors(search->process, &list) &&
-                    proc_read(search->process, &facts) && !facts.exiting;
-    for (size_t i = 0; i < list.count && !search->found; i++)
-        search->found = is_descriptor_of(search->process, &list.each[i], &search->file);
-}
-
-bool proc_has_open(pid_t process, struct open_file file)
-{
-    struct search search = {process, file, true};
-    proc_guarded(search_descriptors, &search, sizeof search);
-    return search.found;
 }

@@ -10,6 +10,7 @@
 #include "engine/session.h"
 
 #define PROC_NAME_BYTES 64
+#define PROC_TEXT_BYTES 4096
 
 struct proc_facts {
     struct holder self;
@@ -22,6 +23,9 @@ struct proc_facts {
 /* Runs `work` on a copy of `data` in a thread of its own, and copies the result back. False, with
  * `data` unchanged, if that takes longer than PROC_PATIENCE_SECONDS. */
 bool proc_guarded(void (*work)(void *data), void *data, size_t size);
+
+/* The start of /proc/PID/FILE, in `text` and followed by a NUL. Empty if it cannot be read. */
+struct slice proc_text(pid_t pid, const char *file, char text[PROC_TEXT_BYTES]);
 
 /* These give 0 for one that is gone. */
 pid_t proc_process_of(pid_t thread);
@@ -36,21 +40,6 @@ bool proc_descends_from(pid_t thread, pid_t ancestor);
 
 /* Our pid for the process that `viewer` knows as `pid`, or 0. */
 pid_t proc_translate(pid_t viewer, pid_t pid);
-
-/* What tells one open() of a file from another, near enough. */
-struct open_file {
-    dev_t device;
-    ino_t serial;
-    int access;        /* O_ACCMODE */
-    uint64_t position; /* before the last write, which moves it only when it returns */
-    uint64_t next_position;
-};
-
-/* Has the process a descriptor of it? In doubt, yes. */
-bool proc_has_open(pid_t process, struct open_file file);
-
-/* Is the thread, which waits for this mount, in splice() or in sendfile() to what is no socket? */
-bool proc_is_splicing(pid_t thread);
 
 /* Finds the process's stamp. Returns 0, ESRCH, or EAGAIN if it could not be read in time. */
 int proc_identify(pid_t process, struct holder *holder);

@@ -162,6 +162,33 @@ static void a_draft_claims_its_version_or_its_name(void **state)
     assert_int_equal(tree_totals(world->tree).drafts, 0);
 }
 
+static void a_reservation_excludes_rivals_and_publishes_nothing(void **state)
+{
+    struct world *world = with_file(state);
+    DO(world, SET("/f", "", .flags = OP_DRAFT | OP_RESERVE | OP_VERSIONED, .draft = 1));
+    DO(world, CREATE("/g", .flags = OP_DRAFT | OP_RESERVE, .draft = 2));
+    world_reload(world);
+    EXPECT(world, ERROR_BAD_VERSION, SET("/f", "rival", .flags = OP_VERSIONED));
+    EXPECT(world, ERROR_NODE_EXISTS, CREATE("/g"));
+    assert_int_equal(tree_claim(world->tree, tree_root(world->tree), TEXT("g"))->key, 2);
+    assert_null(tree_claim(world->tree, tree_root(world->tree), TEXT("h")));
+    DO(world, CLOSE);
+    assert_data(world, "/f", "old");
+    assert_data(world, "/g", "(absent)");
+}
+
+static void a_draft_can_start_again_and_outlive_an_early_creation(void **state)
+{
+    struct world *world = with_file(state);
+    DO(world, CREATE("/g", .data = TEXT("longer"), .flags = OP_DRAFT, .draft = 1));
+    DO(world, CREATE("/g", .data = TEXT("new"), .flags = OP_DRAFT | OP_RESTART, .draft = 1));
+    DO(world, CREATE("/g", .flags = OP_EARLY, .draft = 1));
+    world_reload(world);
+    assert_data(world, "/g", "");
+    DO(world, CLOSE);
+    assert_data(world, "/g", "new");
+}
+
 static void a_failed_write_discards_the_draft(void **state)
 {
     struct world *world = with_file(state);
@@ -201,6 +228,8 @@ int main(void)
         WORLD_TEST(the_younger_of_two_late_drafts_wins),
         WORLD_TEST(an_append_comes_after_a_late_draft),
         WORLD_TEST(a_draft_claims_its_version_or_its_name),
+        WORLD_TEST(a_reservation_excludes_rivals_and_publishes_nothing),
+        WORLD_TEST(a_draft_can_start_again_and_outlive_an_early_creation),
         WORLD_TEST(a_failed_write_discards_the_draft),
         WORLD_TEST(a_resumed_mount_keeps_its_locks_and_publishes_its_drafts),
     };
