@@ -84,6 +84,8 @@ static void become_connected(struct zk_client *client)
 {
     zk_login_end(client->login);
     client->login = NULL;
+    /* Only the hello is known to have reached the leader: any server answers SASL by itself. */
+    client->confirmed_ms = client->dialed_ms;
     client->connected = true;
     if (client->handlers->connected != NULL)
         client->handlers->connected(client);
@@ -130,7 +132,6 @@ static bool take_hello(struct zk_client *client, struct slice body)
     slice_copy(client->password, hello.password);
     client->session = hello.session;
     client->timeout_ms = hello.timeout_ms;
-    client->confirmed_ms = client->dialed_ms;
     start_ticking(client);
     if (client->sasl.length == 0) {
         become_connected(client);

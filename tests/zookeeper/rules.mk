@@ -50,7 +50,7 @@ $(abspath build/zookeeper-jars): | $(SOLR_DIR)
 zookeeper-jars: $(NEWER_JARS) ## put ZooKeeper 3.9 in build/zookeeper-jars, for ZOOKEEPER_JARS
 
 test-newer-zookeeper: test-packages $(BUILD)/quorumfs $(ZK_PROGRAMS) $(NEWER_JARS) ## compare with ZooKeeper 3.9
-	@ZOOKEEPER_JARS=$(NEWER_JARS) $(RUN_TESTS) tests/zookeeper/apache.sh
+	@ZOOKEEPER_JARS=$(NEWER_JARS) $(RUN_TESTS) tests/zookeeper/apache.sh tests/connect/secured.sh
 
 test-solr: test-packages $(BUILD)/quorumfs $(SOLR_DIR) ## run Solr on a cluster, and read its status page
 	@tools/dev/install-packages curl

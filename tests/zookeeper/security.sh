@@ -53,6 +53,40 @@ test_a_subject_is_spelled_as_java_spells_it() {
     assert_id 'CN=a+UID=bb,OU=\ x\=y\#z\;\ ,O=Müller\, \"A\"' '/O=Müller, "A"/OU= x=y#z; /CN=a+UID=bb'
 }
 
+served_name() {
+    openssl s_client -connect 127.0.0.1:2281 </dev/null 2>/dev/null | sed -n 's/^subject=.*CN *= *//p'
+}
+
+test_sighup_reloads_the_certificate_unless_it_is_bad() {
+    make_certificates
+    issue_certificate renewed
+    ln -s server.pem current.pem
+    printf '%s\n' "${SETTINGS[@]}" ssl.keyStore.location=current.pem ssl.clientAuth=want >zoo.cfg
+    launch 1 env -C "$SCRATCH" quorumfs serve --data data --config zoo.cfg
+    eventually prints server served_name
+    mkfifo input
+    openssl s_client -quiet -connect 127.0.0.1:2281 <input >answer 2>greeting &
+    exec 5>input
+    eventually grep -q 'verify return' greeting
+
+    ln -sfn renewed.pem current.pem
+    kill -HUP "$(pid_of 1)"
+    eventually prints renewed served_name
+    printf ruok >&5
+    eventually holds answer imok
+
+    local bad count=0
+    cat stranger.key server.crt >mismatched.pem
+    openssl x509 -in server.crt -key server.key -days -1 |
+        cat server.key - >expired.pem
+    for bad in absent.pem server.crt mismatched.pem expired.pem; do
+        ln -sfn $bad current.pem
+        kill -HUP "$(pid_of 1)"
+        eventually prints $((++count)) grep -c 'keeps its old certificate' "$(log_of 1)"
+        assert_equal renewed "$(served_name)"
+    done
+}
+
 test_sasl_can_be_required() {
     printf '\xef\xbb\xbf%s\r\n' 'Server { // for clients' >jaas.conf
     printf '%s\r\n' 'org.apache.zookeeper.server.auth.DigestLoginModule required' \

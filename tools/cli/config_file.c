@@ -250,9 +250,8 @@ static bool read_file(const char *path, struct parse *parse, struct failure *fai
     return ok;
 }
 
-static struct config_file file[1];
-
-bool config_file_read(const char *path, struct settings *settings, struct failure *failure)
+bool config_file_read(struct config_file *file, const char *path, struct settings *settings,
+                      struct failure *failure)
 {
     struct parse fixed = {.settings = settings, .file = file};
     struct parse dynamic = fixed;
@@ -301,7 +300,8 @@ static bool settle_port(struct endpoint *port, struct endpoint listed, const cha
     return true;
 }
 
-bool config_file_identify(struct settings *settings, struct failure *failure)
+bool config_file_identify(const struct config_file *file, struct settings *settings,
+                          struct failure *failure)
 {
     uint32_t *id = &settings->host.replica.id;
     if (*id == 0 && settings->members.count == 1)

@@ -20,8 +20,10 @@ struct config_file {
 };
 
 /* Sets what the file says, and notes the keys that do not apply. */
-bool config_file_read(const char *path, struct settings *settings, struct failure *failure);
+bool config_file_read(struct config_file *file, const char *path, struct settings *settings,
+                      struct failure *failure);
 
 /* Once the data directory is known: reads its myid unless there is an id already, and takes the
  * client ports from that member's own "server.ID" line. */
-bool config_file_identify(struct settings *settings, struct failure *failure);
+bool config_file_identify(const struct config_file *file, struct settings *settings,
+                          struct failure *failure);

@@ -17,13 +17,13 @@
 #include "tools/cli/process.h"
 #include "tools/cli/settings.h"
 
-static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP};
+static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct daemon {
     struct settings settings;
     char mount_point[PATH_MAX];
     uv_loop_t *loop;
-    uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_signal_t signals[COUNT_OF(handled_signals)];
     struct host *host; /* one of these two is the service */
     struct remote *remote;
     struct local_historian historian;
@@ -36,9 +36,9 @@ struct daemon {
 static void on_service_stopped(void *context)
 {
     struct daemon *daemon = context;
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+    for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
-        signal(stop_signals[i], SIG_IGN);
+        signal(handled_signals[i], SIG_IGN);
     }
 }
 
@@ -62,13 +62,21 @@ static void stop_service(void *context)
         host_stop(daemon->host, on_service_stopped, daemon);
 }
 
+/* Reads again the files that may be renewed while it runs. */
+static void reload(struct daemon *daemon)
+{
+    if (daemon->port != NULL)
+        zk_server_reload(daemon->port);
+}
+
 static void on_signal(uv_signal_t *handle, int number)
 {
-    (void)number;
     struct daemon *daemon = handle->data;
     if (daemon->stopping)
         return;
-    if (daemon->fs != NULL && daemon->opened) {
+    if (number == SIGHUP) {
+        reload(daemon);
+    } else if (daemon->fs != NULL && daemon->opened) {
         fs_stop(daemon->fs);
     } else {
         begin_stopping(daemon);
@@ -78,12 +86,10 @@ static void on_signal(uv_signal_t *handle, int number)
 
 static void watch_signals(struct daemon *daemon)
 {
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+    for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
         uv_signal_init(daemon->loop, &daemon->signals[i]);
         daemon->signals[i].data = daemon;
-        bool under_nohup = stop_signals[i] == SIGHUP && signal(SIGHUP, SIG_IGN) == SIG_IGN;
-        if (!under_nohup)
-            uv_signal_start(&daemon->signals[i], on_signal, stop_signals[i]);
+        uv_signal_start(&daemon->signals[i], on_signal, handled_signals[i]);
     }
 }
 
@@ -225,7 +231,7 @@ const struct command mount_command = {
         (const struct command_option[]){
             MEMBER_OPTIONS,
             {"connect", 0, "HOSTS", "be a client of the ensemble HOST:PORT,...[/CHROOT]"},
-            CREDENTIALS_OPTION,
+            ENSEMBLE_OPTIONS,
             {"foreground", 'f', NULL, "stay in the foreground, and log to standard error"},
             {"options", 'o', "OPTION,...", "mount options, such as ro"},
             {0},

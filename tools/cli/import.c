@@ -51,7 +51,7 @@ static int run(const struct arguments *arguments)
 static const struct command_option options[] = {
     {"from", 0, "HOSTS", "the ensemble: HOST:PORT,...[/CHROOT]"},
     {"data", 0, "DIR", "the data directory to make; it must hold no tree"},
-    CREDENTIALS_OPTION,
+    ENSEMBLE_OPTIONS,
     {"allow-changes", 0, NULL, "copy an ensemble that is being written to, as of one instant"},
     {0},
 };

@@ -41,7 +41,9 @@ static void take_history(struct host_options *host, const struct arguments *argu
 static void take_options(struct settings *settings, const struct arguments *arguments)
 {
     struct replica_options *replica = &settings->host.replica;
-    replica->id = (uint32_t)option_number(arguments, "id", 1, UINT32_MAX, 0);
+    replica->id = (uint32_t)option_number(arguments, "id", 0, UINT32_MAX, 0);
+    if (replica->id == 0 && option_text(arguments, "id") != NULL)
+        replica->id = MEMBER_ID_FOR_ZERO;
     replica->session_timeout_ms =
         (uint32_t)option_number(arguments, "session-timeout", LEAST_SESSION_TIMEOUT_MS,
                                 MOST_SESSION_TIMEOUT_MS, replica->session_timeout_ms);
@@ -119,7 +121,8 @@ static void choose_peer_port(struct settings *settings, const struct member *sel
         return;
     if (!endpoint_parse(slice_text(self->address), NULL, listen, &failure))
         fail("%s", failure.message);
-    if (settings->listen_everywhere || is_own_name_on_debian(listen))
+    if (settings->listen_everywhere || strcmp(listen->host, "0.0.0.0") == 0 ||
+        is_own_name_on_debian(listen))
         snprintf(listen->host, sizeof listen->host, ENDPOINT_ANY_HOST);
 }
 
@@ -154,19 +157,40 @@ static void settle_cluster(struct settings *settings, const struct arguments *ar
     choose_peer_port(settings, self);
 }
 
+static void take_tls(struct ensemble *ensemble, const struct arguments *arguments)
+{
+    const struct zk_tls_files files = {
+        option_text(arguments, "tls-ca"), option_text(arguments, "tls-cert"),
+        option_text(arguments, "tls-key"), option_text(arguments, "tls-password")};
+    if (files.key != NULL && files.certificate == NULL)
+        fail_usage(arguments, "--tls-key needs --tls-cert");
+    bool wanted = option_text(arguments, "tls") != NULL || files.authorities != NULL ||
+                  files.certificate != NULL || files.password != NULL;
+    struct failure failure;
+    if (wanted && !ensemble_use_tls(ensemble, &files, &failure))
+        fail("%s", failure.message);
+}
+
 bool settings_take_ensemble(struct ensemble *ensemble, const struct arguments *arguments,
                             const char *name)
 {
-    struct failure failure;
+    static const struct command_option dependent[] = {ENSEMBLE_OPTIONS};
     const char *hosts = option_text(arguments, name);
-    const char *credentials = option_text(arguments, "credentials");
-    if (hosts == NULL && credentials != NULL)
-        fail_usage(arguments, "--credentials needs --%s", name);
-    if (hosts != NULL && !ensemble_parse(ensemble, hosts, &failure))
+    for (size_t i = 0; i < COUNT_OF(dependent) && hosts == NULL; i++)
+        if (option_text(arguments, dependent[i].name) != NULL)
+            fail_usage(arguments, "--%s needs --%s", dependent[i].name, name);
+    if (hosts == NULL)
+        return false;
+    struct failure failure;
+    if (!ensemble_parse(ensemble, hosts, &failure))
         fail_usage(arguments, "--%s: %s", name, failure.message);
-    if (credentials != NULL && !ensemble_read_credentials(ensemble, credentials, &failure))
+    const char *credentials = option_text(arguments, "credentials");
+    const char *sasl = option_text(arguments, "sasl");
+    if ((credentials != NULL && !ensemble_read_credentials(ensemble, credentials, &failure)) ||
+        (sasl != NULL && !ensemble_read_sasl(ensemble, sasl, &failure)))
         fail("%s", failure.message);
-    return hosts != NULL;
+    take_tls(ensemble, arguments);
+    return true;
 }
 
 static void refuse_member_options(const struct arguments *arguments)
@@ -188,13 +212,14 @@ void settings_load(struct settings *settings, const struct arguments *arguments,
     if (mount_point != NULL && settings_take_ensemble(&settings->ensemble, arguments, "connect"))
         refuse_member_options(arguments);
     const char *config = option_text(arguments, "config");
+    struct config_file file = {0};
     struct failure failure;
-    if (config != NULL && !config_file_read(config, settings, &failure))
+    if (config != NULL && !config_file_read(&file, config, settings, &failure))
         fail("%s", failure.message);
     take_options(settings, arguments);
     if (settings->data_directory[0] == '\0')
         choose_data_directory(settings, mount_point);
-    if (config != NULL && !config_file_identify(settings, &failure))
+    if (config != NULL && !config_file_identify(&file, settings, &failure))
         fail("%s", failure.message);
     take_endpoint(arguments, "zk-listen", "127.0.0.1", &settings->zk.plain);
 

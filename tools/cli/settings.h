@@ -24,8 +24,14 @@
     {"stale-reads", 0, NULL, "read locally, which may lag but needs no quorum"}, \
     {"history", 0, "SIZE", "disk for old values, such as 10G; 0 is none (1G, or a tenth)"}, \
     {"config", 0, "FILE", "read these settings from a zoo.cfg"}
-#define CREDENTIALS_OPTION \
-    {"credentials", 0, "FILE", "who to be on the ensemble: a line of USER:PASSWORD"}
+#define ENSEMBLE_OPTIONS \
+    {"credentials", 0, "FILE", "who to be on the ensemble: a line of USER:PASSWORD"}, \
+    {"sasl", 0, "FILE", "log in there with SASL DIGEST-MD5: a line of USER:PASSWORD"}, \
+    {"tls", 0, NULL, "speak TLS to the ensemble; each option below implies it"}, \
+    {"tls-ca", 0, "FILE", "the authorities of the servers' certificates (the system's)"}, \
+    {"tls-cert", 0, "FILE", "the certificate to show, as PEM or PKCS #12"}, \
+    {"tls-key", 0, "FILE", "its private key, if that is not in the same file"}, \
+    {"tls-password", 0, "FILE", "holds the password that opens those files"}
 /* clang-format on */
 
 /* It points into itself, so it must not be copied. */
@@ -47,6 +53,6 @@ void settings_load(struct settings *settings, const struct arguments *arguments,
                    const char *mount_point);
 void settings_free(struct settings *settings);
 
-/* Reads the option `name` and --credentials, or exits. False if there is no such option. */
+/* Reads the option `name` and ENSEMBLE_OPTIONS, or exits. False if there is no such option. */
 bool settings_take_ensemble(struct ensemble *ensemble, const struct arguments *arguments,
                             const char *name);
