@@ -135,6 +135,7 @@ enum error op_create(struct run *run)
     if (dentry.node != NULL)
         return ERROR_NODE_EXISTS;
     TRY(guard_version(run, NULL));
+    TRY(access_place(run, dentry.parent, &acl_bits));
     if (run->op->data.length > LIMIT_DATA_BYTES)
         return ERROR_TOO_BIG;
     if (run_has(run, OP_DRAFT)) {

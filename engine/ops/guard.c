@@ -2,9 +2,9 @@
  * ZooKeeper's order. */
 #include "engine/ops/ops.h"
 
-#include "engine/path.h"
+#include <sys/stat.h>
 
-#define MODE_STICKY 01000U
+#include "engine/path.h"
 
 static enum error check_address(struct address address, bool sequential)
 {
@@ -62,6 +62,14 @@ enum error find_target(struct run *run, uint32_t permission)
     return dentry.node == NULL ? ERROR_NO_NODE : guard_permission(run, dentry.node, permission);
 }
 
+/* What has no owner was made by a protocol client, and counts as every client's own. */
+static bool owns_in_sticky(const struct run *run, const struct node *node)
+{
+    return acl_is_owner(node->parent->acl, run->caller) || acl_is_owner(node->acl, run->caller) ||
+           (!run->tree->format_1 && caller_is_client(run->caller) &&
+            acl_ownership(node->acl, false).uid == ACL_NOBODY);
+}
+
 enum error guard_removal(const struct run *run, const struct dentry *dentry)
 {
     if (dentry->node != NULL && dentry->node->reserved)
@@ -69,9 +77,7 @@ enum error guard_removal(const struct run *run, const struct dentry *dentry)
     TRY(guard_permission(run, dentry->parent, PERMIT_DELETE));
     if (dentry->node == NULL)
         return ERROR_NO_NODE;
-    if ((dentry->parent->acl->bits & MODE_STICKY) &&
-        !acl_is_owner(dentry->parent->acl, run->caller) &&
-        !acl_is_owner(dentry->node->acl, run->caller))
+    if ((dentry->parent->acl->bits & S_ISVTX) && !owns_in_sticky(run, dentry->node))
         return ERROR_NOT_ALLOWED;
     return ERROR_NONE;
 }

@@ -4,6 +4,7 @@
  * before the transaction, which can only make it stricter than in the real run. */
 #pragma once
 
+#include "engine/access.h"
 #include "engine/state/edit.h"
 #include "engine/state/holds.h"
 
@@ -120,6 +121,19 @@ enum error op_set_ownership(struct run *run);
 
 /* Leaves the ACL that a create or OP_SET_ACL asks for in the tree's `entries`. */
 enum error access_prepare(struct run *run, uint32_t *bits);
+
+/* Settles the prepared ACL for a new node in `directory`. */
+enum error access_place(struct run *run, const struct node *directory, uint32_t *bits);
+
+/* `run->node` is being written, and may lose its setuid and setgid bits. */
+void access_at_write(struct run *run);
+
+/* inherit.c. The first two edit the tree's `entries`, which show a mode, and return their bits. */
+uint32_t inherit_at_birth(struct tree *tree, const struct node *directory, uint32_t bits);
+uint32_t inherit_at_chmod(struct tree *tree, const struct node *node, uint32_t mode, uint32_t bits);
+
+/* The file `node`, which is open, takes the place of the file `old`. */
+void inherit_at_replacement(const struct run *run, struct node *node, const struct node *old);
 
 /* draft.c */
 

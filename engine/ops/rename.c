@@ -14,29 +14,27 @@ static enum error guard_replacement(const struct run *run, const struct node *no
     return to->node->version == LIMIT_VERSION ? ERROR_EXHAUSTED : ERROR_NONE;
 }
 
-/* An editor's temporary file has the old one's mode but not its digest and ip entries. */
-static void inherit_acl(struct tree *tree, struct node *node, const struct node *old)
+/* As on any filesystem, a directory goes to another parent only if the caller may write to it. */
+static enum error guard_departure(const struct run *run, const struct node *node,
+                                  const struct node *new_parent)
 {
-    struct buffer *entries = &tree->entries;
-    entries->length = 0;
-    acl_put_beyond_mode(entries, node->acl->entries);
-    if (entries->length > 0)
-        return;
-    buffer_put(entries, node->acl->entries);
-    acl_put_beyond_mode(entries, old->acl->entries);
-    edit_set_acl(tree, node, buffer_slice(entries), node->acl->bits);
+    bool leaves = node_is_directory(node) && node->parent != new_parent && !run->tree->format_1;
+    return !leaves || node_may(node, run->caller, PERMIT_CREATE | PERMIT_DELETE)
+               ? ERROR_NONE
+               : ERROR_NOT_ALLOWED;
 }
 
 /* Open. To protocol clients, `old` has only had its data set. */
-static void succeed_file(struct tree *tree, struct node *node, const struct node *old)
+static void succeed_file(struct run *run, struct node *node, const struct node *old)
 {
+    struct tree *tree = run->tree;
     family_disown(tree, node);
     node->czxid = old->czxid;
     node->ctime = old->ctime;
     node->life = old->life;
     node->version = old->version + 1;
     node->mzxid = tree->zxid;
-    inherit_acl(tree, node, old);
+    inherit_at_replacement(run, node, old);
     if (node->has_extra || old->has_extra) {
         struct counters counters = node_counters(old);
         counters.touched = tree->time;
@@ -69,7 +67,7 @@ static void move_node(struct run *run, struct node *node, const struct dentry *t
     node->parent = to->parent;
     edit_set_value(tree, node, to->name, node_data(node));
     if (over_file)
-        succeed_file(tree, node, old);
+        succeed_file(run, node, old);
     edit_close(tree, node);
 
     if (over_file) {
@@ -108,6 +106,7 @@ enum error op_rename(struct run *run)
         return ERROR_NONE;
     if (node_is_within(to.parent, from.node))
         return ERROR_BAD_ARGUMENTS;
+    TRY(guard_departure(run, from.node, to.parent));
     if (to.node != NULL)
         TRY(guard_replacement(run, from.node, &to));
     if (run->op->life == LIFE_EPHEMERAL && node_child_count(from.node) > 0)

@@ -52,17 +52,23 @@ enum error value_write(struct run *run)
     if (run_has(run, OP_PLAIN_PATH) && node->type == NODE_LINK)
         return ERROR_BAD_ARGUMENTS;
     TRY(guard_type(run, node));
+    if (!tree->format_1 && !node_may_use_value(node, run->caller, PERMIT_WRITE))
+        return ERROR_NOT_ALLOWED;
     TRY(guard_version(run, node));
     if (node->version == LIMIT_VERSION)
         return ERROR_EXHAUSTED;
-    if (run_has(run, OP_DRAFT))
-        return draft_store(run, node, NULL);
+    if (run_has(run, OP_DRAFT)) {
+        TRY(draft_store(run, node, NULL));
+        access_at_write(run);
+        return ERROR_NONE;
+    }
     uint64_t kept = run_has(run, OP_RESIZE)   ? run->op->number
                     : run_has(run, OP_APPEND) ? node->data_length
                                               : 0;
     if (kept > LIMIT_DATA_BYTES || kept + run->op->data.length > LIMIT_DATA_BYTES)
         return ERROR_TOO_BIG;
 
+    access_at_write(run);
     bool empty = kept + run->op->data.length == 0;
     if (node->type == NODE_BLANK && !empty)
         value_set_type(tree, node, run_has(run, OP_ONLY_DIRECTORY) ? NODE_DIRECTORY : NODE_FILE);

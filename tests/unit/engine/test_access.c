@@ -119,12 +119,103 @@ static void chmod_and_an_editors_rename_keep_entries_beyond_the_mode(void **stat
     assert_string_equal(acl_of(world, "/f"), "uid:1000:cdrwa,gid:50:,digest:u:h:r");
 }
 
+/* As a log of release 0.1.0 is replayed. */
+static void do_in_format_1(struct world *world, struct op op)
+{
+    struct buffer bytes = {0};
+    assert_true(txn_encode(
+        &bytes, &(struct txn){0, world->caller, .ops = &op, .count = 1, .format_1 = true}));
+    const struct result *result = tree_apply(world->tree, tree_zxid(world->tree) + 1, world->time,
+                                             &(struct envelope){0}, buffer_slice(&bytes));
+    assert_int_equal(result->error, ERROR_NONE);
+    buffer_free(&bytes);
+}
+
+static uint32_t mode_of(struct world *world, const char *path)
+{
+    const struct node *node = world_node(world, path);
+    return acl_ownership(node->acl, node_is_directory(node)).mode;
+}
+
 static void a_further_entry_does_not_widen_the_mode_of_a_new_owner(void **state)
 {
     struct world *world = *state;
-    DO(world, CREATE("/f", .type = NODE_FILE), set_acl("/f", "uid:1:ra,gid:1:,gid:2:rw"));
+    DO(world, CREATE("/f", .type = NODE_FILE));
+    EXPECT(world, ERROR_INVALID_ACL, set_acl("/f", "uid:1:ra,gid:1:,gid:2:rw"));
+    do_in_format_1(world, set_acl("/f", "uid:1:ra,gid:1:,gid:2:rw"));
     DO(world, OP(OP_SET_OWNERSHIP, .target = AT("/f"), .flags = OP_GID, .ownership.gid = 2));
     assert_string_equal(acl_of(world, "/f"), "uid:1:ra,gid:2:");
+}
+
+static void a_new_node_takes_what_an_explicit_acl_gives(void **state)
+{
+    struct world *world = *state;
+    DO(world, CREATE("/team"), set_acl("/team", "digest:u:h:r,sasl:s:w,x509:x:c,ip:::1:d"));
+    DO(world, MAKE("/team/d", NODE_DIRECTORY, 0755), MAKE("/team/d/f", NODE_FILE, 0644));
+    DO(world, CHMOD("/team/d/f", 0644));
+    assert_string_equal(acl_of(world, "/team/d/f"),
+                        "uid:1000:cdrwa,gid:50:,digest:u:h:r,sasl:s:w,x509:x:c,ip:::1:d");
+    DO(world, CREATE("/open"), MAKE("/open/f", NODE_FILE, 0644), MAKE("/open/p", NODE_FILE, 0600));
+    assert_string_equal(acl_of(world, "/open/f"), "uid:1000:cdrwa,gid:50:cdrwa,world:anyone:cdrwa");
+    assert_int_equal(mode_of(world, "/open/p"), 0600);
+    DO(world, CHMOD("/open/f", 0644), CHMOD("/open", 01777), MAKE("/open/s", NODE_FILE, 0644));
+    assert_int_equal(mode_of(world, "/open/f"), 0644);
+    assert_int_equal(mode_of(world, "/open/s"), 0644);
+}
+
+static void replacing_a_file_adds_no_reader_to_anothers(void **state)
+{
+    struct world *world = *state;
+    DO(world, MAKE("/d", NODE_DIRECTORY, 0777), MAKE("/d/private", NODE_FILE, 0600),
+       CREATE("/d/mine", .type = NODE_FILE), set_acl("/d/mine", "digest:u:h:r"));
+    become(world, "uid:7:");
+    DO(world, RENAME("/d/private", "/d/mine"));
+    assert_string_equal(acl_of(world, "/d/mine"), "uid:1000:cdrwa,gid:50:");
+}
+
+static void only_the_superuser_gives_a_node_away(void **state)
+{
+    struct world *world = *state;
+    DO(world, CREATE("/d"), MAKE("/f", NODE_FILE, 0644));
+    become(world, "uid:1000:,gid:51:");
+    DO(world, set_acl("/f", "world:anyone:r"));
+    assert_string_equal(acl_of(world, "/f"), "world:anyone:r,uid:1000:cdrwa,gid:50:r");
+    EXPECT(world, ERROR_CHANGES_OWNER, set_acl("/f", "gid:0:r"));
+    EXPECT(world, ERROR_CHANGES_OWNER, set_acl("/f", "uid:0:r"));
+    EXPECT(world, ERROR_CHANGES_OWNER, set_acl("/d", "uid:1000:cdrwa"));
+    EXPECT(world, ERROR_CHANGES_OWNER, OP(OP_SET_OWNERSHIP, .target = AT("/f"), .flags = OP_UID));
+    EXPECT(world, ERROR_CHANGES_OWNER, OP(OP_SET_OWNERSHIP, .target = AT("/f"), .flags = OP_GID));
+    DO(world, set_acl("/f", "gid:51:r"));
+}
+
+static void the_sasl_user_super_matches_only_sasl_entries(void **state)
+{
+    struct world *world = *state;
+    DO(world, CREATE("/sasl"), set_acl("/sasl", "sasl:app:w"));
+    DO(world, CREATE("/digest"), set_acl("/digest", "digest:u:h:w"));
+    become(world, "sasl:super:");
+    DO(world, SET("/sasl", "x"));
+    EXPECT(world, ERROR_NOT_ALLOWED, SET("/digest", "x"));
+}
+
+static void a_log_of_format_1_replays_by_its_own_rules(void **state)
+{
+    struct world *world = *state;
+    DO(world, CREATE("/open"), CREATE("/other"), MAKE("/d", NODE_DIRECTORY, 0755),
+       MAKE("/open/program", NODE_FILE, 06777), RENAME("/d", "/open/d"));
+    do_in_format_1(world, MAKE("/open/f", NODE_FILE, 0644));
+    assert_string_equal(acl_of(world, "/open/f"), "uid:1000:cdrwa,gid:50:r,world:anyone:r");
+    do_in_format_1(world, set_acl("/open/f", "world:anyone:r"));
+    assert_string_equal(acl_of(world, "/open/f"), "world:anyone:r");
+    assert_int_equal(world_node(world, "/open/f")->acl->bits, 0);
+    become(world, "uid:7:");
+    EXPECT(world, ERROR_NOT_ALLOWED, RENAME("/open/d", "/other/d"));
+    do_in_format_1(world, RENAME("/open/d", "/other/d"));
+    do_in_format_1(world, set_acl("/other", "uid:9:cdrwa"));
+    do_in_format_1(world, SET("/open/program", "x"));
+    assert_int_equal(mode_of(world, "/open/program"), 06777);
+    DO(world, SET("/open/program", "x"));
+    assert_int_equal(mode_of(world, "/open/program"), 0777);
 }
 
 static void bad_acl_text_is_refused(void **state)
@@ -151,6 +242,11 @@ int main(void)
         WORLD_TEST(auth_and_ip_entries_match_their_callers),
         WORLD_TEST(chmod_and_an_editors_rename_keep_entries_beyond_the_mode),
         WORLD_TEST(a_further_entry_does_not_widen_the_mode_of_a_new_owner),
+        WORLD_TEST(a_new_node_takes_what_an_explicit_acl_gives),
+        WORLD_TEST(replacing_a_file_adds_no_reader_to_anothers),
+        WORLD_TEST(only_the_superuser_gives_a_node_away),
+        WORLD_TEST(the_sasl_user_super_matches_only_sasl_entries),
+        WORLD_TEST(a_log_of_format_1_replays_by_its_own_rules),
         cmocka_unit_test(bad_acl_text_is_refused),
     };
     return cmocka_run_group_tests_name("engine access", tests, NULL, NULL);
