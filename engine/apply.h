@@ -29,8 +29,9 @@ const struct result *tree_apply(struct tree *tree, uint64_t zxid, int64_t time,
 /* Notes a record that holds no transaction. */
 void tree_advance(struct tree *tree, uint64_t zxid);
 
-/* Opens the root to everyone, as ZooKeeper's is, leaving its stat alone. For a tree's founding. */
-void tree_open_root(struct tree *tree);
+/* Opens the root to everyone, as ZooKeeper's is, leaving its stat alone. For a tree's founding. If
+ * it is `sticky`, nobody can take away what a mount's user has made in it. */
+void tree_open_root(struct tree *tree, bool sticky);
 
 /* Sets /zookeeper/config, which no transaction may write. */
 void tree_set_config(struct tree *tree, uint64_t zxid, int64_t time, struct slice text);

@@ -2,6 +2,8 @@
  *
  * ZooKeeper's nodes have no type. A node is a directory if it has ever had a child or if its data
  * is null, and otherwise a file, so an empty file is one whose data is no bytes. */
+#include <sys/stat.h>
+
 #include "engine/apply.h"
 #include "cluster/base/clock.h"
 #include "cluster/remote/internal.h"
@@ -28,7 +30,10 @@ static struct likeness likeness_of_read(const struct remote *remote, const struc
         .acl = finding->has_acl ? buffer_slice(&finding->acl) : node->acl->entries,
     };
     likeness.type = type_of(remote, &likeness);
-    likeness.acl_bits = remote->copy != NULL ? 0 : access_bits(likeness.acl);
+    if (remote->copy == NULL)
+        likeness.acl_bits = access_bits(likeness.acl);
+    else if (node != NULL) /* an imported root stays sticky */
+        likeness.acl_bits = node->acl->bits & S_ISVTX;
     return likeness;
 }
 

@@ -237,7 +237,7 @@ struct remote *remote_open(uv_loop_t *loop, const struct remote_options *options
     remote->tree = tree_create(random_number());
     remote->copy = copy;
     if (copy != NULL)
-        tree_open_root(remote->tree);
+        tree_open_root(remote->tree, true);
     else
         mirror_clear(remote->tree);
     tree_listen(remote->tree, on_change, remote);

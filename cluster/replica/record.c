@@ -9,8 +9,8 @@ static void apply_configuration(struct tree *tree, const struct record *record)
         return;
     if (configuration.founding) {
         tree_end_sessions(tree, record->zxid, record->time);
-        if (configuration.open_root)
-            tree_open_root(tree);
+        if (configuration.root != ROOT_CLOSED)
+            tree_open_root(tree, configuration.root == ROOT_OPEN_STICKY);
     }
     struct buffer text = {0};
     members_format(&text, &configuration.members, record->zxid);

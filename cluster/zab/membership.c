@@ -48,7 +48,7 @@ void membership_found(struct zab *zab)
     bool restored = zab_is_restored(zab);
     next.cluster = zab->actions->random(zab) | 1;
     next.founding = true;
-    next.open_root = zab->options.open_root && !restored;
+    next.root = zab->options.open_root && !restored ? ROOT_OPEN_STICKY : ROOT_CLOSED;
     for (size_t i = 0; i < next.members.count; i++) {
         struct member *member = &next.members.list[i];
         if (member->id == zab->options.id)

@@ -25,7 +25,7 @@ void configuration_encode(struct buffer *bytes, const struct configuration *conf
     buffer_put_u64(bytes, configuration->zxid);
     buffer_put_u64(bytes, configuration->cluster);
     buffer_put_varint(bytes, configuration->founding);
-    buffer_put_varint(bytes, configuration->open_root);
+    buffer_put_varint(bytes, configuration->root);
     members_encode(bytes, &configuration->members);
 }
 
@@ -35,7 +35,7 @@ bool configuration_decode(struct slice bytes, struct configuration *configuratio
     configuration->zxid = reader_u64(&reader);
     configuration->cluster = reader_u64(&reader);
     configuration->founding = reader_bounded(&reader, 1);
-    configuration->open_root = reader_bounded(&reader, 1);
+    configuration->root = reader_bounded(&reader, ROOT_OPEN_STICKY);
     members_decode(&reader, &configuration->members);
     return reader_finished(&reader) && configuration->cluster != 0 &&
            members_seats(&configuration->members) > 0;

@@ -43,12 +43,19 @@ struct record {
     struct slice body;
 };
 
+/* How a new tree's root starts. The numbers are stored. */
+enum first_root {
+    ROOT_CLOSED,
+    ROOT_OPEN, /* only format 1 wrote this */
+    ROOT_OPEN_STICKY,
+};
+
 /* It takes effect as soon as it is in a member's log, committed or not. */
 struct configuration {
     uint64_t zxid;    /* of its record */
     uint64_t cluster; /* random; 0 before the cluster is founded */
     bool founding;
-    bool open_root; /* at the founding */
+    enum first_root root; /* at the founding */
     struct members members;
 };
 

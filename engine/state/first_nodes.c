@@ -1,14 +1,16 @@
 /* The nodes that every tree starts with, as ZooKeeper's does. */
+#include <sys/stat.h>
+
 #include "engine/apply.h"
 #include "engine/state/edit.h"
 
 /* Open. */
-static void permit_world(struct tree *tree, struct node *node, uint32_t permissions)
+static void permit_world(struct tree *tree, struct node *node, uint32_t permissions, uint32_t bits)
 {
     tree->entries.length = 0;
     acl_put(&tree->entries,
             (struct acl_entry){permissions, slice_text("world"), slice_text("anyone")});
-    edit_set_acl(tree, node, buffer_slice(&tree->entries), 0);
+    edit_set_acl(tree, node, buffer_slice(&tree->entries), bits);
 }
 
 static void add(struct tree *tree, uint64_t id, uint64_t parent, const char *name,
@@ -20,7 +22,7 @@ static void add(struct tree *tree, uint64_t id, uint64_t parent, const char *nam
     node->type = type & 3;
     node->reserved = true;
     edit_set_value(tree, node, slice_text(name), slice_of("", 0));
-    permit_world(tree, node, PERMIT_READ);
+    permit_world(tree, node, PERMIT_READ, 0);
     edit_close(tree, node);
     if (node->parent == NULL)
         return;
@@ -39,13 +41,13 @@ struct tree *tree_create(uint64_t seed)
     return tree;
 }
 
-void tree_open_root(struct tree *tree)
+void tree_open_root(struct tree *tree, bool sticky)
 {
     static const uint64_t ids[] = {ID_ROOT, ID_ZOOKEEPER, ID_QUOTA};
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
         struct node *node = state_node(tree, ids[i]);
         edit_open(tree, node);
-        permit_world(tree, node, PERMIT_ALL);
+        permit_world(tree, node, PERMIT_ALL, sticky ? S_ISVTX : 0);
         edit_close(tree, node);
         state_tell(tree, (struct change){CHANGE_ACL, .node = node});
     }

@@ -60,7 +60,7 @@ void stage_start(struct stage *stage)
         .operations = &operations, .tree = stage->tree, .role = ROLE_LEADER, .readable = true};
     list_init(&stage->service.listeners);
     list_init(&stage->submitted);
-    tree_open_root(stage->tree);
+    tree_open_root(stage->tree, true);
     tree_listen(stage->tree, on_change, stage);
     struct failure failure;
     stage->server = zk_server_start(stage->loop, &stage->service, &stage->options, &failure);
