@@ -1,12 +1,10 @@
 /* Who a client is. What its identities allow is the engine's to say. */
-#include <openssl/evp.h>
-#include <openssl/sha.h>
+#include <openssl/crypto.h>
 
+#include "cluster/zk/digest.h"
 #include "cluster/zk/port.h"
 #include "cluster/zk/sasl.h"
 #include "cluster/zk/tls.h"
-
-#define BASE64_BYTES(bytes) (((bytes) + 2) / 3 * 4)
 
 /* False if the client has too many. `superuser` is the id that the options give that power to. */
 static bool add_identity(struct zk_channel *channel, const char *scheme, struct slice id,
@@ -51,15 +49,9 @@ void zk_auth_connection(struct zk_channel *channel)
 /* Any "user:password" is accepted: a wrong one gives an identity that no ACL names. */
 static bool add_digest(struct zk_channel *channel, struct slice credentials)
 {
-    unsigned char hash[SHA_DIGEST_LENGTH];
-    unsigned char text[BASE64_BYTES(SHA_DIGEST_LENGTH) + 1];
-    if (SHA1((const unsigned char *)credentials.data, credentials.length, hash) == NULL)
-        return false;
-    EVP_EncodeBlock(text, hash, sizeof hash);
     struct buffer id = {0};
-    buffer_put(&id, slice_cut(&credentials, ':'));
-    buffer_printf(&id, ":%s", text);
     bool added =
+        zk_digest_put_id(&id, credentials) &&
         add_identity(channel, "digest", buffer_slice(&id), channel->server->options->super_digest);
     buffer_free(&id);
     return added;

@@ -1,6 +1,7 @@
 /* Changes to the tree, as the watch events that ZooKeeper would raise. An event joins a channel's
  * output while its change is applied, so it is ahead of any reply that could show the change. */
 #include "cluster/zk/port.h"
+#include "engine/access.h"
 
 /* Where a node is, or was before a rename. */
 struct location {
@@ -36,7 +37,7 @@ static void send_event(struct zk_channel *channel, uint64_t zxid, enum zk_event_
 
 static bool may_hear(const struct notice *notice, const struct caller *caller)
 {
-    if (!acl_allows(notice->node->acl, caller, PERMIT_READ))
+    if (!node_may(notice->node, caller, PERMIT_READ))
         return false;
     for (const struct node *above = place_of(notice, notice->node).parent; above != NULL;
          above = place_of(notice, above).parent)

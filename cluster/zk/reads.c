@@ -1,5 +1,6 @@
 /* The requests that are answered from this member's tree, with no call to the service. */
 #include "cluster/zk/port.h"
+#include "engine/access.h"
 
 #define TYPICAL_NAME_BYTES 64
 
@@ -16,7 +17,7 @@ static enum zk_code find(const struct zk_channel *channel, struct slice path, ui
     enum error error = tree_resolve(tree_of(channel), path, &caller, node);
     if (error != ERROR_NONE)
         return zk_code_of(error);
-    return permissions == 0 || acl_allows((*node)->acl, &caller, permissions) ? ZK_OK : ZK_NO_AUTH;
+    return permissions == 0 || node_may(*node, &caller, permissions) ? ZK_OK : ZK_NO_AUTH;
 }
 
 static void watch(struct zk_channel *channel, struct slice path, enum zk_watch_kind kind)
@@ -28,7 +29,7 @@ static enum zk_code exists(struct zk_channel *channel, const struct zk_message *
                            struct zk_message *reply)
 {
     const struct node *node;
-    enum zk_code code = find(channel, request->path, 0, &node);
+    enum zk_code code = find(channel, request->path, PERMIT_READ, &node);
     if (code == ZK_NO_NODE && memchr(request->path.data, '\0', request->path.length) != NULL)
         return ZK_BAD_ARGUMENTS;
     if (code == ZK_OK)
@@ -87,6 +88,9 @@ static enum zk_code get(struct zk_channel *channel, const struct zk_message *req
         return code;
     tree_stat(tree_of(channel), node, &reply->stat);
     if (request->type == ZK_GET_DATA) {
+        struct caller caller = zk_channel_caller(channel);
+        if (!node_may_use_value(node, &caller, PERMIT_READ))
+            return ZK_NO_AUTH;
         reply->data = node_data(node);
         reply->null_data = node->null_data;
     } else {
@@ -98,37 +102,19 @@ static enum zk_code get(struct zk_channel *channel, const struct zk_message *req
     return ZK_OK;
 }
 
-/* A digest is enough to guess passwords with, so only a node's administrators see it. */
-static void put_masked(struct buffer *masked, struct slice entries)
-{
-    struct buffer id = {0};
-    for (struct acl_entry entry; acl_next(&entries, &entry);) {
-        if (slice_is(entry.scheme, "digest")) {
-            id.length = 0;
-            buffer_put(&id, slice_cut(&entry.id, ':'));
-            buffer_put(&id, slice_text(":x"));
-            entry.id = buffer_slice(&id);
-        }
-        acl_put(masked, entry);
-    }
-    buffer_free(&id);
-}
-
 static enum zk_code get_acl(struct zk_channel *channel, const struct zk_message *request,
                             struct zk_message *reply)
 {
     const struct node *node;
-    enum zk_code code = find(channel, request->path, PERMIT_READ | PERMIT_ADMIN, &node);
+    enum zk_code code = find(channel, request->path, 0, &node);
     if (code != ZK_OK)
         return code;
     struct caller caller = zk_channel_caller(channel);
-    struct slice entries = node->acl->entries;
-    if (!acl_allows(node->acl, &caller, PERMIT_ADMIN)) {
-        channel->server->results.length = 0;
-        put_masked(&channel->server->results, entries);
-        entries = buffer_slice(&channel->server->results);
-    }
-    reply->list = zk_acl_to_wire(&channel->server->items, entries);
+    struct buffer *entries = &channel->server->results;
+    entries->length = 0;
+    if (!node_put_visible_acl(entries, node, &caller))
+        return ZK_NO_AUTH;
+    reply->list = zk_acl_to_wire(&channel->server->items, buffer_slice(entries));
     tree_stat(tree_of(channel), node, &reply->stat);
     return ZK_OK;
 }

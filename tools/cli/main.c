@@ -22,6 +22,7 @@
     ROW(wait) \
     ROW(watch) \
     ROW(txn) \
+    ROW(digest) \
     /* History. */ \
     ROW(log) \
     ROW(pull) \

@@ -22,6 +22,7 @@ static struct socket_addresses server;
 static struct script script;
 static struct transcript transcript;
 static size_t awaited;
+static enum zk_code last_code;
 
 struct call {
     struct zk_call call;
@@ -55,6 +56,7 @@ static void on_reply(struct zk_call *zk_call, const struct zk_message *reply)
     if (takes_zxid(reply->type) && reply->code == ZK_OK &&
         (reply->type != ZK_MULTI || reply->list.count > 0))
         labels_note(&transcript.zxids, reply->zxid);
+    last_code = reply->code;
     if (call->actor != NULL)
         transcript_reply(&transcript, &call->actor->heard, reply);
     free(call);
@@ -140,12 +142,24 @@ static void print_step(bool sorted)
     }
 }
 
+/* Debian's ZooKeeper 3.8.0 answers `exists` for a node that the client may not read. Later releases
+ * refuse it as we do, so with ZOOKEEPER_JARS that is compared too. */
+static bool is_known_to_differ(struct actor *actor, const struct zk_message *request)
+{
+    if (request->type != ZK_EXISTS || getenv("ZOOKEEPER_JARS") != NULL)
+        return false;
+    send_quietly(actor, (struct zk_message){.type = ZK_GET_DATA, .path = request->path});
+    await_all();
+    return last_code == ZK_NO_AUTH;
+}
+
 /* ZooKeeper checks a write against the old ACL while a new one is still on its way to the log. */
 static void send_some(struct actor *actor, unsigned client)
 {
     for (unsigned count = 1 + script_pick(&script, MOST_PIPELINED); count > 0; count--) {
         struct zk_message request = script_request(&script, client);
-        send_request(actor, request);
+        if (!is_known_to_differ(actor, &request))
+            send_request(actor, request);
         if (request.type == ZK_SET_ACL)
             return;
     }
