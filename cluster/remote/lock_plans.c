@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cluster/remote/contender.h"
+#include "engine/access.h"
 
 static void delete_contender(struct plan *plan, const struct contender *contender)
 {
@@ -93,9 +94,7 @@ static enum error check_file(const struct node *file, const struct caller *calle
 {
     if (file->parent == NULL)
         return ERROR_UNSUPPORTED;
-    return !node_is_unreadable(file) && acl_allows(file->acl, caller, PERMIT_READ | PERMIT_WRITE)
-               ? ERROR_NONE
-               : ERROR_NOT_ALLOWED;
+    return node_may(file, caller, PERMIT_READ | PERMIT_WRITE) ? ERROR_NONE : ERROR_NOT_ALLOWED;
 }
 
 static void plan_first(struct remote *remote, struct plan *plan, const struct txn *txn)

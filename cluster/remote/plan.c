@@ -4,6 +4,7 @@
 #include "cluster/base/clock.h"
 #include "cluster/remote/internal.h"
 #include "cluster/remote/limits.h"
+#include "engine/access.h"
 #include "engine/path.h"
 
 /* A child that comes and goes in one transaction, to leave its parent a directory for good. */
@@ -171,9 +172,22 @@ static enum error add_move_to_new_name(struct scene *scene)
         op.key = holds->ephemeral->key;
         op.holder = holds->ephemeral->holder;
     }
-    if (access_is_masked(scene->remote, scene->target.acl->entries))
+    /* No client can make a node for the owner that a member's mount gave it. */
+    if (access_is_masked(scene->remote, scene->target.acl->entries) ||
+        acl_ownership(scene->target.acl, false).uid != ACL_NOBODY)
         return ERROR_UNSUPPORTED;
     return add_arrival(scene, op);
+}
+
+/* The replaced file is the one that stays, and its ACL must not lay a private value open: neither
+ * by its mode, nor by entries that one who may not read the source has chosen. */
+static bool would_reveal(const struct scene *scene)
+{
+    const struct acl *source = scene->target.acl;
+    const struct acl *replaced = scene->replaced.acl;
+    return (acl_ownership(replaced, false).mode & ~acl_ownership(source, false).mode) != 0 ||
+           (!node_may(&scene->target, &scene->txn->caller, PERMIT_READ) &&
+            !slice_equal(source->entries, replaced->entries));
 }
 
 static enum error add_move(struct scene *scene)
@@ -189,8 +203,7 @@ static enum error add_move(struct scene *scene)
         enum error error = add_move_to_new_name(scene);
         if (error != ERROR_NONE)
             return error;
-    } else if (acl_ownership(replaced->acl, false).mode & ~acl_ownership(source->acl, false).mode) {
-        /* The old file is the one that stays, and must not lay a private value open. */
+    } else if (would_reveal(scene)) {
         scene->plan->partial = true;
         return add_acl(scene, replaced, source->acl->entries);
     } else {
@@ -219,7 +232,7 @@ static enum error add_ownership(struct scene *scene)
         return ERROR_UNSUPPORTED;
     if (!has(scene, OP_MODE) || asked.mode == shown.mode)
         return ERROR_NONE;
-    if (!acl_allows(node->acl, &scene->txn->caller, PERMIT_ADMIN))
+    if (!node_may(node, &scene->txn->caller, PERMIT_ADMIN))
         return ERROR_NOT_ALLOWED;
     if (!access_put_mode(scene->remote, &scene->acl, node, asked.mode))
         return ERROR_UNSUPPORTED;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "cluster/net/loop.h"
+#include "engine/access.h"
 #include "fs/control/files.h"
 #include "fs/control/paths.h"
 #include "fs/control/protocol.h"
@@ -76,7 +77,7 @@ static void add_line(struct subscription *subscription, uint64_t zxid, const cha
 
 static bool may_read(const struct subscription *subscription, const struct node *node)
 {
-    return acl_allows(node->acl, &subscription->caller, PERMIT_READ);
+    return node_may(node, &subscription->caller, PERMIT_READ);
 }
 
 /* Finds what is at the path, or NULL. False if the reader may not watch that. */

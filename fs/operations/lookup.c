@@ -1,6 +1,7 @@
 /* Finding names, and reading what an inode shows. */
 #include <errno.h>
 
+#include "engine/access.h"
 #include "engine/mirror.h"
 #include "fs/files/files.h"
 #include "fs/kernel/value.h"
@@ -75,13 +76,19 @@ void serve_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_info 
     reply_attributes(request, inode_from(fs_of(request), number));
 }
 
+/* A link shows mode 0777, so the kernel lets anyone follow it. Its ACL still says who may. */
 void serve_readlink(fuse_req_t request, fuse_ino_t number)
 {
     struct fs *fs = fs_of(request);
     struct inode *inode = inode_from(fs, number);
+    const struct node *node = inode_node(fs, inode);
+    struct call *call = call_begin(fs, request);
     struct slice target = value_slice(value_now(fs, inode));
-    if (target.length >= PATH_MAX)
-        fuse_reply_err(request, ENAMETOOLONG);
+    struct caller caller = call_caller(call);
+    if (node != NULL && !node_may(node, &caller, PERMIT_READ))
+        call_reply(call, EACCES);
+    else if (target.length >= PATH_MAX)
+        call_reply(call, ENAMETOOLONG);
     else
-        fuse_reply_buf(request, target.data, target.length);
+        call_reply_data(call, target);
 }

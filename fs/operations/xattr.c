@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "engine/mirror.h"
+#include "engine/access.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/proc.h"
 #include "fs/state.h"
@@ -74,28 +74,14 @@ static int put_stat(struct call *call, const struct node *node, struct buffer *t
     return 0;
 }
 
-/* As in ZooKeeper, only who may change an ACL sees its password hashes. */
 static int put_acl(struct call *call, const struct node *node, struct buffer *text)
 {
-    if (node_is_unreadable(node))
-        return EACCES;
     struct caller caller = call_caller(call);
-    bool masked = !acl_allows(node->acl, &caller, PERMIT_ADMIN);
-    struct buffer shown = {0};
-    struct buffer id = {0};
-    struct slice rest = node->acl->entries;
-    for (struct acl_entry entry; acl_next(&rest, &entry); acl_put(&shown, entry)) {
-        if (masked && slice_is(entry.scheme, "digest")) {
-            struct slice user = slice_cut(&entry.id, ':');
-            id.length = 0;
-            buffer_printf(&id, "%.*s:x", SLICE_FORMAT(user));
-            entry.id = buffer_slice(&id);
-        }
-    }
-    acl_format(text, buffer_slice(&shown));
-    buffer_free(&shown);
-    buffer_free(&id);
-    return 0;
+    struct buffer entries = {0};
+    bool visible = node_put_visible_acl(&entries, node, &caller);
+    acl_format(text, buffer_slice(&entries));
+    buffer_free(&entries);
+    return visible ? 0 : EACCES;
 }
 
 /* Walks the node's granted locks, then its ephemeral. Start with NULL. */
@@ -162,6 +148,14 @@ static int put_attribute(struct call *call, const struct node *node, const char 
     return ENODATA;
 }
 
+/* A copying tool sets what is listed. That makes an ACL explicit, so one that only shows a mode is
+ * left for chmod to copy. */
+static bool is_listed(const struct node *node, const char *name)
+{
+    return strcmp(name, "acl") != 0 || node_acl_is_explicit(node) ||
+           (node->acl->bits & ACL_INHERITED) != 0;
+}
+
 static void put_names(struct call *call, const struct node *node, struct buffer *names)
 {
     struct field fields[FIELD_COUNT];
@@ -170,7 +164,8 @@ static void put_names(struct call *call, const struct node *node, struct buffer 
         buffer_printf(names, PREFIX "%s%c", fields[i].name, '\0');
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct buffer value = {0};
-        if (!texts[i].sometimes || texts[i].put(call, node, &value) == 0)
+        if (is_listed(node, texts[i].name) &&
+            (!texts[i].sometimes || texts[i].put(call, node, &value) == 0))
             buffer_printf(names, PREFIX "%s%c", texts[i].name, '\0');
         buffer_free(&value);
     }
@@ -227,12 +222,20 @@ void serve_listxattr(fuse_req_t request, fuse_ino_t number, size_t size)
     reply_text(call, 0, &names, size);
 }
 
-/* The first uid entry names the owner, and only the superuser may give a node away. */
-static bool gives_away(const struct call *call, const struct node *node, struct slice entries)
+/* Is it one of ours that describes the node, and so cannot be stored? */
+static bool is_computed(const struct fs *fs, const struct node *node, const char *name)
 {
-    uint32_t owner = acl_ownership(&(struct acl){.entries = entries}, false).uid;
-    return !fs_is_superuser(call->fs, call->from.uid) && owner != ACL_NOBODY &&
-           owner != call->from.uid && owner != acl_ownership(node->acl, false).uid;
+    if (!has_prefix(name, PREFIX))
+        return false;
+    name += strlen(PREFIX);
+    struct field fields[FIELD_COUNT];
+    list_fields(fs, node, fields);
+    bool found = false;
+    for (size_t i = 0; i < FIELD_COUNT; i++)
+        found |= strcmp(name, fields[i].name) == 0;
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        found |= strcmp(name, texts[i].name) == 0;
+    return found && strcmp(name, "acl") != 0;
 }
 
 void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
@@ -242,7 +245,11 @@ void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, con
     struct fs *fs = fs_of(request);
     struct inode *inode = inode_from(fs, number);
     const struct node *node = inode_node(fs, inode);
-    /* This is the one refusal that every copying tool takes in silence. */
+    /* rsync -X and tar --xattrs set all that their source lists, and complain of any refusal. */
+    if (node != NULL && is_computed(fs, node, name)) {
+        fuse_reply_err(request, 0);
+        return;
+    }
     if (strcmp(name, PREFIX "acl") != 0 || node == NULL || inode->kind != INODE_NODE) {
         fuse_reply_err(request, EOPNOTSUPP);
         return;
@@ -254,8 +261,6 @@ void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, con
     call->raised = RAISED_ALL;
     if (!acl_parse(&entries, slice_of(value, size), &ignored))
         call_reply(call, EINVAL);
-    else if (gives_away(call, node, buffer_slice(&entries)))
-        call_reply(call, EPERM);
     else
         call_submit(
             call, &(struct op){OP_SET_ACL, .target.base = node->id, .acl = buffer_slice(&entries)},

@@ -151,8 +151,9 @@ test_attributes_show_the_stat() {
     assert has_attribute pzxid . "$(attribute czxid f)"
     assert_matches '^cZxid = 0x[0-9a-f]+.ctime = [A-Z].*dataVersion = 1.*numChildren = 0$' \
         "$(attribute stat f)"
-    assert_equal 13 "$(getfattr -d f 2>&1 | grep -c '^user\.zk\.')"
-    assert_fails 'not supported' setfattr -n user.zk.version -v 9 f
+    assert_equal 12 "$(getfattr -d f 2>&1 | grep -c '^user\.zk\.')"
+    setfattr -n user.zk.version -v 9 f # as rsync -X does
+    assert has_attribute version f 1
     assert_fails 'not supported' setfattr -n user.other -v 9 f
     assert_fails 'No such attribute' attribute nothing f
     assert_quiet cp -a f g

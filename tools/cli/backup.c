@@ -12,10 +12,12 @@
 #include "cluster/store/image.h"
 #include "cluster/store/real_disk.h"
 #include "cluster/store/unlinked.h"
+#include "fs/virtual.h"
 #include "tools/cli/absolute_path.h"
 #include "tools/cli/admin_client.h"
 #include "tools/cli/command.h"
 #include "tools/cli/mount_table.h"
+#include "tools/cli/mounted_path.h"
 #include "tools/cli/progress.h"
 
 #define ANSWER_MS 60000
@@ -122,6 +124,16 @@ static bool is_file_of(const char *path, const char *data)
            file_name_is_ours(slice_text(slash + 1));
 }
 
+/* Whoever names a part of the tree may pass the file on as holding only that. */
+static void require_whole_tree(const char *place)
+{
+    struct mounted_path path;
+    mounted_path_find(&path, place, true);
+    if (strcmp(path.inside, "/") != 0)
+        fail("a backup holds the whole tree, and %s is only a part; name %s", place, path.root);
+    close(control_open_or_fail(&path, VIRTUAL_STATE_FILE, O_RDONLY)); /* a bound part has none */
+}
+
 static int run(const struct arguments *arguments)
 {
     struct failure failure;
@@ -130,7 +142,9 @@ static int run(const struct arguments *arguments)
     const char *place = arguments->operands[0];
     const char *path = arguments->operands[1];
     char *data = mount.source;
-    if (!mount_table_find(place, &mount, &failure) && !path_make_absolute(place, data, &failure))
+    if (mount_table_find(place, &mount, &failure))
+        require_whole_tree(place);
+    else if (!path_make_absolute(place, data, &failure))
         fail("%s", failure.message);
     if (strcmp(path, "-") == 0 || (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         fail("%s is not a regular file; name the file to write", path);
@@ -158,7 +172,7 @@ const struct command backup_command = {
     .name = "backup",
     .usage = "DIR FILE",
     .summary = "Write the whole tree to a file, while it is in use",
-    .details = "DIR is a mount, or a running member's data directory. FILE holds the tree at one\n"
+    .details = "DIR is a mount point, or a running member's data directory. FILE holds the tree at one\n"
                "instant, with everything that was committed before the command began.",
     .least_operands = 2,
     .most_operands = 2,

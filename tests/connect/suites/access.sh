@@ -52,6 +52,18 @@ test_modes_are_kept_as_far_as_an_acl_can_say() {
     assert_fails NoAuth as_client 'zk.get("/public")'
 }
 
+test_moving_a_private_file_over_ones_own_does_not_reveal_it() {
+    one_mount
+    cd "$A"
+    (umask 077 && echo secret >private)
+    as_client 'zk.create("/mine", b"x", [make_acl("ip", "0.0.0.0/0", all=True)])'
+    as_nobody mkdir own
+    assert is_denied as_nobody mv -T private own/.data
+    as_nobody mv -f private mine
+    assert_fails NoAuth as_client 'zk.get("/mine")'
+    assert holds mine secret
+}
+
 test_without_credentials_no_mode_is_pretended() {
     one_mount --anonymous
     echo 1 >"$A/f"
