@@ -4,9 +4,9 @@
  * is null, and otherwise a file, so an empty file is one whose data is no bytes. */
 #include <sys/stat.h>
 
-#include "engine/apply.h"
 #include "cluster/base/clock.h"
 #include "cluster/remote/internal.h"
+#include "engine/apply.h"
 #include "engine/path.h"
 
 /* In a copy, a client may yet turn an empty directory into a file by writing it. */

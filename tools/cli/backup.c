@@ -172,8 +172,8 @@ const struct command backup_command = {
     .name = "backup",
     .usage = "DIR FILE",
     .summary = "Write the whole tree to a file, while it is in use",
-    .details = "DIR is a mount point, or a running member's data directory. FILE holds the tree at one\n"
-               "instant, with everything that was committed before the command began.",
+    .details = "DIR is a mount point, or a running member's data directory. FILE holds the tree\n"
+               "at one instant, with everything that was committed before the command began.",
     .least_operands = 2,
     .most_operands = 2,
     .run = run,
