@@ -10,7 +10,7 @@ static size_t character_length(const uint8_t *text, size_t available)
     size_t length = (text[0] & 0xe0) == 0xc0 ? 2 : (text[0] & 0xf0) == 0xe0 ? 3 : 0;
     if (length == 0 || length > available)
         return 0;
-    uint32_t code = text[0] & (length == 2 ? 0x1f : 0x0f);
+    uint32_t code = text[0] & (length == 2 ? 0x1fU : 0x0fU);
     for (size_t i = 1; i < length; i++) {
         if ((text[i] & 0xc0) != 0x80)
             return 0;

@@ -82,9 +82,9 @@ bool txn_encode(struct buffer *bytes, const struct txn *txn)
         return false;
     size_t start = bytes->length;
     buffer_put_varint(bytes, txn->session);
-    buffer_put_varint(bytes, (txn->caller.superuser ? TXN_SUPERUSER : 0) |
-                                 (txn->format_1 ? 0 : TXN_FORMAT_2) |
-                                 (txn->requester.pid != 0 ? TXN_REQUESTER : 0));
+    buffer_put_varint(bytes, (txn->caller.superuser ? TXN_SUPERUSER : 0U) |
+                                 (txn->format_1 ? 0U : TXN_FORMAT_2) |
+                                 (txn->requester.pid != 0 ? TXN_REQUESTER : 0U));
     buffer_put_counted(bytes, txn->caller.identities);
     if (txn->requester.pid != 0) {
         buffer_put_varint(bytes, txn->requester.pid);

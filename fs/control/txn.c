@@ -107,7 +107,7 @@ static int decode_step(struct transaction *transaction, struct call *call, struc
         return EINVAL;
 
     op->version = name.flags.version;
-    op->flags |= (versioned ? OP_VERSIONED : 0) | (name.flags.set & NAME_SEQ ? OP_SEQUENTIAL : 0);
+    op->flags |= (versioned ? OP_VERSIONED : 0U) | (name.flags.set & NAME_SEQ ? OP_SEQUENTIAL : 0U);
     if (op->kind != OP_CREATE)
         return 0;
     op->data = verb == VERB_MKDIR ? slice_text("") : argument;

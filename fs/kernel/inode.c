@@ -54,8 +54,8 @@ const struct node *inode_successor(const struct fs *fs, const struct inode *inod
 uint32_t inode_write_flags(const struct inode *inode)
 {
     /* Data would otherwise turn a protocol client's empty node into a file. */
-    return (inode->kind == INODE_DATA ? OP_ONLY_DIRECTORY : 0) |
-           (inode->flags.set & NAME_VERSION ? OP_VERSIONED : 0);
+    return (inode->kind == INODE_DATA ? OP_ONLY_DIRECTORY : 0U) |
+           (inode->flags.set & NAME_VERSION ? OP_VERSIONED : 0U);
 }
 
 int inode_parse_name(const struct fs *fs, const struct inode *parent, const char *spelling,

@@ -28,7 +28,7 @@ static bool find(struct mounted_path *found, const char *path, const char *name,
         return false;
     const char *inside = absolute + strlen(mount.root);
     const char *slash = name[0] != '\0' || inside[0] == '\0' ? "/" : "";
-    snprintf(found->root, sizeof found->root, "%s", mount.root);
+    memcpy(found->root, mount.root, sizeof found->root);
     if (snprintf(found->inside, sizeof found->inside, "%s%s%s", inside, slash, name) >= PATH_MAX)
         return failure_set(failure, "%s: %s", name, strerror(ENAMETOOLONG));
     return true;
