@@ -98,12 +98,18 @@ uint64_t retention_give_way(struct store *store, uint64_t bytes)
     return before - store->retention.bytes;
 }
 
+/* Saving the state syncs the directory, so that a power cut cannot undo a purge. */
+static void settle_removals(struct store *store)
+{
+    store->retention.ticket = store_save_state(store, store_state(store));
+}
+
 void retention_flush(struct store *store)
 {
     uint64_t zxid = store->retention.purged_before;
     if (store_log_start(store) < zxid && store->snapshots.zxid >= zxid) {
         log_compact(store, zxid, 0);
-        store->retention.ticket = store->queue.issued;
+        settle_removals(store);
     }
 }
 
@@ -115,6 +121,7 @@ void store_purge_history(struct store *store)
     store->retention.purged_before = end;
     store_want_snapshot(store, end);
     trim(store, 0, false);
+    settle_removals(store);
 }
 
 bool store_is_purging(const struct store *store)

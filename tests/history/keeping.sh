@@ -25,7 +25,9 @@ test_a_member_says_how_far_its_history_reaches() {
     assert quorumfs pull "$A/f" copy --at "$reach"
     assert_fails 'reaches back' quorumfs pull "$A/f" copy --at "$reach^"
 
-    restart_member 1 --history 0
+    echo "history = 0" >zoo.cfg
+    MEMBER_OPTIONS=(--config "$SCRATCH/zoo.cfg")
+    restart_member 1
     await_quorum
     eventually not compgen -G "$(data_of 1)/history-*"
     assert_fails 'keeps no history' quorumfs log "$A"
@@ -102,4 +104,13 @@ test_damaged_history_costs_only_its_own_stretch() {
     assert grep -qx +third-value <(quorumfs log -p "$A/f")
     quorumfs purge "$A"
     echo fourth-value >"$A/f"
+}
+
+test_a_log_of_format_1_is_history_too() {
+    mkdir -p "$(data_of 1)" "$(mount_of 1)"
+    cp "$REPO"/tests/storage/fixtures/format-1/data/* "$(data_of 1)"
+    one_mount
+    assert prints $'created\ndeleted' changes '.event, .command' "$A/in-log/box/n-0000000000"
+    quorumfs pull "$A/in-snapshot" copy --from "$REPO/tests/storage/fixtures/format-1/backup"
+    assert holds copy/link $'one\ntwo'
 }

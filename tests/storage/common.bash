@@ -54,3 +54,9 @@ describe_tree() ( # MOUNT
         getfattr --only-values -n user.zk.acl "$node" && echo
     done
 )
+
+# Prints what `quorumfs log` knows of each change, but for what depends on the host that asks.
+describe_history() { # MOUNT
+    quorumfs log -p --json "$1/in-history" |
+        jq -c --arg mount "$1" 'del(.user) | (.path, .from | strings) |= ltrimstr($mount)'
+}

@@ -13,6 +13,7 @@ test_the_data_directory_and_backup_of_each_format_still_open() {
         cp -r "$fixture/data" "$(data_of 1)"
         one_mount
         assert diff "$fixture/listing" <(describe_tree "$A")
+        [ ! -e "$fixture/history" ] || assert diff "$fixture/history" <(describe_history "$A")
         echo third >"$A/in-log/box/n-@seq"
         assert holds "$A/in-log/box/n-0000000002" third
 

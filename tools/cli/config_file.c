@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "cluster/base/report.h"
+#include "cluster/base/size.h"
 #include "cluster/base/text.h"
 #include "tools/cli/absolute_path.h"
 #include "tools/cli/properties.h"
@@ -158,6 +159,10 @@ static bool set(struct parse *parse, const char *key, const char *value)
     if (is_key(key, "sessionTimeout"))
         return text_to_number(value, LEAST_SESSION_TIMEOUT_MS, MOST_SESSION_TIMEOUT_MS,
                               &settings->host.replica.session_timeout_ms, why);
+    if (is_key(key, "history")) {
+        settings->host.default_history = false;
+        return size_parse(value, &settings->host.replica.sizes.history_bytes, why);
+    }
     if (is_key(key, "readonlymode.enabled"))
         return text_to_flag(value, &zk->stale_reads, why);
     if (is_key(key, "quorumListenOnAllIPs"))

@@ -21,7 +21,7 @@ sample() {
 
 test_memory_and_disk_use_stay_flat_over_ten_million_writes() {
     local round sampler memory disk early_memory=0 early_disk=0
-    start_cluster 3 --serve --zk
+    start_cluster 3 --serve --zk --history 0
     bulk 1 create $NODES
     for ((round = 1; round <= ROUNDS; round++)); do
         sample >samples &
