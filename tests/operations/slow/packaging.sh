@@ -64,6 +64,14 @@ test_make_install_from_a_clone_works_outside_it() {
     clone
     make -C clone install
     use_what_is_installed /usr/local
+
+    /usr/local/libexec/quorumfs/guard-mount-point /mnt/guarded
+    quorumfs mount /mnt/guarded
+    clone
+    make -C clone uninstall
+    assert prints '' find /usr/local -name '*quorumfs*'
+    refute test -e /mnt/guarded
+    assert test -d /var/lib/r
 }
 
 test_the_debian_package_works_and_is_removed_whole() {
