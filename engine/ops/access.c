@@ -108,7 +108,7 @@ enum error op_set_acl(struct run *run)
     return set_acl(run, (bits & ~ACL_INHERITED) | ACL_EXPLICIT);
 }
 
-/* The kernel asks for this when a setuid or setgid file is truncated, whoever by. */
+/* The kernel asks for this before some writes to a setuid or setgid file, whoever makes them. */
 static bool only_drops_set_id(const struct run *run, uint32_t mode)
 {
     uint32_t asked = run->op->ownership.mode;

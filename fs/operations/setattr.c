@@ -146,6 +146,7 @@ static void change(struct call *call, struct inode *inode, const struct stat *as
     if (parts & FUSE_SET_ATTR_SIZE) {
         error = describe_size(call, inode, handle, (size_t)asked->st_size, ops, &count);
         parts &= parts & FUSE_SET_ATTR_MTIME_NOW ? ~FUSE_SET_ATTR_MTIME : ~0;
+        parts &= ~FUSE_SET_ATTR_MODE; /* only to clear setuid, which any write does by itself */
     }
     struct handle *writer = find_writer(inode, call->from.pid);
     if (error == 0 && (parts & FUSE_SET_ATTR_MTIME))
@@ -154,9 +155,8 @@ static void change(struct call *call, struct inode *inode, const struct stat *as
     if ((parts & OWNERSHIP_PARTS) && inode->kind == INODE_NODE)
         ops[count++] = describe_ownership(fs, inode, asked, parts);
 
-    /* The kernel has checked the caller. Dropping a setuid bit on a write needs no right at all. */
-    call->trusted = !(parts & OWNERSHIP_PARTS) ||
-                    (inode->ownership.mode & (S_ISUID | S_ISGID) & ~asked->st_mode) != 0;
+    /* For ftruncate, rights count at the open. The engine judges all the rest. */
+    call->trusted = handle != NULL && (parts & FUSE_SET_ATTR_SIZE);
     call->through = inode;
     call->raised = RAISED_ALL;
     if (error == 0 && count > 0 && inode_node(fs, inode) != NULL) {

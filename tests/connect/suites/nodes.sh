@@ -9,7 +9,7 @@ heard() { grep -qx "$1" events; }
 test_changes_by_zkcli_raise_events() {
     one_mount
     record_events events -e create,close_write,delete "$A"
-    coproc near_ensemble bash -c "$(declare -p JAVA_OPTIONS && declare -f zkcli); zkcli $ENSEMBLE$CHROOT" >said 2>&1
+    coproc near_ensemble bash -c "$(declare -p JAVA_OPTIONS APACHE_JARS && declare -f zkcli); zkcli $ENSEMBLE$CHROOT" >said 2>&1
     exec 8>&"${COPROC[1]}"
     echo 'create /conf one' >&8
     WITHIN=50 eventually heard 'CLOSE_WRITE,CLOSE conf'
