@@ -81,7 +81,7 @@ test_version_guards_every_change() {
         refute in_shell "$shell" -c 'echo no >>f@version=2'
         refute in_shell "$shell" -c 'echo no >absent@version=0'
     done
-    probe open f@version=2 wt write no fails EBUSY close
+    probe fails EBUSY open f@version=2 wt
     probe open f@version=1 wt write two fsync seek 0 write TWO close
     echo new >draft
     assert_fails busy mv draft f@version=2
