@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/base/reader.h"
+#include "engine/base/vector.h"
 #include "engine/path.h"
 #include "fs/control/files.h"
 #include "fs/control/paths.h"
@@ -36,21 +37,11 @@ struct transaction {
     struct virtual_handle *handle;
     size_t charged; /* to the shared budget */
     struct buffer request;
-    struct buffer ops;   /* of struct op */
-    struct buffer paths; /* that they point into */
+    VECTOR(struct op) ops;
+    struct buffer paths; /* that `ops` point into */
     size_t given;        /* of the handle's content, to reads */
     size_t read_size;
 };
-
-static struct op *ops_of(const struct transaction *transaction)
-{
-    return (struct op *)(void *)transaction->ops.data;
-}
-
-static size_t count_of(const struct transaction *transaction)
-{
-    return transaction->ops.length / sizeof(struct op);
-}
 
 static bool charge(struct transaction *transaction, size_t bytes)
 {
@@ -137,14 +128,14 @@ static int decode(struct transaction *transaction, struct call *call)
     buffer_reserve(&transaction->paths, transaction->request.length);
     do {
         struct op op;
-        if (count_of(transaction) == LIMIT_TXN_OPS)
+        if (transaction->ops.count == LIMIT_TXN_OPS)
             return EFBIG;
         int error = decode_step(transaction, call, &reader, mask, &op);
         if (error != 0)
             return error;
         if (!charge(transaction, sizeof op + op.target.path.length + op.to.path.length))
             return ENOBUFS;
-        buffer_put(&transaction->ops, slice_of(&op, sizeof op));
+        vector_append(&transaction->ops, op);
     } while (!reader_finished(&reader));
     return 0;
 }
@@ -175,8 +166,8 @@ static void conclude(struct call *call, int error, const struct result *result, 
     bool at_a_step = result != NULL && error != 0 && result->error < ERROR_SESSION_EXPIRED;
     buffer_printf(answer, "%d %zu\n", error, at_a_step ? result->failed + 1 : 0);
     for (size_t i = 0; result != NULL && i < result->count; i++) {
-        if (ops_of(transaction)[i].flags & OP_SEQUENTIAL)
-            put_sequential_name(answer, &ops_of(transaction)[i], result->ops[i].sequence);
+        if (transaction->ops.items[i].flags & OP_SEQUENTIAL)
+            put_sequential_name(answer, &transaction->ops.items[i], result->ops[i].sequence);
     }
     give_answer(transaction, call);
 }
@@ -196,10 +187,10 @@ static void read_answer(struct virtual_handle *handle, struct call *call, size_t
     transaction->phase = SUBMITTED;
     int error = decode(transaction, call);
     if (error == 0) {
-        call_submit(call, ops_of(transaction), count_of(transaction), conclude, transaction);
+        call_submit(call, transaction->ops.items, transaction->ops.count, conclude, transaction);
         return;
     }
-    buffer_printf(&handle->content, "%d %zu\n", error, count_of(transaction) + 1);
+    buffer_printf(&handle->content, "%d %zu\n", error, transaction->ops.count + 1);
     give_answer(transaction, call);
 }
 
@@ -236,7 +227,7 @@ static void release_transaction(struct virtual_handle *handle)
     struct transaction *transaction = handle->state;
     control_memory_return(transaction->charged);
     buffer_free(&transaction->request);
-    buffer_free(&transaction->ops);
+    vector_free(&transaction->ops);
     buffer_free(&transaction->paths);
     free(transaction);
 }

@@ -66,16 +66,17 @@ static bool may_skip_barrier(const struct fuse_in_header *header)
            (header->opcode == FUSE_GETATTR || header->opcode == FUSE_ACCESS);
 }
 
-static bool skips_barrier(const struct fs *fs, const struct fuse_in_header *header)
+static bool skips_barrier(const struct fs *fs, const struct fuse_in_header *header, uint64_t waited)
 {
-    return may_skip_barrier(header) && fs->service->role == ROLE_LOOKING;
+    return may_skip_barrier(header) &&
+           (fs->service->role == ROLE_LOOKING || waited >= QUORUM_PATIENCE_MS);
 }
 
 static bool needs_barrier(struct fs *fs, enum server server, const struct fuse_in_header *header)
 {
     bool reads = server == SERVER_TREE ? reads_tree(header)
                                        : server == SERVER_CONTROL && control_reads_tree(header);
-    if (!reads || skips_barrier(fs, header))
+    if (!reads || skips_barrier(fs, header, 0))
         return false;
     if (fs->options.stale_reads && fs->service->readable && !opens_to_write(header))
         return false;
@@ -130,7 +131,7 @@ void waiting_admit(struct fs *fs, const struct fuse_buf *sent)
     list_append(&fs->waiting.requests, &request->link);
     if (barrier)
         service_sync(fs->service, &request->sync);
-    else
+    if (!barrier || may_skip_barrier(sent->mem))
         fs_tick(fs, &fs->waiting.timer, tick, WAIT_TICK_MS);
 }
 
@@ -148,11 +149,13 @@ static void retry(struct deferred *deferred)
     list_for_each (link, &fs->waiting.requests) {
         struct waiting_request *request = CONTAINER_OF(link, struct waiting_request, link);
         const struct fuse_in_header *header = (const void *)request->words;
-        if (request->barrier == BARRIER_PENDING && !skips_barrier(fs, header))
+        uint64_t waited = now - request->since;
+        bool pending = request->barrier == BARRIER_PENDING && !skips_barrier(fs, header, waited);
+        if (pending && !may_skip_barrier(header))
             continue;
         if (request->barrier == BARRIER_FAILED && !may_skip_barrier(header)) {
             kernel_refuse(fs->channel.session, header, EHOSTDOWN);
-        } else if (waits_for_mount(fs, request->server, header, now - request->since)) {
+        } else if (pending || waits_for_mount(fs, request->server, header, waited)) {
             fs_tick(fs, &fs->waiting.timer, tick, WAIT_TICK_MS);
             continue;
         } else {

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "engine/base/vector.h"
 #include "fs/kernel/value.h"
 #include "fs/state.h"
 #include "fs/virtual.h"
@@ -153,17 +154,17 @@ static struct inode *settle(struct fs *fs, struct inode *parent, const struct no
 
 struct inode *inode_plain(struct fs *fs, const struct node *node)
 {
-    struct buffer way = {0};
+    VECTOR(const struct node *) way = {0};
     struct inode *inode = NULL;
     for (; (inode = find_settled(fs, node)) == NULL; node = node->parent)
-        buffer_put(&way, slice_of(&node, sizeof(void *)));
+        vector_append(&way, node);
     inode_keep(inode);
-    for (size_t left = way.length / sizeof(void *); left > 0; left--) {
+    for (size_t left = way.count; left > 0; left--) {
         struct inode *parent = inode;
-        inode = settle(fs, parent, ((const struct node **)(void *)way.data)[left - 1]);
+        inode = settle(fs, parent, way.items[left - 1]);
         inode_drop(fs, parent);
     }
-    buffer_free(&way);
+    vector_free(&way);
     return inode;
 }
 

@@ -18,16 +18,16 @@ static struct inode *find_on_way(struct inode *inode, const struct inode *parent
 static struct inode *find_for_job(struct fs *fs, const struct job *job, const struct inode *parent,
                                   const char *name)
 {
-    if (job->at.place.directory != NULL) {
-        struct inode *found = find_on_way(job->at.place.directory, parent, name);
-        return found != NULL ? found : find_on_way(job->to.place.directory, parent, name);
+    if (job->at.dentry.directory != NULL) {
+        struct inode *found = find_on_way(job->at.dentry.directory, parent, name);
+        return found != NULL ? found : find_on_way(job->to.dentry.directory, parent, name);
     }
     if (job->inode->gone)
         return NULL;
-    struct place place = place_of_inode(fs, job->inode);
+    struct replay_dentry dentry = dentry_of_inode(fs, job->inode);
     struct inode *found =
-        place_is(&place, parent, name) ? job->inode : find_on_way(place.directory, parent, name);
-    place_free(fs, &place);
+        dentry_is(&dentry, parent, name) ? job->inode : find_on_way(dentry.directory, parent, name);
+    dentry_free(fs, &dentry);
     return found;
 }
 
@@ -58,9 +58,9 @@ static void serve_lookup(fuse_req_t request, fuse_ino_t parent_number, const cha
     const struct job *job = replay_running_job(fs);
     if (job == NULL)
         show(request, NULL, NULL);
-    else if (place_is(&job->at.place, parent, name))
+    else if (dentry_is(&job->at.dentry, parent, name))
         show(request, job->at.shown, NULL);
-    else if (place_is(&job->to.place, parent, name))
+    else if (dentry_is(&job->to.dentry, parent, name))
         show(request, job->to.shown, NULL);
     else
         show(request, find_for_job(fs, job, parent, name), NULL);

@@ -5,14 +5,15 @@
 
 #include <uv.h>
 
+#include "engine/base/vector.h"
 #include "engine/node.h"
 
 struct fs;
 
 struct backlog {
-    struct buffer ids;  /* empty while there is no backlog */
-    size_t taken;       /* bytes of `ids` */
-    uint64_t announced; /* every node with a later czxid is in `ids` */
+    VECTOR(uint64_t) ids; /* empty while there is no backlog */
+    size_t taken;         /* of `ids` */
+    uint64_t announced;   /* every node with a later czxid is in `ids` */
     uv_timer_t timer;
 };
 

@@ -15,11 +15,12 @@ static bool may_be_watched(const struct fs *fs, const struct node *node)
     return is_seen(fs, node) || (is_seen(fs, node->parent) && !backlog_has(fs, node));
 }
 
-static struct place place_take(struct fs *fs, const struct node *directory, struct slice real)
+static struct replay_dentry dentry_take(struct fs *fs, const struct node *directory,
+                                        struct slice real)
 {
-    struct place place = {.directory = inode_plain(fs, directory)};
-    name_show(&place.name, real, directory->parent == NULL);
-    return place;
+    struct replay_dentry dentry = {.directory = inode_plain(fs, directory)};
+    name_show(&dentry.name, real, directory->parent == NULL);
+    return dentry;
 }
 
 /* With a replay pending on the name, the kernel's own event would not be the last one. */
@@ -28,9 +29,9 @@ static bool kernel_tells(struct fs *fs, const struct call *own, const struct nod
 {
     if (own == NULL || own->raised == RAISED_NONE)
         return false;
-    struct place place = place_take(fs, directory, real);
-    bool pending = replay_is_pending(fs, place.directory, place.name.data);
-    place_free(fs, &place);
+    struct replay_dentry dentry = dentry_take(fs, directory, real);
+    bool pending = replay_is_pending(fs, dentry.directory, dentry.name.data);
+    dentry_free(fs, &dentry);
     return !pending;
 }
 
@@ -74,7 +75,7 @@ void events_announce(struct fs *fs, const struct node *node)
     if (!is_seen(fs, node) && !is_seen(fs, node->parent))
         return;
     struct inode *inode = inode_plain(fs, node);
-    replay_create(fs, inode, place_take(fs, node->parent, node_name(node)));
+    replay_create(fs, inode, dentry_take(fs, node->parent, node_name(node)));
     inode_drop(fs, inode);
 }
 
@@ -105,7 +106,7 @@ static void bury(struct fs *fs, const struct node *node, const struct call *own)
         if (own != NULL && own->through == inode)
             inode->gone = true;
         else if (inode->flags.set != 0 && inode->seen && !inode->gone)
-            replay_delete(fs, inode, place_of_inode(fs, inode));
+            replay_delete(fs, inode, dentry_of_inode(fs, inode));
     }
 }
 
@@ -130,7 +131,7 @@ static void hear_deleted(struct fs *fs, const struct node *node, const struct ca
     struct inode *inode =
         retire_node(fs, node, kernel_tells(fs, own, node->parent, node_name(node)));
     if (inode != NULL)
-        replay_delete(fs, inode, place_take(fs, node->parent, node_name(node)));
+        replay_delete(fs, inode, dentry_take(fs, node->parent, node_name(node)));
     inode_drop(fs, inode);
 }
 
@@ -141,20 +142,20 @@ static void replay_renamed(struct fs *fs, const struct change *change, struct in
     if (inode == NULL && replaced == NULL && !is_seen(fs, node->parent) &&
         !is_seen(fs, change->old_parent))
         return;
-    struct place from = place_take(fs, change->old_parent, change->old_name);
+    struct replay_dentry from = dentry_take(fs, change->old_parent, change->old_name);
     if (inode == NULL) {
         inode = inode_plain(fs, node);
         inode_move(fs, inode, from.directory, from.name.data);
     }
-    replay_rename(fs, inode, from, place_take(fs, node->parent, node_name(node)), replaced);
+    replay_rename(fs, inode, from, dentry_take(fs, node->parent, node_name(node)), replaced);
     inode_drop(fs, inode);
 }
 
 static void follow_rename(struct fs *fs, struct inode *inode, const struct node *node)
 {
-    struct place to = place_take(fs, node->parent, node_name(node));
+    struct replay_dentry to = dentry_take(fs, node->parent, node_name(node));
     inode_move(fs, inode, to.directory, to.name.data);
-    place_free(fs, &to);
+    dentry_free(fs, &to);
 }
 
 static void hear_renamed(struct fs *fs, const struct change *change, const struct call *own)
@@ -194,7 +195,7 @@ static void hear_retyped(struct fs *fs, const struct node *node)
     if (old == NULL)
         return;
     old->plain = false;
-    replay_delete(fs, old, place_take(fs, node->parent, node_name(node)));
+    replay_delete(fs, old, dentry_take(fs, node->parent, node_name(node)));
     events_announce(fs, node);
     inode_drop(fs, old);
 }

@@ -5,8 +5,8 @@
 
 /* A name that a job makes, removes or moves. */
 struct job_name {
-    struct place place;  /* without a directory if it is not used */
-    struct inode *shown; /* what the process finds there, or NULL */
+    struct replay_dentry dentry; /* without a directory if it is not used */
+    struct inode *shown;         /* what the process finds there, or NULL */
     struct table_link link;
 };
 

@@ -19,15 +19,15 @@ struct order {
     struct buffer bytes;
 };
 
-static void put_path(struct buffer *bytes, const struct place *place)
+static void put_path(struct buffer *bytes, const struct replay_dentry *dentry)
 {
-    size_t length = place->name.length;
-    for (const struct inode *up = place->directory; up != NULL && up->parent; up = up->parent)
+    size_t length = dentry->name.length;
+    for (const struct inode *up = dentry->directory; up != NULL && up->parent; up = up->parent)
         length += strlen(up->name) + 1;
     buffer_put_varint(bytes, length);
-    char *start = buffer_reserve(bytes, length) + length - place->name.length;
-    slice_copy(start, buffer_slice(&place->name));
-    for (const struct inode *up = place->directory; up != NULL && up->parent; up = up->parent) {
+    char *start = buffer_reserve(bytes, length) + length - dentry->name.length;
+    slice_copy(start, buffer_slice(&dentry->name));
+    for (const struct inode *up = dentry->directory; up != NULL && up->parent; up = up->parent) {
         struct slice name = slice_text(up->name);
         start -= name.length + 1;
         *slice_copy(start, name) = '/';
@@ -53,10 +53,10 @@ void replayer_send(struct fs *fs, const struct job *job)
     buffer_put_varint(bytes, job->inode->type);
     buffer_put_u64(bytes, fs->device);
     buffer_put_counted(bytes, slice_text(fs->options.mount_point));
-    struct place current = place_of_inode(fs, job->inode);
-    put_path(bytes, job->at.place.directory != NULL ? &job->at.place : &current);
-    put_path(bytes, &job->to.place);
-    place_free(fs, &current);
+    struct replay_dentry current = dentry_of_inode(fs, job->inode);
+    put_path(bytes, job->at.dentry.directory != NULL ? &job->at.dentry : &current);
+    put_path(bytes, &job->to.dentry);
+    dentry_free(fs, &current);
     buffer_patch_u32(bytes, 0, (uint32_t)(bytes->length - sizeof(uint32_t)));
 
     uv_buf_t whole = {bytes->data, bytes->length};

@@ -12,19 +12,20 @@
 #define STAND_IN_NAME "flagged"
 #define VACANT_NAME "@seq" /* a lookup never finds it */
 
-struct place place_of_inode(struct fs *fs, struct inode *inode)
+struct replay_dentry dentry_of_inode(struct fs *fs, struct inode *inode)
 {
     bool flagged = inode->flags.set != 0;
     struct inode *parent = inode->parent != NULL ? inode->parent : inode;
-    struct place place = {.directory = inode_keep(flagged ? fs->inodes.virtual_directory : parent)};
-    buffer_printf(&place.name, "%s", flagged ? STAND_IN_NAME : inode->name);
-    return place;
+    struct replay_dentry dentry = {.directory =
+                                       inode_keep(flagged ? fs->inodes.virtual_directory : parent)};
+    buffer_printf(&dentry.name, "%s", flagged ? STAND_IN_NAME : inode->name);
+    return dentry;
 }
 
-void place_free(struct fs *fs, struct place *place)
+void dentry_free(struct fs *fs, struct replay_dentry *dentry)
 {
-    inode_drop(fs, place->directory);
-    buffer_free(&place->name);
+    inode_drop(fs, dentry->directory);
+    buffer_free(&dentry->name);
 }
 
 static struct job *first_job(const struct fs *fs)
@@ -45,7 +46,7 @@ bool replay_is_pending(const struct fs *fs, const struct inode *directory, const
     struct table_link *link =
         table_find(&fs->replay.names, inode_name_key(directory, slice_text(name)));
     while (link != NULL &&
-           !place_is(&CONTAINER_OF(link, struct job_name, link)->place, directory, name))
+           !dentry_is(&CONTAINER_OF(link, struct job_name, link)->dentry, directory, name))
         link = table_find_next(link);
     return link != NULL;
 }
@@ -59,21 +60,22 @@ bool replay_delays(struct fs *fs, const struct fuse_in_header *header, uint64_t 
            waited < ARRIVAL_PATIENCE_MS;
 }
 
-static void set_name(struct fs *fs, struct job_name *name, struct place place, struct inode *shown)
+static void set_name(struct fs *fs, struct job_name *name, struct replay_dentry dentry,
+                     struct inode *shown)
 {
-    name->place = place;
+    name->dentry = dentry;
     name->shown = inode_keep(shown);
     table_insert(&fs->replay.names, &name->link,
-                 inode_name_key(place.directory, buffer_slice(&place.name)));
+                 inode_name_key(dentry.directory, buffer_slice(&dentry.name)));
 }
 
 static void clear_name(struct fs *fs, struct job_name *name)
 {
-    if (name->place.directory == NULL)
+    if (name->dentry.directory == NULL)
         return;
     table_remove(&fs->replay.names, &name->link);
     inode_drop(fs, name->shown);
-    place_free(fs, &name->place);
+    dentry_free(fs, &name->dentry);
 }
 
 static void stop_merging(struct job *job)
@@ -85,7 +87,7 @@ static void stop_merging(struct job *job)
 static void free_job(struct fs *fs, struct job *job)
 {
     stop_merging(job);
-    if (job->arrives && --job->to.place.directory->arrivals == 0)
+    if (job->arrives && --job->to.dentry.directory->arrivals == 0)
         fs_wake(fs);
     list_remove(&job->link);
     fs->replay.count--;
@@ -100,7 +102,7 @@ static bool is_pointless(const struct job *job)
     const struct inode *inode = job->inode;
     if (inode->flags.set != 0)
         return inode->gone || !inode->seen;
-    return job->at.place.directory == NULL && inode->gone;
+    return job->at.dentry.directory == NULL && inode->gone;
 }
 
 static void end_pause(uv_timer_t *timer)
@@ -167,7 +169,7 @@ void replay_job_ended(struct fs *fs, int error)
     if (job->to.shown != NULL)
         job->to.shown->gone = true;
     if (job->kind == REPLAY_RENAME)
-        inode_move(fs, job->inode, job->to.place.directory, job->to.place.name.data);
+        inode_move(fs, job->inode, job->to.dentry.directory, job->to.dentry.name.data);
     free_job(fs, job);
     if (++fs->replay.finished % PRUNE_AFTER_JOBS == 0 && !fs->stopping)
         prune_inodes(fs);
@@ -184,12 +186,12 @@ static struct job *add_job(struct fs *fs, enum replay_kind kind, struct inode *i
     return job;
 }
 
-void replay_create(struct fs *fs, struct inode *inode, struct place at)
+void replay_create(struct fs *fs, struct inode *inode, struct replay_dentry at)
 {
     set_name(fs, &add_job(fs, REPLAY_CREATE, inode)->at, at, NULL);
 }
 
-void replay_delete(struct fs *fs, struct inode *inode, struct place at)
+void replay_delete(struct fs *fs, struct inode *inode, struct replay_dentry at)
 {
     struct job *job = add_job(fs, REPLAY_DELETE, inode);
     set_name(fs, &job->at, at, inode);
@@ -197,14 +199,14 @@ void replay_delete(struct fs *fs, struct inode *inode, struct place at)
      * run since, would have to take it from the stand-in, and would fail with ESTALE. It holds its
      * parent's lock, so removing a name that is not there waits for it. */
     if (inode->type == S_IFDIR && inode->flags.set != 0) {
-        struct place beside = {.directory = inode_keep(inode->parent)};
+        struct replay_dentry beside = {.directory = inode_keep(inode->parent)};
         buffer_printf(&beside.name, VACANT_NAME);
         set_name(fs, &job->to, beside, NULL);
     }
 }
 
-void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct place to,
-                   struct inode *replaced)
+void replay_rename(struct fs *fs, struct inode *inode, struct replay_dentry from,
+                   struct replay_dentry to, struct inode *replaced)
 {
     struct job *job = add_job(fs, REPLAY_RENAME, inode);
     set_name(fs, &job->at, from, inode);
@@ -225,19 +227,19 @@ void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind)
 void replay_hear_lookup(struct fs *fs, struct inode *directory, const char *name)
 {
     struct replay *replay = &fs->replay;
-    struct place *place = &replay->versioned[replay->last_versioned];
+    struct replay_dentry *dentry = &replay->versioned[replay->last_versioned];
     struct name parsed;
     if (inode_parse_name(fs, directory, name, &parsed) != 0 || !(parsed.flags.set & NAME_VERSION) ||
-        !directory->plain || place_is(place, directory, name) || replay->count > REPLAY_BACKLOG)
+        !directory->plain || dentry_is(dentry, directory, name) || replay->count > REPLAY_BACKLOG)
         return;
     replay->last_versioned = (replay->last_versioned + 1) % VERSIONED_NAMES;
-    place = &replay->versioned[replay->last_versioned];
-    if (place->directory != NULL && !place->directory->gone)
-        set_name(fs, &add_job(fs, REPLAY_FORGET, place->directory)->at, *place, NULL);
+    dentry = &replay->versioned[replay->last_versioned];
+    if (dentry->directory != NULL && !dentry->directory->gone)
+        set_name(fs, &add_job(fs, REPLAY_FORGET, dentry->directory)->at, *dentry, NULL);
     else
-        place_free(fs, place);
-    *place = (struct place){.directory = inode_keep(directory)};
-    buffer_printf(&place->name, "%s", name);
+        dentry_free(fs, dentry);
+    *dentry = (struct replay_dentry){.directory = inode_keep(directory)};
+    buffer_printf(&dentry->name, "%s", name);
 }
 
 void replay_start(struct fs *fs)
@@ -260,7 +262,7 @@ void replay_stop(struct fs *fs)
     list_for_each (link, &fs->replay.jobs)
         free_job(fs, CONTAINER_OF(link, struct job, link));
     table_free(&fs->replay.names);
-    buffer_free(&fs->backlog.ids);
+    vector_free(&fs->backlog.ids);
     for (size_t i = 0; i < VERSIONED_NAMES; i++)
-        place_free(fs, &fs->replay.versioned[i]);
+        dentry_free(fs, &fs->replay.versioned[i]);
 }

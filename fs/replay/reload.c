@@ -2,6 +2,7 @@
  * difference between the two trees. A node that moved or changed type counts as gone and new. */
 #include <stdlib.h>
 
+#include "engine/base/vector.h"
 #include "fs/replay/events.h"
 #include "fs/state.h"
 
@@ -11,12 +12,14 @@ struct difference {
     size_t depth;
 };
 
-static void note(struct buffer *differences, enum change_kind kind, const struct node *node)
+typedef VECTOR(struct difference) difference_vector;
+
+static void note(difference_vector *differences, enum change_kind kind, const struct node *node)
 {
     struct difference difference = {kind, node, 0};
     for (; node != NULL; node = node->parent)
         difference.depth++;
-    buffer_put(differences, slice_of(&difference, sizeof difference));
+    vector_append(differences, difference);
 }
 
 /* The same node, of the same type and under the same name, in the other tree. */
@@ -31,7 +34,7 @@ static const struct node *counterpart(const struct tree *tree, const struct node
     return same ? other : NULL;
 }
 
-static void compare(struct fs *fs, const struct node *old, struct buffer *differences)
+static void compare(struct fs *fs, const struct node *old, difference_vector *differences)
 {
     const struct node *now = counterpart(fs_tree(fs), old);
     if (now == NULL) {
@@ -46,7 +49,7 @@ static void compare(struct fs *fs, const struct node *old, struct buffer *differ
 }
 
 static void compare_children(struct fs *fs, const struct tree *old_tree, const struct node *old,
-                             struct buffer *differences)
+                             difference_vector *differences)
 {
     size_t cursor = 0;
     const struct node *child = NULL;
@@ -76,21 +79,21 @@ static int compare_differences(const void *left, const void *right)
 
 void events_reload(struct fs *fs, const struct tree *old_tree)
 {
-    struct buffer found = {0};
+    difference_vector differences = {0};
     fs->backlog.announced = UINT64_MAX; /* the nodes of the gap are not in it */
     list_for_each (link, &fs->inodes.all) {
         struct inode *inode = CONTAINER_OF(link, struct inode, in_mount);
         const struct node *old = inode->node != 0 ? tree_node(old_tree, inode->node) : NULL;
         if (old != NULL && inode == inode_next_of(fs, old->id, NULL))
-            compare(fs, old, &found);
+            compare(fs, old, &differences);
         if (old != NULL && inode->plain && inode->seen && inode->type == S_IFDIR)
-            compare_children(fs, old_tree, old, &found);
+            compare_children(fs, old_tree, old, &differences);
     }
-    struct difference *differences = (void *)found.data;
-    size_t count = found.length / sizeof *differences;
-    if (count > 0)
-        qsort(differences, count, sizeof *differences, compare_differences);
-    for (size_t i = 0; i < count; i++)
-        events_hear(fs, &(struct change){differences[i].kind, .node = differences[i].node}, NULL);
-    buffer_free(&found);
+    if (differences.count > 0)
+        qsort(differences.items, differences.count, sizeof *differences.items, compare_differences);
+    for (size_t i = 0; i < differences.count; i++) {
+        const struct difference *difference = &differences.items[i];
+        events_hear(fs, &(struct change){difference->kind, .node = difference->node}, NULL);
+    }
+    vector_free(&differences);
 }

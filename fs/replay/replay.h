@@ -13,20 +13,21 @@
 #include "fs/kernel/inode.h"
 #include "fs/replay/protocol.h"
 
-/* It owns a reference to the directory, and the name, which a NUL follows. */
-struct place {
+/* A name in a directory, as the kernel has it. It owns a reference to the directory, and the name,
+ * which a NUL follows. */
+struct replay_dentry {
     struct inode *directory;
     struct buffer name;
 };
 
 /* Where the replay finds the inode. */
-struct place place_of_inode(struct fs *fs, struct inode *inode);
-void place_free(struct fs *fs, struct place *place);
+struct replay_dentry dentry_of_inode(struct fs *fs, struct inode *inode);
+void dentry_free(struct fs *fs, struct replay_dentry *dentry);
 
-static inline bool place_is(const struct place *place, const struct inode *directory,
-                            const char *name)
+static inline bool dentry_is(const struct replay_dentry *dentry, const struct inode *directory,
+                             const char *name)
 {
-    return place->directory == directory && strcmp(place->name.data, name) == 0;
+    return dentry->directory == directory && strcmp(dentry->name.data, name) == 0;
 }
 
 struct replay {
@@ -38,7 +39,7 @@ struct replay {
     uint64_t modified_at; /* when a REPLAY_MODIFY last began, in monotonic ms */
     uv_timer_t pace;
     struct deferred next;
-    struct place versioned[VERSIONED_NAMES]; /* a ring */
+    struct replay_dentry versioned[VERSIONED_NAMES]; /* a ring */
     size_t last_versioned;
     /* Shown for a new node that nobody has looked up, so the kernel keeps no inode of it. */
     struct inode *blank_file;
@@ -53,11 +54,11 @@ void replay_start(struct fs *fs);
 bool replayer_start(struct fs *fs, struct failure *failure);
 void replay_stop(struct fs *fs);
 
-/* Each takes over the places, and takes its own references to the inodes. */
-void replay_create(struct fs *fs, struct inode *inode, struct place at);
-void replay_delete(struct fs *fs, struct inode *inode, struct place at);
-void replay_rename(struct fs *fs, struct inode *inode, struct place from, struct place to,
-                   struct inode *replaced);
+/* Each takes over the dentries, and takes its own references to the inodes. */
+void replay_create(struct fs *fs, struct inode *inode, struct replay_dentry at);
+void replay_delete(struct fs *fs, struct inode *inode, struct replay_dentry at);
+void replay_rename(struct fs *fs, struct inode *inode, struct replay_dentry from,
+                   struct replay_dentry to, struct inode *replaced);
 void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind);
 
 /* The kernel would keep each "f@version=N" that is looked up, and its inode, until memory ran

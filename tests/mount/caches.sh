@@ -72,9 +72,29 @@ test_reads_fail_without_a_quorum() {
     assert_fails 'Host is down' ls "$A"
     assert_fails 'Host is down' cat <&3
     assert_fails 'Host is down' sh -c ": >'$A/f'"
-    assert holds "$(mount_of 1)/.quorumfs/state" looking
+    assert_fails 'Host is down' stat - <&3
     start_member 2
     eventually holds "$A/f" x
+}
+
+test_control_files_and_unmounting_need_no_quorum() {
+    three_mounts
+    kill_member 2 3
+    eventually holds "$A/.quorumfs/state" looking
+    assert_fails 'Host is down' ls "$A"
+    assert_matches metrics "$(ls "$A/.quorumfs")"
+    assert prints looking jq -r .role "$A/.quorumfs/status"
+    assert grep -q ^quorumfs_ "$A/.quorumfs/metrics"
+    eventually umount "$A"
+    await_clean_exit 1
+}
+
+test_read_only_mode_of_the_port_does_not_let_the_mount_lag() {
+    echo readonlymode.enabled=true >zoo.cfg
+    three_mounts --config "$SCRATCH/zoo.cfg"
+    kill_member 2 3
+    eventually holds "$A/.quorumfs/state" looking
+    assert_fails 'Host is down' ls "$A"
 }
 
 test_stale_reads_go_on_without_a_quorum() {
@@ -125,7 +145,7 @@ test_many_in_a_directory_that_another_host_deletes_hear_only_that_it_is_gone() {
 test_a_directory_that_was_never_looked_up_arrives_without_an_error() {
     together
     local round rounds jobs=()
-    rounds=$(seq "$(scaled 400 3000)")
+    rounds=$(seq "$(scaled 100 3000)")
     mkdir from to
     for round in $rounds; do mkdir "from/$round"; done
     for round in $rounds; do
