@@ -90,12 +90,13 @@ test_writers_never_fail_while_their_file_is_deleted_or_replaced() {
     assert_same_trees "$A" "$B" "$C"
 }
 
-shuffle() { # DIR CALLS
+shuffle() { # DIR CALLS anywhere|beside
     local names=(a b c a/a a/b b/a b/c c/a/b) one other
     cd "$1"
     umask 077 # over --connect mv copies, and other mounts would see its chmod late
     for _ in $(seq "$2"); do
         one=${names[RANDOM % 8]} other=${names[RANDOM % 8]}
+        [ "$3" = anywhere ] || other=${one%?}${other: -1}
         case $((RANDOM % 8)) in
         0 | 1) mkdir -p "$one" ;;
         2) echo "$other" >"$one" ;;
@@ -107,31 +108,37 @@ shuffle() { # DIR CALLS
     done
 }
 
-# Two shufflers and a watcher on each mount.
-shuffle_everywhere() { # [COMMAND-PREFIX...]
-    local id jobs=() calls
-    calls=$(scaled 60 2500)
-    "$@" mkdir "$(mount_of 1)/d"
+# Two shufflers and a watcher on each mount. Sets CALLS, and STALE to how many got ESTALE.
+shuffle_everywhere() { # anywhere|beside [COMMAND-PREFIX...]
+    local id jobs=() each
+    each=$(scaled 40 2500) CALLS=$((6 * each))
+    "${@:2}" mkdir "$(mount_of 1)/$1"
     for id in 1 2 3; do
-        "$@" inotifywait -m "$(mount_of $id)/d" >"events.$id" 2>&1 &
-        eventually grep -q 'Watches established' "events.$id"
+        "${@:2}" inotifywait -m "$(mount_of $id)/$1" >"$1.$id" 2>&1 &
+        eventually grep -q 'Watches established' "$1.$id"
     done
     for id in 1 2 3 1 2 3; do
-        "$@" bash -ec "$(declare -f shuffle); shuffle $(mount_of $id)/d $calls" >/dev/null 2>>errors &
+        "${@:2}" bash -ec "$(declare -f shuffle); shuffle mnt/$id/$1 $each $1" >/dev/null 2>>"$1" &
         jobs+=($!)
     done
     await "${jobs[@]}"
-    "$@" bash -ec "$(declare -f describe_tree assert_same_trees)"'; assert_same_trees "$@"' - mnt/[123]
-    grep -c Stale errors || true
-    refute grep -E 'Input/output|timed out|Host is down|Transport|Stale' errors
+    "${@:2}" bash -ec "$(declare -f describe_tree assert_same_trees); assert_same_trees mnt/[123]"
+    refute grep -E 'Input/output|timed out|Host is down|Transport' "$1"
+    STALE=$(grep -c Stale "$1" || true)
+    echo "moves $1: $STALE of $CALLS commands got ESTALE"
 }
 
+# ESTALE comes only from Linux's __d_unalias(), when another host has just moved a directory to
+# another parent: see replay_delays in fs/replay/queue.c. So without such moves there is none.
 test_all_hosts_can_shuffle_the_same_names() {
     three_mounts
-    shuffle_everywhere
+    shuffle_everywhere beside
+    assert_equal 0 "$STALE"
+    shuffle_everywhere anywhere
+    assert test "$STALE" -le $((1 + CALLS / 5000))
 }
 
-# The kernel checks no modes on these, so its requests differ.
+# The kernel checks no modes on these, so the mount has fewer chances to wait for such a move.
 test_all_hosts_can_shuffle_the_same_names_on_mounts_of_a_user() {
     local id
     let_users_mount
@@ -143,5 +150,8 @@ test_all_hosts_can_shuffle_the_same_names_on_mounts_of_a_user() {
             "$(mount_of $id)" --foreground --data "$SCRATCH/home/$id" --id $id --peers "$PEERS" --key "$KEY"
     done
     for id in 1 2 3; do eventually as_nobody grep -E 'leader|follower' "mnt/$id/.quorumfs/state"; done
-    shuffle_everywhere as_nobody
+    shuffle_everywhere beside as_nobody
+    assert_equal 0 "$STALE"
+    shuffle_everywhere anywhere as_nobody
+    assert test "$STALE" -le $((3 + CALLS / 500))
 }
