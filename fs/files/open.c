@@ -120,12 +120,14 @@ bool handle_has_lost(const struct handle *handle)
     const struct node *node = inode_node(handle->fs, handle->inode);
     if (!(guard->set & NAME_VERSION))
         return false;
-    return node == NULL ||
-           guard->version != (guard->by_mzxid ? (int64_t)node->mzxid : node->version);
+    if (node == NULL)
+        return handle->inode->flags.set & NAME_VERSION;
+    return guard->version != (guard->by_mzxid ? (int64_t)node->mzxid : node->version);
 }
 
 /* A truncation or a creation may never be followed by a call that could carry an error, so it is
- * checked now. A fenced caller may still open what it needs to take a new hold. */
+ * checked now, as the barrier has checked for a quorum. A fenced caller may still open what it
+ * needs to take a new hold. */
 static int check_change(struct handle *handle)
 {
     struct fs *fs = handle->fs;
@@ -137,8 +139,6 @@ static int check_change(struct handle *handle)
         return EBUSY;
     if (!machine_owes(&handle->machine))
         return 0;
-    if (fs->service->role == ROLE_LOOKING)
-        return EHOSTDOWN;
     if (node != NULL && node->data_length == 0)
         return 0;
     bool takes = (inode->flags.set & NAME_EPHEMERAL) || !(handle->flags & O_TRUNC);
@@ -174,6 +174,9 @@ static int prepare_to_write(struct handle *handle, struct call *call)
     struct writer *writer = &handle->writer;
     writer->process = proc_process_of(call->from.pid);
     writer->guard = inode->flags;
+    if (!(inode->flags.set & NAME_VERSION)) /* in case it is written through a mapping */
+        writer->guard =
+            (struct name_flags){.version = (int64_t)handle->opened_mzxid, .by_mzxid = true};
     buffer_put(&writer->identities, call_caller(call).identities);
     note_name(handle);
     handle->machine.traits = traits_of(handle);

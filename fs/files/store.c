@@ -100,7 +100,7 @@ static bool keep_in_memory(struct handle *handle)
 static void deal_with_deletion(struct handle *handle)
 {
     end_draft(handle, OP_DISCARD);
-    if (handle->machine.traits & FILE_GUARDED)
+    if (handle->inode->flags.set & NAME_VERSION)
         fail(handle, EBUSY);
     else if (handle->machine.place == FILE_BY_NAME && !handle->inode->deleted_here)
         fail(handle, ESTALE);
@@ -141,7 +141,7 @@ static bool is_contended(const struct handle *handle, int error)
 {
     unsigned traits = handle->machine.traits;
     if (error == EBUSY)
-        return !(traits & FILE_GUARDED) && handle->patch.kept > 0;
+        return !(handle->writer.guard.set & NAME_VERSION) && handle->patch.kept > 0;
     return error == EEXIST && !(traits & (FILE_EXCLUSIVE | FILE_EPHEMERAL | FILE_SEQUENTIAL));
 }
 

@@ -215,3 +215,14 @@ test_a_copy_with_its_attributes_costs_two_commits() {
         assert prints '640 7:8 1000' stat -c '%a %u:%g %Y' "$name"
     done
 }
+
+test_a_write_that_follows_the_mount_at_once_is_stored() {
+    local round
+    for round in 1 2 3 4; do
+        mkdir "mount$round"
+        quorumfs mount "mount$round" --data "data$round"
+        echo first >"mount$round/f"
+        assert holds "mount$round/f" first
+        eventually umount "mount$round"
+    done
+}
