@@ -12,8 +12,9 @@
 #define SLOW_CLOSE_US 1000000
 
 /* When one of these returns, all that was committed before it was called is visible. */
-static const char *const barriers[] = {"sync", "write", "swap", "echo", "echo-swap", "echo-lines",
-                                       "add",  "put",   "take", "next", "remove"};
+static const char *const barriers[] = {"sync", "write",     "swap",       "dd-swap",
+                                       "echo", "echo-swap", "echo-lines", "add",
+                                       "put",  "take",      "next",       "remove"};
 
 struct place {
     uint64_t number;

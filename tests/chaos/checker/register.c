@@ -67,9 +67,15 @@ static void note_version(struct write *write, size_t version, const struct opera
     note_half_version(write, 2 * version, by);
 }
 
+/* A swap through an open file claims its version at the write, and commits at the close. */
+static bool claims_version(const struct operation *operation)
+{
+    return verb_is(operation, "echo-swap") || verb_is(operation, "dd-swap");
+}
+
 static bool is_swap(const struct operation *operation)
 {
-    return verb_is(operation, "swap") || verb_is(operation, "echo-swap");
+    return verb_is(operation, "swap") || claims_version(operation);
 }
 
 static size_t expected_version(const struct operation *swap)
@@ -132,15 +138,15 @@ static void infer_version(struct write *write)
         note_half_version(write, 2 * expected_version(swap) + 1, swap);
 }
 
-/* A swap is refused only if the version has moved on, or a shell's draft has claimed it. Such
- * a draft may itself be refused later, at its close. */
+/* A swap is refused only if the version has moved on, or another has claimed it. That other swap
+ * may itself be refused later, at its close. */
 static void judge_refusal(const struct index *writes, const struct operation *swap)
 {
     const struct operation *successor = NULL;
     for (size_t i = 0; i < writes->count; i++) {
         const struct write *write = writes->records[i];
         const struct operation *rival = write->operation;
-        if (verb_is(rival, "echo-swap") && rival != swap && rival->called < swap->returned &&
+        if (claims_version(rival) && rival != swap && rival->called < swap->returned &&
             expected_version(rival) == expected_version(swap))
             return;
         if (write->has_version && write->version == expected_version(swap) + 1)
