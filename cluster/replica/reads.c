@@ -160,10 +160,10 @@ void reads_ask(struct replica *replica)
         send_barrier(replica);
 }
 
-static void finish(struct replica *replica, struct read *read, enum error error)
+static void finish_first(struct replica *replica, struct list *reads, enum error error)
 {
+    struct read *read = CONTAINER_OF(list_pop(reads), struct read, link);
     struct request *request = read->request;
-    list_remove(&read->link);
     free(read);
     replica->measured.failed_reads += error != ERROR_NONE;
     request->done(request, &(struct result){.error = error, .zxid = tree_zxid(replica->tree)});
@@ -177,7 +177,7 @@ static void fail_overdue(struct replica *replica, struct list *reads, uint64_t p
         patience = QUORUM_WAIT;
     struct read *read;
     while ((read = first_of(reads)) != NULL && replica->zab.now - read->since >= patience)
-        finish(replica, read, has_quorum(replica) ? error : ERROR_NO_QUORUM);
+        finish_first(replica, reads, has_quorum(replica) ? error : ERROR_NO_QUORUM);
 }
 
 void reads_finish(struct replica *replica)
@@ -185,7 +185,7 @@ void reads_finish(struct replica *replica)
     struct read *read;
     while ((read = first_of(&replica->reads.applying)) != NULL &&
            tree_zxid(replica->tree) >= read->point)
-        finish(replica, read, ERROR_NONE);
+        finish_first(replica, &replica->reads.applying, ERROR_NONE);
     fail_overdue(replica, &replica->reads.applying, replica_session_timeout(replica),
                  ERROR_TIMED_OUT);
     fail_overdue(replica, &replica->reads.asking,
@@ -200,11 +200,11 @@ bool reads_are_due(const struct replica *replica)
 
 bool reads_fail_one(struct replica *replica)
 {
-    struct read *read = first_of(&replica->reads.applying);
-    if (read == NULL)
-        read = first_of(&replica->reads.asking);
-    if (read == NULL)
+    struct list *reads = &replica->reads.applying;
+    if (list_is_empty(reads))
+        reads = &replica->reads.asking;
+    if (list_is_empty(reads))
         return false;
-    finish(replica, read, ERROR_NO_QUORUM);
+    finish_first(replica, reads, ERROR_NO_QUORUM);
     return true;
 }

@@ -28,6 +28,15 @@ static inline void start_world(struct plan plan)
     wait_for(SECOND);
 }
 
+static inline void start_on_slow_links(void)
+{
+    struct plan plan = plan_calm(3, 3);
+    plan.network_delay = 600 * MILLISECOND;
+    plan.session_timeout_ms = 40000;
+    start_world(plan);
+    wait_for(30 * SECOND);
+}
+
 static inline struct host *with_role(enum service_role role)
 {
     for_each_host (host, world)

@@ -229,11 +229,7 @@ static void a_read_that_is_cut_off_fails_after_two_seconds(void **state)
 static void links_too_slow_for_a_lease_use_barriers(void **state)
 {
     (void)state;
-    struct plan plan = plan_calm(3, 3);
-    plan.network_delay = 600 * MILLISECOND;
-    plan.session_timeout_ms = 40000;
-    start_world(plan);
-    wait_for(30 * SECOND);
+    start_on_slow_links();
     struct host *host = with_role(ROLE_FOLLOWER);
     for (int i = 0; i < 10; i++)
         assert_int_equal(finished(clients_sync(host))->error, ERROR_NONE);

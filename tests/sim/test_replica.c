@@ -20,11 +20,7 @@ static void a_frozen_leader_is_a_pause_of_one_timeout(void **state)
 static void a_longer_session_timeout_suits_slow_links(void **state)
 {
     (void)state;
-    struct plan plan = plan_calm(3, 3);
-    plan.network_delay = 600 * MILLISECOND;
-    plan.session_timeout_ms = 40000;
-    start_world(plan);
-    wait_for(30 * SECOND);
+    start_on_slow_links();
     size_t leaders = world->oracle.leaders.count;
     wait_for(120 * SECOND);
     assert_write(with_role(ROLE_FOLLOWER), ERROR_NONE, 0, 3 * SECOND);
