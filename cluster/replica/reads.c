@@ -28,10 +28,12 @@ void reads_init(struct replica *replica)
     list_init(&replica->reads.applying);
 }
 
-/* Until then it may not be read, and the leader may not know what is committed. */
+/* With a role the member is readable and its mount has had a session, so a call that passes a
+ * barrier can go on to write. But the role outlasts a planned election, and a new leader does not
+ * yet know what is committed. */
 static bool has_quorum(const struct replica *replica)
 {
-    return replica->service.readable && zab_is_serving(&replica->zab);
+    return replica->service.role != ROLE_LOOKING && zab_is_serving(&replica->zab);
 }
 
 /* No other member can be elected, so this one needs no lease. */
