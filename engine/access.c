@@ -31,8 +31,8 @@ bool node_may_list(const struct node *node, const struct caller *caller)
     return node_may(node, caller, PERMIT_READ) && node_may_reach(node, caller);
 }
 
-/* Nodes of format 1 and those that clients make have no mark, but a mode always names an owner and
- * never a client. */
+/* Imported nodes and those of format 1 have no mark, but a mode always names an owner and never a
+ * client. */
 bool node_acl_is_explicit(const struct node *node)
 {
     const struct acl *acl = node->acl;

@@ -10,11 +10,11 @@ enum error access_prepare(struct run *run, uint32_t *bits)
     const struct op *op = run->op;
     struct buffer *entries = &run->tree->entries;
     entries->length = 0;
-    *bits = 0;
     if (op->kind == OP_CREATE && run_has(run, OP_MODE)) {
         *bits = acl_put_ownership(entries, NULL, op->ownership, op->type == NODE_DIRECTORY);
         return ERROR_NONE;
     }
+    *bits = run->tree->format_1 ? 0 : ACL_EXPLICIT;
     return acl_resolve(entries, op->acl, run->caller) ? ERROR_NONE : ERROR_INVALID_ACL;
 }
 

@@ -21,7 +21,8 @@ QUESTIONS = ["read", "list", "inspect", "sees_digest", "hear_name", "hear_node"]
 
 class Run:
     def __init__(self, mount, seed, tally):
-        self.mount, self.tally, self.trail = mount, tally, []
+        self.mount, self.tally = mount, tally
+        self.changes, self.last_request = [], None
         self.random = random.Random(seed)
         self.tree = Tree()
         os.mkdir(mount + inside(()))
@@ -56,7 +57,7 @@ class Run:
 
     def arguments(self, request):
         """Of a request that root could make, so that only access decides the outcome."""
-        nodes, secret = self.tree.nodes, b"secret %d" % len(self.trail)
+        nodes, secret = self.tree.nodes, b"secret %d" % len(self.changes)
         if request in ("make", "make_with_acl"):
             path, value = self.any_place(), self.random.choice([b"", secret])
             if path in nodes:
@@ -89,6 +90,7 @@ class Run:
                 if hasattr(door, request) and door.for_clients == (actor.uid is None)]
 
     def compare(self, door, actor, request, arguments):
+        self.last_request = type(door).__name__, actor.name, request, *arguments
         try:
             with door.used_by(actor):
                 seen = getattr(door, request)(actor, *arguments)
@@ -96,13 +98,13 @@ class Run:
             seen = Refused
         except Unfit:
             return
-        finally:
-            self.trail.append((type(door).__name__, actor.name, request, *arguments))
         try:
             expected = getattr(self.tree, request)(actor, *arguments)
         except Refused:
             expected = Refused
         assert seen == expected, f"expected {expected}, got {seen}"
+        if request in CHANGES and seen is not Refused:
+            self.changes.append(self.last_request)
         self.tally[type(door).__name__, request, seen is Refused] += 1
 
     def is_refused(self, actor, request, arguments):
@@ -157,8 +159,8 @@ def agree_with_the_model(mount, seeds, steps):
             for _ in range(int(steps)):
                 run.step()
         except Exception:
-            print(f"seed {seed}; the last request was {run.trail[-1:]}, and the model has:")
-            print(*sorted(run.tree.nodes.items()), sep="\n")
+            print(f"seed {seed}, after these changes:", *run.changes, sep="\n")
+            print("the last request was", run.last_request)
             raise
         for path in sorted(run.tree.nodes):
             run.audit(path)
