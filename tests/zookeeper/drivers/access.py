@@ -12,10 +12,10 @@ ACTORS = [ROOT, Actor("ann", 1001, [1001, 2000]), Actor("bob", 1002, [2000]),
           Actor("eve", 1003, [1003]), Actor("anonymous"), Actor("team", in_team=True)]
 UIDS, GIDS = [0, 1001, 1002, 1003], [0, 1001, 1003, 2000]
 FILE_MODES = [0o600, 0o600, 0o640, 0o644, 0o644, 0o660, 0o666, 0o622, 0o444, 0o604]
-DIRECTORY_MODES = [0o700, 0o711, 0o750, 0o755, 0o755, 0o770, 0o777, 0o777, 0o1777, 0o733, 0o766]
+DIRECTORY_MODES = [0o700, 0o711, 0o750, 0o755, 0o770, 0o777, 0o777, 0o1777, 0o733, 0o766, 0o766]
 RIGHTS = [NOTHING, frozenset("r"), frozenset("cdrw"), ALL]
-CHANGES = ["make"] * 4 + ["move"] * 4 + ["make_with_acl", "set_acl"] * 2 + [
-    "write", "remove", "move_to_data", "chmod", "chown"]
+CHANGES = ["make"] * 4 + ["move"] * 4 + ["make_with_acl", "set_acl", "write"] * 2 + [
+    "remove", "move_to_data", "chmod", "chown"]
 QUESTIONS = ["read", "list", "inspect", "sees_digest", "hear_name", "hear_node"]
 
 
@@ -65,6 +65,8 @@ class Run:
             return path, value, self.any_mode(not value) if request == "make" else self.any_acl()
         if request == "move":
             path, to = self.pick(), self.any_place()
+            if self.random.random() < 0.5:
+                path, to = self.any_file(), self.any_file()
             if to[:len(path)] == path or to in nodes and (nodes[to].directory
                                                           or nodes[path].directory):
                 raise Unfit
@@ -123,6 +125,9 @@ class Run:
                 self.compare(door, actor, request, arguments)
             else:
                 allowed.append((door, actor))
+        # Root can do anything, so what the others can do says more.
+        if self.random.random() < 0.7:
+            allowed = [way for way in allowed if way[1] is not ROOT] or allowed
         if allowed:
             self.compare(*self.random.choice(allowed), request, arguments)
         self.audit(arguments[1] if request.startswith("move") else arguments[0])
