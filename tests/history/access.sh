@@ -102,4 +102,10 @@ test_a_user_who_reads_no_answers_holds_up_nobody_else() {
     kill "$(pgrep -u 1001 -x sleep)"
     eventually prints 0 queries_running
     assert_fails 'root|superuser|owner|denied' as_user 1001 quorumfs purge "$A"
+
+    # Nor does an unread answer keep the member from stopping.
+    exec 5<>"$A/.quorumfs/history"
+    printf '\1\0\6/zeros\0\0\0\0\0' >&5
+    eventually prints 1 queries_running
+    stop_member 1
 }

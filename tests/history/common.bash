@@ -6,9 +6,10 @@ as_user() { # UID COMMAND...
     setpriv --reuid "$1" --regid "$1" --clear-groups "${@:2}"
 }
 
-zxid_now() { # [MOUNT]
+# The last zxid that $A has applied.
+zxid_now() {
     local zxid
-    { echo 'node /' >&3 && read -r zxid _ <&3; } 3<>"${1:-$A}/.quorumfs/changes"
+    { echo 'node /' >&3 && read -r zxid _ <&3; } 3<>"$A/.quorumfs/changes"
     echo "$zxid"
 }
 

@@ -40,7 +40,7 @@ test_a_member_that_caught_up_from_a_snapshot_tells_of_its_gap() {
     three_mounts
     echo before >"$A/f"
     local before missed
-    before=$(zxid_now "$C")
+    before=$(A=$C zxid_now)
     stop_member 3
     echo missed >"$A/f"
     missed=$(zxid_now)

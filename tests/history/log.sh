@@ -155,13 +155,13 @@ test_names_and_values_stay_text() {
 test_since_takes_a_time_and_bad_input_is_refused() {
     one_mount
     create_file "$A/f" old
-    local then
-    then=$(date +%FT%T.%N%:z)
+    local between
+    between=$(date +%FT%T.%N%:z)
     eventually is_past "$(now_ms)"
     create_file "$A/g" new
-    assert prints /g changes .path --since "$then" "$A"
+    assert prints /g changes .path --since "$between" "$A"
     assert prints /f changes .path --since 1h "$A/f"
-    quorumfs pull "$A" copy --at "$then"
+    quorumfs pull "$A" copy --at "$between"
     assert prints $'f\nzookeeper' ls copy
     assert_fails 'not a zxid' quorumfs log --since yesterday "$A"
     assert_fails 'still to come' quorumfs log --since 0xfffffffffff "$A"

@@ -54,7 +54,7 @@ test_a_watcher_that_resumes_after_each_kill_hears_every_change_once() {
     writer=$!
     echo "$start" >heard
     for ((round = 1; round <= $(scaled 12 200); round++)); do
-        quorumfs watch -r --since "$(tail -n 1 heard | cut -d ' ' -f 1)" "$B/app" >>heard &
+        quorumfs watch -r --since "$(last_zxid_heard)" "$B/app" >>heard &
         watcher=$!
         eventually has_more_than "$(wc -l <heard)"
         # Its member goes too, now and then, unless that would cost an election.
@@ -69,20 +69,22 @@ test_a_watcher_that_resumes_after_each_kill_hears_every_change_once() {
     touch enough
     await $writer
     mkdir "$A/app/end"
-    quorumfs watch -r --since "$(tail -n 1 heard | cut -d ' ' -f 1)" "$B/app" >>heard &
+    quorumfs watch -r --since "$(last_zxid_heard)" "$B/app" >>heard &
     eventually has_heard heard end
     eventually has_heard live end
     assert diff <(sed 1d live) <(sed -e 1d -e "s|$B|$A|" heard)
 }
 
+last_zxid_heard() { tail -n 1 heard | cut -d ' ' -f 1; }
 has_more_than() { [ "$(wc -l <heard)" -gt "$1" ]; }
 
 test_a_watcher_that_falls_behind_within_a_transaction_misses_nothing() {
     one_mount
     mkdir "$A/app"
-    local long
+    local long start
+    start=$(zxid_now)
     long=$(printf %0200d 0)
-    quorumfs watch --since "$(zxid_now)" "$A/app" >heard &
+    quorumfs watch --since "$start" "$A/app" >heard &
     mkdir "$A/app/start"
     eventually has_heard heard start
     seq -f "create $long%g x" 8000 | quorumfs txn "$A/app"
