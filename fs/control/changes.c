@@ -8,6 +8,7 @@
 #include "cluster/net/loop.h"
 #include "engine/access.h"
 #include "fs/control/files.h"
+#include "fs/control/links.h"
 #include "fs/control/paths.h"
 #include "fs/control/protocol.h"
 
@@ -23,6 +24,7 @@ struct subscription {
     struct listener listener;
     enum scope scope;
     struct buffer path;
+    struct links links;
     struct buffer identities;
     struct caller caller;
     uint64_t top; /* the node that is at the path now, or 0 */
@@ -92,6 +94,16 @@ static bool find_top(const struct subscription *subscription, const struct node 
     return subscription->scope == OF_NODE || may_read(subscription, *top);
 }
 
+/* With NULL, after a time in which changes were missed. */
+static void check_links(struct subscription *subscription, const struct change *change)
+{
+    const struct tree *tree = tree_of(subscription);
+    if (!subscription->missed &&
+        links_have_changed(&subscription->links, tree, &subscription->caller, change))
+        add_line(subscription, change != NULL ? change->zxid : tree_zxid(tree), EVENT_LINKS, NULL,
+                 buffer_slice(&subscription->path));
+}
+
 static int add_state(struct subscription *subscription)
 {
     const struct node *top = NULL;
@@ -99,6 +111,7 @@ static int add_state(struct subscription *subscription)
         return EACCES;
     subscription->top = top != NULL ? top->id : 0;
     subscription->missed = false;
+    check_links(subscription, NULL);
     add_line(subscription, tree_zxid(tree_of(subscription)),
              top != NULL ? EVENT_EXISTS : EVENT_ABSENT, top, buffer_slice(&subscription->path));
     return subscription->missed ? ENOBUFS : 0;
@@ -181,6 +194,7 @@ static void hear_change(struct listener *listener, const struct change *change, 
 {
     (void)own;
     struct subscription *subscription = CONTAINER_OF(listener, struct subscription, listener);
+    check_links(subscription, change);
     switch (change->kind) {
     case CHANGE_CREATED:
         if (subscription->top != 0)
@@ -285,6 +299,7 @@ static void unsubscribe(struct virtual_handle *handle)
     control_memory_return(subscription->lines.length);
     buffer_free(&subscription->lines);
     buffer_free(&subscription->path);
+    buffer_free(&subscription->links.paths);
     buffer_free(&subscription->identities);
     free(subscription);
     handle->state = NULL;
@@ -294,11 +309,13 @@ static int parse_request(struct subscription *subscription, struct slice text)
 {
     struct slice line = slice_cut(&text, '\n');
     struct slice word = slice_cut(&line, ' ');
-    for (enum scope scope = OF_NODE; scope <= OF_TREE && text.length == 0; scope++) {
+    for (enum scope scope = OF_NODE; scope <= OF_TREE; scope++) {
         if (slice_is(word, scope_words[scope])) {
             struct name last;
             subscription->scope = scope;
             int error = control_path_parse(line, &subscription->path, &last);
+            if (error == 0)
+                error = links_parse(&subscription->links, text);
             return error == 0 && (last.flags.set & NAME_SEQ) ? EINVAL : error;
         }
     }

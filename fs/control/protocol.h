@@ -18,8 +18,12 @@
 #define CONTROL_LEASE "lease"
 
 /* Write "SCOPE PATH" once, then read lines of "ZXID EVENT VERSION PATH". The first is EVENT_EXISTS
- * or EVENT_ABSENT. Another of those two stands for changes that were not kept. */
+ * or EVENT_ABSENT. Another of those two stands for changes that were not kept.
+ *
+ * The request may have more lines, each a path. EVENT_LINKS then tells that a symbolic link on one
+ * of those has come, gone or changed. */
 #define CONTROL_CHANGES "changes"
+#define CONTROL_WATCHED_LINKS 64
 
 #define SCOPE_NODE "node"
 #define SCOPE_CHILDREN "children" /* and the node */
@@ -33,6 +37,7 @@
 #define EVENT_DELETED "deleted"
 #define EVENT_MOVED_FROM "moved-from"
 #define EVENT_MOVED_TO "moved-to"
+#define EVENT_LINKS "links"
 #define EVENT_NO_VERSION "-" /* the path leads nowhere now */
 
 /* Write one question, in one call, and read its answer: see cluster/history/historian.h. */

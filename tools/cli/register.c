@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "cluster/base/report.h"
@@ -53,9 +52,7 @@ static void *keep_registered(void *context)
 static void withdraw(struct registration *registration)
 {
     pthread_mutex_lock(&registration->creating);
-    bool own = getxattr(registration->spelling.data, "user.zk.token", NULL, 0) >= 0;
-    if (own)
-        unlink(registration->spelling.data);
+    unlink(registration->spelling.data); /* with its flag, this removes only our own */
 }
 
 static int run(const struct arguments *arguments)
@@ -65,6 +62,7 @@ static int run(const struct arguments *arguments)
     const char *given = arguments->operands[0];
     const char *data = arguments->operands[1];
     change_stream_open(&registration.stream, given, SCOPE_NODE);
+    change_stream_pin(&registration.stream);
     const struct mounted_path *path = &registration.stream.path;
     if (strcmp(path->inside, "/") == 0)
         fail_usage(arguments, "%s is the mount point; name a file below it", given);

@@ -1,0 +1,18 @@
+/* The symbolic links on the way to a watched path. The reader follows them itself, since a target
+ * may be absolute, so it only has to hear that they are no longer what they were. */
+#pragma once
+
+#include "engine/change.h"
+#include "engine/tree.h"
+
+struct links {
+    struct buffer paths; /* the tree's, each followed by a newline */
+    uint64_t digest;     /* of the first link on each, as last seen */
+};
+
+/* `lines` has a path on each, as the mount spells it. Returns 0 or an errno. */
+int links_parse(struct links *links, struct slice lines);
+
+/* Has one come, gone or changed since the last call? `change` may be NULL. */
+bool links_have_changed(struct links *links, const struct tree *tree, const struct caller *caller,
+                        const struct change *change);
