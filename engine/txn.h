@@ -101,6 +101,10 @@ enum op_flag {
     OP_RESTART = 1 << 25, /* with OP_DRAFT: forget what the draft holds so far */
     /* A create that keeps the `draft` that it names, as one of the new node's value. */
     OP_EARLY = 1 << 26,
+    /* For the create of a protocol client's ephemeral by which a --connect mount locks the file
+     * `to.path` beside it. The two kinds of lock do not see each other, so whichever comes second
+     * is ERROR_RESERVED. */
+    OP_CONTENDS = 1 << 27,
 };
 
 /* With `base` 0, `path` is absolute. Otherwise it is relative to that node id, and empty for the

@@ -7,7 +7,7 @@
 
 #include "cluster/remote/internal.h"
 
-#define CONTENDER_PREFIX OWN_PREFIX "lock-"
+#define CONTENDER_PREFIX ZK_CONTENDER_PREFIX
 #define CONTENDER_FORMAT "quorumfs-lock-1"
 
 struct line {

@@ -15,6 +15,9 @@
  */
 #define ZK_RECEIPT_PREFIX ".quorumfs-receipt-"
 
+/* The nodes by which such a mount locks a file. The last line of their data is the file's name. */
+#define ZK_CONTENDER_PREFIX ".quorumfs-lock-"
+
 enum zk_opcode {
     ZK_CLOSE_SESSION = -11,
     ZK_ERROR = -1, /* only as a result within a multi */

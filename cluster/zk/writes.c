@@ -37,6 +37,18 @@ static enum op_type kind_of(enum zk_opcode type)
     }
 }
 
+static void take_contender(struct op *op)
+{
+    struct slice name = op->target.path;
+    for (struct slice rest = name; rest.length > 0;)
+        name = slice_cut(&rest, '/');
+    if (!slice_starts_with(name, slice_text(ZK_CONTENDER_PREFIX)))
+        return;
+    op->flags |= OP_CONTENDS;
+    for (struct slice rest = op->data; rest.length > 0;)
+        op->to.path = slice_cut(&rest, '\n');
+}
+
 static bool take_create_mode(struct op *op, const struct zk_message *request)
 {
     if (request->mode < 0 || request->mode >= (int32_t)COUNT_OF(create_modes))
@@ -44,6 +56,8 @@ static bool take_create_mode(struct op *op, const struct zk_message *request)
     op->type = NODE_BLANK;
     op->life = create_modes[request->mode].life;
     op->flags |= create_modes[request->mode].flags;
+    if (op->life == LIFE_EPHEMERAL)
+        take_contender(op);
     if (op->life != LIFE_TTL)
         return request->type != ZK_CREATE_TTL || request->number < 0;
     op->number = (uint64_t)request->number;

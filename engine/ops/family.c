@@ -79,7 +79,7 @@ void family_give_life(struct run *run, struct node *node)
     }
     if (op->life == LIFE_EPHEMERAL && !tree->trial)
         holds_add(tree, &(struct hold){HOLD_EPHEMERAL, run->session, op->key, node->id, tree->zxid,
-                                       .holder = op->holder});
+                                       .holder = lock_holder_of_ephemeral(run, node->parent)});
 }
 
 static enum node_type type_of_new(const struct op *op)
@@ -135,6 +135,7 @@ enum error op_create(struct run *run)
     if (dentry.node != NULL)
         return ERROR_NODE_EXISTS;
     TRY(guard_version(run, NULL));
+    TRY(lock_guard_contender(run, dentry.parent));
     TRY(access_place(run, dentry.parent, &acl_bits));
     if (run->op->data.length > LIMIT_DATA_BYTES)
         return ERROR_TOO_BIG;

@@ -69,6 +69,30 @@ static enum error convert(struct run *run, struct hold *hold, enum lock_mode mod
     return ERROR_NONE;
 }
 
+/* As for --connect mounts, a file is its name and its czxid, which a replacement keeps. */
+static uint64_t stamp_of_file(const struct node *file)
+{
+    return slice_hash(node_name(file), file->czxid) | 1;
+}
+
+static const struct node *contended_file(const struct run *run, const struct node *directory)
+{
+    return run_has(run, OP_CONTENDS) ? children_find(run->tree, directory, run->op->to.path) : NULL;
+}
+
+enum error lock_guard_contender(const struct run *run, const struct node *directory)
+{
+    const struct node *file = contended_file(run, directory);
+    const struct node_holds *holds = file != NULL ? holds_on(run->tree, file->id) : NULL;
+    return holds != NULL && !list_is_empty(&holds->granted) ? ERROR_RESERVED : ERROR_NONE;
+}
+
+struct holder lock_holder_of_ephemeral(const struct run *run, const struct node *directory)
+{
+    const struct node *file = contended_file(run, directory);
+    return file != NULL ? (struct holder){.stamp = stamp_of_file(file)} : run->op->holder;
+}
+
 static enum error join_line(struct run *run, enum lock_mode mode)
 {
     struct tree *tree = run->tree;
@@ -81,6 +105,8 @@ static enum error join_line(struct run *run, enum lock_mode mode)
                     (in_use || run_has(run, OP_DETACHED));
     if (!detached)
         TRY(found);
+    if (!detached && holds_have_contender(tree, stamp_of_file(run->node)))
+        return ERROR_RESERVED;
     bool granted = !in_use || (list_is_empty(&holds->waiting) && admits(holds, mode));
     if (!granted && run_has(run, OP_NO_WAIT))
         return ERROR_WOULD_BLOCK;

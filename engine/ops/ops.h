@@ -152,6 +152,10 @@ enum error op_lock(struct run *run);
 void lock_release(struct tree *tree, struct hold *hold);
 void locks_move(struct tree *tree, uint64_t from, uint64_t to);
 
+/* For a create in `directory`: OP_CONTENDS. A contender's holder is a stamp of its file. */
+enum error lock_guard_contender(const struct run *run, const struct node *directory);
+struct holder lock_holder_of_ephemeral(const struct run *run, const struct node *directory);
+
 /* session.c */
 enum error op_release(struct run *run);
 enum error op_session_open(struct run *run);

@@ -68,6 +68,21 @@ struct hold *holds_find(const struct tree *tree, uint64_t session, uint64_t key)
     return oldest;
 }
 
+/* A protocol client's holds have no key, so their link is free to list those that have a stamp. */
+static bool is_contender(const struct hold *hold)
+{
+    return hold->key == 0 && hold->holder.pid == 0 && hold->holder.stamp != 0;
+}
+
+bool holds_have_contender(const struct tree *tree, uint64_t stamp)
+{
+    table_for_hash (link, &tree->holds_by_key, stamp) {
+        if (is_contender(CONTAINER_OF(link, struct hold, by_key)))
+            return true;
+    }
+    return false;
+}
+
 struct node_holds *holds_on(const struct tree *tree, uint64_t node)
 {
     struct table_link *link = table_find(&tree->holds_by_node, node);
@@ -157,6 +172,8 @@ struct hold *holds_add(struct tree *tree, const struct hold *model)
     list_append(&hold->session->holds, &hold->in_session);
     if (hold->key != 0)
         table_insert(&tree->holds_by_key, &hold->by_key, hash_of_key(hold->session->id, hold->key));
+    else if (is_contender(hold))
+        table_insert(&tree->holds_by_key, &hold->by_key, hold->holder.stamp);
     holds_close(tree, hold);
     return hold;
 }
@@ -175,7 +192,7 @@ void holds_remove(struct tree *tree, struct hold *hold)
     holds_open(tree, hold);
     list_remove(&hold->in_tree);
     list_remove(&hold->in_session);
-    if (hold->key != 0)
+    if (hold->key != 0 || is_contender(hold))
         table_remove(&tree->holds_by_key, &hold->by_key);
     state_tell(tree, (struct change){CHANGE_HOLD_ENDED, .hold = hold});
     draft_free(hold->draft);

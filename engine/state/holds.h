@@ -37,6 +37,9 @@ void draft_set_op(struct draft *draft, const struct op *op);
 struct session *sessions_find(const struct tree *tree, uint64_t id);
 struct hold *holds_find(const struct tree *tree, uint64_t session, uint64_t key);
 struct node_holds *holds_on(const struct tree *tree, uint64_t node);
+
+/* Is there an ephemeral that was made with OP_CONTENDS, and has that stamp? */
+bool holds_have_contender(const struct tree *tree, uint64_t stamp);
 struct hold *holds_ephemeral(const struct tree *tree, const struct node *node);
 
 static inline struct hold *hold_of(const struct list *on_node)
