@@ -38,6 +38,3 @@ typedef void call_done(struct call *call, int error, const struct result *result
  * once, perhaps before this returns, and must answer the call. */
 void call_submit(struct call *call, const struct op *ops, size_t count, call_done *done,
                  void *context);
-
-/* Lifts the fence from the caller, and from each of its ancestors that the caller's user owns. */
-void call_unfence(struct call *call);

@@ -13,10 +13,7 @@ bool entry_is_plain(const struct inode *parent, const struct name *name)
 
 struct op entry_guard(struct op op, const struct name *name)
 {
-    if (name->flags.set & NAME_VERSION) {
-        op.flags |= OP_VERSIONED;
-        op.version = name->flags.version;
-    }
+    name_guard_op(&name->flags, &op);
     return op;
 }
 
@@ -35,7 +32,8 @@ int entry_read_new_name(struct fs *fs, const struct inode *parent, const char *s
     int error = read_name(fs, parent, spelling, name);
     if (error != 0 || name->kind == NAME_DATA)
         return error;
-    if (name->flags.set & NAME_LAST)
+    bool exists = tree_child(fs_tree(fs), inode_node(fs, parent), name->real) != NULL;
+    if ((name->flags.set & NAME_LAST) || (name->misspelt && !exists))
         return EINVAL;
     struct buffer whole = {0};
     buffer_put(&whole, name->real);
@@ -52,7 +50,7 @@ int entry_read_old_name(struct call *call, const struct inode *parent, const cha
     int error = read_name(call->fs, parent, spelling, name);
     if (error != 0 || !(name->flags.set & NAME_LAST))
         return error;
-    if (!last_find(call->fs, call->from.pid, parent, name->real, storage))
+    if (!last_find(call->fs, parent, name->real, storage))
         return ENOENT;
     name->real = buffer_slice(storage);
     return 0;

@@ -27,7 +27,6 @@
 #define PRUNE_INODES 256
 #define VERSIONED_NAMES 64 /* spellings with @version that the kernel may keep */
 
-#define PROC_PATIENCE_SECONDS 1
 #define PROC_DESCRIPTORS 256 /* of one process, looked at; with more, the answer is "perhaps" */
 #define PROC_ANCESTORS 4096
 #define LAST_NAMES 256 /* prefixes that @last remembers for one owner */

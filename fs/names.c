@@ -19,10 +19,10 @@ static const struct flag_word {
     bool valued; /* may have "=VALUE" */
     int slips;   /* a word within this many typing mistakes of it is taken for a misspelling */
 } flag_words[] = {
-    {"ephemeral", NAME_EPHEMERAL, true, true, 3}, {"seq", NAME_SEQ, true, false, NO_SLIPS},
-    {"last", NAME_LAST, true, false, NO_SLIPS},   {"version", NAME_VERSION, false, true, 1},
-    {"ttl", NAME_TTL, false, true, NO_SLIPS},     {"container", NAME_CONTAINER, true, false, 1},
-    {"dir", NAME_DIR, true, false, NO_SLIPS},
+    {"ephemeral", NAME_EPHEMERAL, true, true, 3},  {"seq", NAME_SEQ, true, false, NO_SLIPS},
+    {"last", NAME_LAST, true, false, NO_SLIPS},    {"version", NAME_VERSION, false, true, 1},
+    {"mzxid", NAME_VERSION, false, true, 1},       {"ttl", NAME_TTL, false, true, NO_SLIPS},
+    {"container", NAME_CONTAINER, true, false, 1}, {"dir", NAME_DIR, true, false, NO_SLIPS},
 };
 
 struct suffix {
@@ -155,7 +155,8 @@ static bool is_misspelt(struct slice text)
         return false;
     for (slice_cut(&text, '@'); text.length > 0;) {
         struct slice part = slice_cut(&text, '@');
-        if (nearly_is_flag(slice_cut(&part, '=')))
+        bool plain_word = slice_is(part, "version"); /* as in package@version */
+        if (!plain_word && nearly_is_flag(slice_cut(&part, '=')))
             return true;
     }
     return false;

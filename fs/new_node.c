@@ -43,7 +43,7 @@ int describe_life(struct fs *fs, const struct name_flags *flags, struct holder h
 int call_describe_new(struct call *call, const struct name_flags *flags, mode_t mode, struct op *op)
 {
     struct owner owner = {0};
-    int error = flags->set & NAME_EPHEMERAL ? owner_find(call->from.pid, flags->owner, &owner) : 0;
+    int error = flags->set & NAME_EPHEMERAL ? inquiry_owner(call->fs, flags, &owner) : 0;
     if (error != 0)
         return error;
     op->flags |= OP_MODE;

@@ -5,7 +5,7 @@
 
 #include "cluster/net/loop.h"
 #include "fs/call.h"
-#include "fs/owners/owner.h"
+#include "fs/owners/inquiry.h"
 #include "fs/owners/ranges.h"
 
 struct handle;
@@ -28,6 +28,7 @@ struct call {
     uint64_t lock_owner;
     struct range range;
     bool wait;
+    struct holder holder;
     uint64_t releases; /* a key */
     int unlock_error;  /* what an unlock answers once it is done */
 

@@ -42,6 +42,7 @@ struct fs {
     struct inode **virtual_inodes; /* one for each of virtual_files */
     struct list virtual_handles;
     struct list listings;
+    const struct inquiry *inquiry; /* of the request that is being served, or NULL */
     struct table processes;
     struct claims claims;
     struct locks locks;

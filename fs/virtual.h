@@ -8,6 +8,7 @@
 #include <uv.h>
 
 #include "fs/call.h"
+#include "fs/owners/inquiry.h"
 
 #define VIRTUAL_DIRECTORY ".quorumfs"
 #define VIRTUAL_STATE_FILE "state"
@@ -32,6 +33,8 @@ struct virtual_file {
     bool reads_tree;
     /* Returns 0 or an errno, and does not answer the call. After an error there is no `release`. */
     int (*open)(struct virtual_handle *handle, struct call *call);
+    /* Before each `read`: adds what that will need to know about owners. */
+    void (*ask)(struct virtual_handle *handle, struct inquiry *inquiry);
     /* A stream: answer, now or later, with at most `size` bytes. */
     void (*read)(struct virtual_handle *handle, struct call *call, size_t size);
     /* `data` is good until this returns. The kernel splits a write() of more than about 1 MiB, and

@@ -1,10 +1,15 @@
 /* The list of files, and those that are only a few lines. */
 #include "fs/control/files.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "cluster/base/json.h"
+#include "cluster/base/text.h"
 #include "fs/control/protocol.h"
+#include "fs/owners/fence.h"
+#include "fs/owners/fence_report.h"
+#include "fs/request.h"
 
 static size_t memory_in_use;
 
@@ -31,8 +36,8 @@ static int open_state(struct virtual_handle *handle, struct call *call)
 
 static int open_status(struct virtual_handle *handle, struct call *call)
 {
-    (void)call;
     json_t *status = handle->service->operations->status(handle->service);
+    json_object_set_new(status, "fences", fence_report_status(call->fs, call->from.uid));
     json_put(&handle->content, status, JSON_INDENT(2));
     json_decref(status);
     return 0;
@@ -40,8 +45,8 @@ static int open_status(struct virtual_handle *handle, struct call *call)
 
 static int open_metrics(struct virtual_handle *handle, struct call *call)
 {
-    (void)call;
     handle->service->operations->metrics(handle->service, &handle->content);
+    fence_report_metrics(call->fs, &handle->content);
     return 0;
 }
 
@@ -54,11 +59,24 @@ static int open_lease(struct virtual_handle *handle, struct call *call)
     return 0;
 }
 
+/* "pid=N" lifts that process's fence, and anything else the writer's own. */
 static void write_unfence(struct virtual_handle *handle, struct call *call, struct slice data)
 {
     (void)handle;
-    call_unfence(call);
-    call_reply_written(call, data.length);
+    struct slice text = data;
+    struct slice line = text_next_line(&text);
+    uint64_t pid = 0;
+    int error = 0;
+    if (!slice_is(slice_cut(&line, '='), "pid"))
+        fence_lift(call->fs, call->from.pid, call->from.uid);
+    else if (text.length == 0 && slice_to_number(line, INT32_MAX, &pid))
+        error = fence_lift_from(call->fs, (pid_t)pid, call->from.pid, call->from.uid);
+    else
+        error = EINVAL;
+    if (error != 0)
+        call_reply(call, error);
+    else
+        call_reply_written(call, data.length);
 }
 
 const struct virtual_file *const virtual_files[] = {

@@ -86,6 +86,16 @@ bool control_reads_tree(const struct fuse_in_header *header)
     return open->file->reads_tree;
 }
 
+void control_ask(const struct fuse_in_header *header, struct inquiry *inquiry)
+{
+    if (header->opcode != FUSE_READ)
+        return;
+    const struct fuse_read_in *read = (const void *)(header + 1);
+    struct virtual_open *open = pointer_from_kernel(read->fh);
+    if (open->file->ask != NULL)
+        open->file->ask(&open->handle, inquiry);
+}
+
 static void serve_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct fs *fs = fs_of(request);

@@ -4,6 +4,7 @@
 #include <linux/fuse.h>
 
 #include "fs/kernel/inode.h"
+#include "fs/owners/inquiry.h"
 
 extern const struct fuse_lowlevel_ops control_operations;
 
@@ -16,3 +17,6 @@ struct inode *control_find(const struct fs *fs, const char *name);
 /* These two tell of the fields of struct virtual_file that they are named after. */
 bool control_keeps_session(const struct fs *fs);
 bool control_reads_tree(const struct fuse_in_header *header);
+
+/* Adds what the request will need to know about owners. */
+void control_ask(const struct fuse_in_header *header, struct inquiry *inquiry);

@@ -71,6 +71,14 @@ static uint64_t nearest_node(const struct tree *tree, struct slice path)
     return node->id;
 }
 
+static bool exists(const struct transaction *transaction, struct call *call, struct address address)
+{
+    const struct node *node = NULL;
+    struct caller caller = call_caller(call);
+    return tree_resolve(transaction->handle->service->tree, address.path, &caller, &node) ==
+           ERROR_NONE;
+}
+
 static int decode_step(struct transaction *transaction, struct call *call, struct reader *reader,
                        mode_t mask, struct op *op)
 {
@@ -97,8 +105,11 @@ static int decode_step(struct transaction *transaction, struct call *call, struc
         (versioned && name.flags.set != NAME_VERSION))
         return EINVAL;
 
-    op->version = name.flags.version;
-    op->flags |= (versioned ? OP_VERSIONED : 0U) | (name.flags.set & NAME_SEQ ? OP_SEQUENTIAL : 0U);
+    if (name.misspelt && !exists(transaction, call, verb == VERB_MV ? op->to : op->target))
+        return EINVAL;
+
+    name_guard_op(&name.flags, op);
+    op->flags |= name.flags.set & NAME_SEQ ? OP_SEQUENTIAL : 0U;
     if (op->kind != OP_CREATE)
         return 0;
     op->data = verb == VERB_MKDIR ? slice_text("") : argument;
@@ -138,6 +149,29 @@ static int decode(struct transaction *transaction, struct call *call)
         vector_append(&transaction->ops, op);
     } while (!reader_finished(&reader));
     return 0;
+}
+
+/* What is malformed is left for decode to report. */
+static void ask_for_owners(struct virtual_handle *handle, struct inquiry *inquiry)
+{
+    const struct transaction *transaction = handle->state;
+    struct reader reader = reader_of(buffer_slice(&transaction->request));
+    reader_u8(&reader);
+    reader_varint(&reader);
+    for (size_t i = 0; i < LIMIT_TXN_OPS && transaction->phase == GATHERING && !reader.failed;
+         i++) {
+        reader_u8(&reader);
+        struct slice path = reader_counted(&reader);
+        reader_counted(&reader);
+        struct slice last = {0};
+        while (path.length > 0) {
+            struct slice part = slice_cut(&path, '/');
+            last = part.length == 0 || slice_is(part, ".") ? last : part;
+        }
+        struct name name;
+        if (name_parse(last, false, &name) == 0 && (name.flags.set & NAME_EPHEMERAL))
+            inquiry_ask_for_name(inquiry, &name.flags);
+    }
 }
 
 static void give_answer(struct transaction *transaction, struct call *call)
@@ -236,6 +270,7 @@ const struct virtual_file txn_file = {
     .name = CONTROL_TXN,
     .mode = 0666,
     .open = open_transaction,
+    .ask = ask_for_owners,
     .read = read_answer,
     .write = write_steps,
     .release = release_transaction,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "fs/control/serve.h"
+#include "fs/dispatch/questions.h"
 #include "fs/dispatch/route.h"
 #include "fs/files/files.h"
 #include "fs/kernel/versions.h"
@@ -20,6 +21,8 @@ struct waiting_request {
     enum server server;
     enum barrier barrier;
     struct request sync;
+    struct errand *errand;   /* while the inquiry is being made */
+    struct inquiry *inquiry; /* its answers, or NULL */
     uint64_t since;
     size_t length;
     uint64_t words[]; /* for their alignment */
@@ -108,6 +111,17 @@ static void finish_barrier(struct request *sync, const struct result *result)
     fs_wake(fs);
 }
 
+static void finish_inquiry(void *context, const void *answers)
+{
+    struct waiting_request *request = context;
+    request->errand = NULL;
+    if (answers != NULL) {
+        request->inquiry = allocate(sizeof *request->inquiry);
+        *request->inquiry = *(const struct inquiry *)answers;
+    }
+    fs_wake(request->fs);
+}
+
 void waiting_admit(struct fs *fs, const struct fuse_buf *sent)
 {
     enum server server = route_choose(fs, sent->mem);
@@ -116,7 +130,9 @@ void waiting_admit(struct fs *fs, const struct fuse_buf *sent)
         kernel_refuse(fs->channel.session, sent->mem, EHOSTDOWN);
         return;
     }
-    if (!barrier && !waits_for_mount(fs, server, sent->mem, 0)) {
+    struct inquiry inquiry = {0};
+    questions_gather(fs, server, sent->mem, &inquiry);
+    if (!barrier && !inquiry.asked && !waits_for_mount(fs, server, sent->mem, 0)) {
         route_serve(fs, server, sent);
         return;
     }
@@ -129,15 +145,19 @@ void waiting_admit(struct fs *fs, const struct fuse_buf *sent)
     request->length = sent->size;
     memcpy(request->words, sent->mem, sent->size);
     list_append(&fs->waiting.requests, &request->link);
+    if (inquiry.asked)
+        request->errand = inquiry_start(fs, &inquiry, finish_inquiry, request);
     if (barrier)
         service_sync(fs->service, &request->sync);
-    if (!barrier || may_skip_barrier(sent->mem))
+    if ((!barrier && !inquiry.asked) || may_skip_barrier(sent->mem))
         fs_tick(fs, &fs->waiting.timer, tick, WAIT_TICK_MS);
 }
 
 static void dismiss(struct waiting_request *request)
 {
     list_remove(&request->link);
+    errand_cancel(request->errand);
+    free(request->inquiry);
     if (request->barrier != BARRIER_PENDING)
         free(request);
 }
@@ -151,7 +171,7 @@ static void retry(struct deferred *deferred)
         const struct fuse_in_header *header = (const void *)request->words;
         uint64_t waited = now - request->since;
         bool pending = request->barrier == BARRIER_PENDING && !skips_barrier(fs, header, waited);
-        if (pending && !may_skip_barrier(header))
+        if (request->errand != NULL || (pending && !may_skip_barrier(header)))
             continue;
         if (request->barrier == BARRIER_FAILED && !may_skip_barrier(header)) {
             kernel_refuse(fs->channel.session, header, EHOSTDOWN);
@@ -159,8 +179,10 @@ static void retry(struct deferred *deferred)
             fs_tick(fs, &fs->waiting.timer, tick, WAIT_TICK_MS);
             continue;
         } else {
+            fs->inquiry = request->inquiry;
             route_serve(fs, request->server,
                         &(struct fuse_buf){.size = request->length, .mem = request->words});
+            fs->inquiry = NULL;
         }
         dismiss(request);
     }

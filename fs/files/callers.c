@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "fs/limits.h"
-#include "fs/owners/proc.h"
+#include "fs/owners/procfs.h"
 
 #define NAME_BYTES 64
 
@@ -27,10 +27,10 @@ struct caller_end caller_end_of(pid_t thread)
         FIELD_PARENT = 4,
         FIELD_EXIT_STATUS = 52
     };
-    char text[PROC_TEXT_BYTES];
-    if (proc_text(thread, "statm", text).length == 0 || text[0] != '0')
+    char text[PROCFS_TEXT_BYTES];
+    if (procfs_text(thread, "statm", text).length == 0 || text[0] != '0')
         return (struct caller_end){0};
-    proc_text(thread, "stat", text);
+    procfs_text(thread, "stat", text);
     const char *command_end = strrchr(text, ')');
     struct slice rest = slice_text(command_end != NULL ? command_end + 1 : "");
     uint64_t fields[FIELD_EXIT_STATUS + 1] = {0};
@@ -58,9 +58,9 @@ static bool is_descriptor_of(pid_t process, long number, const struct open_file 
         makedev(facts.stx_dev_major, facts.stx_dev_minor) != file->device)
         return false;
     char name[NAME_BYTES];
-    char text[PROC_TEXT_BYTES];
+    char text[PROCFS_TEXT_BYTES];
     snprintf(name, sizeof name, "fdinfo/%ld", number);
-    proc_text(process, name, text);
+    procfs_text(process, name, text);
     const char *position = strstr(text, "pos:");
     const char *flags = strstr(text, "flags:");
     if (position == NULL || flags == NULL)
@@ -72,11 +72,11 @@ static bool is_descriptor_of(pid_t process, long number, const struct open_file 
 
 bool caller_has_open(pid_t process, struct open_file file)
 {
-    char text[PROC_TEXT_BYTES];
+    char text[PROCFS_TEXT_BYTES];
     snprintf(text, sizeof text, "/proc/%d/fd", process);
     DIR *directory = opendir(text);
     if (directory == NULL) /* it is hidden from this mount's user, or is ending */
-        return proc_text(process, "statm", text).length > 0 && text[0] != '0';
+        return procfs_text(process, "statm", text).length > 0 && text[0] != '0';
     bool found = false;
     const struct dirent *entry = NULL;
     for (int count = 0; !found && (entry = readdir(directory)) != NULL; count++) {
@@ -90,9 +90,9 @@ bool caller_has_open(pid_t process, struct open_file file)
 
 bool caller_is_splicing(pid_t thread)
 {
-    char text[PROC_TEXT_BYTES];
+    char text[PROCFS_TEXT_BYTES];
     /* It may not have gone to sleep yet. */
-    while (slice_is(proc_text(thread, "syscall", text), "running\n"))
+    while (slice_is(procfs_text(thread, "syscall", text), "running\n"))
         sched_yield();
     char *arguments = NULL;
     long number = strtol(text, &arguments, 10);

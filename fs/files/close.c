@@ -8,7 +8,7 @@
 #include "fs/files/callers.h"
 #include "fs/files/files.h"
 #include "fs/owners/errand.h"
-#include "fs/owners/proc.h"
+#include "fs/owners/procfs.h"
 #include "fs/state.h"
 
 /* O_TRUNC takes effect only with a commit, which must not blank what was written since the open. */
@@ -33,7 +33,7 @@ static void judge_closing(void *data)
 {
     struct closing *closing = data;
     closing->final = !caller_has_open(closing->process, closing->file) &&
-                     (closing->written || !proc_has_children(closing->thread));
+                     (closing->written || !procfs_has_children(closing->thread));
 }
 
 static void hear_judgement(void *context, const void *data)
@@ -73,7 +73,7 @@ static void hear_openers_close(struct handle *handle, struct call *call)
 static void hear_death(struct handle *handle, struct call *call, struct caller_end end)
 {
     const struct writer *writer = &handle->writer;
-    pid_t process = proc_process_of(call->from.pid);
+    pid_t process = procfs_process_of(call->from.pid);
     bool wrote = process == writer->process;
     for (size_t i = 0; i < RECENT_WRITERS; i++)
         wrote |= process == writer->heirs[i];
@@ -95,7 +95,6 @@ void serve_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *f
     }
     struct call *call = call_begin(fs_of(request), request);
     call->lock_owner = file->lock_owner;
-    owner_review(&handle->writer.owner);
     if (!machine_owes(&handle->machine)) {
         handle_step(handle, FILE_ON_CLOSE, call, locks_release_owner);
         return;
@@ -103,7 +102,7 @@ void serve_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *f
     struct caller_end end = caller_end_of(call->from.pid);
     if (end.signal != 0)
         hear_death(handle, call, end);
-    else if (proc_is_thread_of(call->from.pid, handle->writer.process))
+    else if (procfs_is_thread_of(call->from.pid, handle->writer.process))
         hear_openers_close(handle, call);
     else
         locks_release_owner(handle, call, 0);

@@ -113,8 +113,6 @@ int handle_describe_store(struct handle *handle, struct op *op, struct buffer *d
     }
     int error = 0;
     handle->work.by_name = goes_by_name(handle);
-    if (handle->work.by_name && action != FILE_DO_CLAIM)
-        owner_decide(&handle->writer.owner);
     if (handle->work.by_name)
         error = aim_at_name(handle, op);
     else

@@ -10,7 +10,8 @@
 #include "fs/owners/errand.h"
 #include "fs/owners/fence.h"
 #include "fs/owners/last.h"
-#include "fs/owners/proc.h"
+#include "fs/owners/procfs.h"
+#include "fs/owners/programs.h"
 #include "fs/state.h"
 
 #define OPEN_TO_EXECUTE 040 /* the kernel's own flag */
@@ -93,7 +94,7 @@ struct call *handle_end_errand(struct handle *handle)
 bool handle_is_used_by(const struct handle *handle, pid_t thread)
 {
     return thread == handle->opener.pid || (thread != 0 && thread == handle->writer.last_thread) ||
-           proc_is_thread_of(thread, handle->writer.process);
+           procfs_is_thread_of(thread, handle->writer.process);
 }
 
 void handles_confirm(struct fs *fs, uint64_t node)
@@ -161,7 +162,7 @@ static unsigned traits_of(const struct handle *handle)
     bool creates = handle->machine.place == FILE_UNBORN;
     bool fenced =
         !(set & NAME_EPHEMERAL) && fence_check(handle->fs, handle->writer.process, 0, 0) != 0;
-    return (owner_may_be_shell(handle->opener.pid) ? FILE_OF_SHELL : 0) |
+    return (program_may_be_shell(handle->opener.pid) ? FILE_OF_SHELL : 0) |
            (creates && (handle->flags & O_EXCL) ? FILE_EXCLUSIVE : 0) |
            (handle->flags & O_APPEND ? FILE_APPENDING : 0) |
            (set & NAME_VERSION ? FILE_GUARDED : 0) | (set & NAME_EPHEMERAL ? FILE_EPHEMERAL : 0) |
@@ -172,7 +173,7 @@ static int prepare_to_write(struct handle *handle, struct call *call)
 {
     const struct inode *inode = handle->inode;
     struct writer *writer = &handle->writer;
-    writer->process = proc_process_of(call->from.pid);
+    writer->process = procfs_process_of(call->from.pid);
     writer->guard = inode->flags;
     if (!(inode->flags.set & NAME_VERSION)) /* in case it is written through a mapping */
         writer->guard =
@@ -184,9 +185,7 @@ static int prepare_to_write(struct handle *handle, struct call *call)
     if (error == 0)
         error = check_change(handle);
     if (error == 0 && (inode->flags.set & NAME_EPHEMERAL) && inode_node(handle->fs, inode) &&
-        !claims_own_ephemeral(handle->fs, inode->node, writer->owner.holder) &&
-        !(writer->owner.undecided && !writer->owner.named &&
-          claims_own_ephemeral(handle->fs, inode->node, writer->owner.after_exec)))
+        !claims_own_ephemeral(handle->fs, inode->node, writer->owner.holder))
         error = EEXIST;
     return error;
 }

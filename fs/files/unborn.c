@@ -7,8 +7,6 @@ static void think_of_birth(struct handle *handle)
 {
     bool first = handle->birth_at < handle->opened_at + CLAIM_MS;
     handle->birth_at = first ? handle->opened_at + CLAIM_MS : 0;
-    if (first && handle->machine.state != FILE_WRITTEN)
-        owner_decide_early(&handle->writer.owner);
     handle_prompt(handle, first ? FILE_ON_LINGER : FILE_ON_OVERDUE);
 }
 

@@ -4,7 +4,7 @@
 #include "fs/files/files.h"
 #include "fs/kernel/value.h"
 #include "fs/owners/fence.h"
-#include "fs/owners/proc.h"
+#include "fs/owners/procfs.h"
 #include "fs/state.h"
 
 bool handle_truncation_is_outdated(const struct handle *handle)
@@ -72,9 +72,9 @@ static int prepare(struct handle *handle, pid_t thread, size_t offset, size_t si
 /* Returns whether the thread is not the opener's. */
 static bool note_heir(struct writer *writer, pid_t thread)
 {
-    if (proc_is_thread_of(thread, writer->process))
+    if (procfs_is_thread_of(thread, writer->process))
         return false;
-    pid_t process = proc_process_of(thread);
+    pid_t process = procfs_process_of(thread);
     size_t at = 0;
     while (at < RECENT_WRITERS - 1 && writer->heirs[at] != process)
         at++;

@@ -56,7 +56,8 @@ uint32_t inode_write_flags(const struct inode *inode)
 {
     /* Data would otherwise turn a protocol client's empty node into a file. */
     return (inode->kind == INODE_DATA ? OP_ONLY_DIRECTORY : 0U) |
-           (inode->flags.set & NAME_VERSION ? OP_VERSIONED : 0U);
+           (inode->flags.set & NAME_VERSION ? OP_VERSIONED : 0U) |
+           (inode->flags.by_mzxid ? OP_BY_MZXID : 0U);
 }
 
 int inode_parse_name(const struct fs *fs, const struct inode *parent, const char *spelling,

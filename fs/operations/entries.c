@@ -136,6 +136,8 @@ static void submit_removal(struct call *call, struct inode *parent, const char *
         call->through = inode_keep(find_flagged(call->fs, parent, spelling, name));
     }
     op = entry_guard(op, name);
+    const struct node *directory = inode_node(call->fs, parent);
+    claims_guard_op(call, &name->flags, tree_child(fs_tree(call->fs), directory, name->real), &op);
     call_submit(call, &op, 1, finish_removal, NULL);
 }
 

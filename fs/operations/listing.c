@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cluster/base/report.h"
 #include "engine/base/reader.h"
 #include "engine/mirror.h"
 #include "fs/operations/operations.h"
+#include "fs/owners/programs.h"
 #include "fs/state.h"
 
 struct listing {
@@ -112,6 +114,13 @@ void serve_opendir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info 
     const struct node *node = inode_node(fs, inode_from(fs, number));
     if (node != NULL && node_is_unreadable(node)) {
         fuse_reply_err(request, EACCES);
+        return;
+    }
+    /* The kernel would grant the lock by itself, on every host at once. */
+    if (program_is_flock(fuse_req_ctx(request)->pid)) {
+        report(REPORT_WARNING,
+               "refused flock on a directory, which would not exclude other hosts; lock a file");
+        fuse_reply_err(request, EISDIR);
         return;
     }
     struct listing *listing = allocate(sizeof *listing);

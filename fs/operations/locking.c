@@ -9,9 +9,12 @@
  * tree before it can be locked. */
 static void request_lock(struct call *call, const struct fuse_file_info *file)
 {
-    handle_step(pointer_from_kernel(file->fh),
-                call->range.mode == LOCK_MODE_NONE ? FILE_ON_UNLOCK : FILE_ON_LOCK, call,
-                locks_request);
+    struct handle *handle = pointer_from_kernel(file->fh);
+    bool unlocks = call->range.mode == LOCK_MODE_NONE;
+    if (!unlocks)
+        call->holder = inquiry_process(
+            call->fs, locks_process_of(handle, call->from.pid, call->lock_owner == 0));
+    handle_step(handle, unlocks ? FILE_ON_UNLOCK : FILE_ON_LOCK, call, locks_request);
 }
 
 void serve_flock(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file, int operation)

@@ -15,7 +15,7 @@ static struct inode *find_last(fuse_req_t request, struct inode *parent, const c
 {
     struct fs *fs = fs_of(request);
     struct buffer real = {0};
-    if (!last_find(fs, fuse_req_ctx(request)->pid, parent, prefix, &real))
+    if (!last_find(fs, parent, prefix, &real))
         return NULL;
     struct inode *inode = inode_new(fs, INODE_MADE_UP, S_IFLNK, parent, spelling);
     inode->ownership.uid = fuse_req_ctx(request)->uid;

@@ -92,7 +92,8 @@ static void submit_rename(struct call *call, const struct side *from, const stru
     }
     if (!to_data && (flags & RENAME_NOREPLACE))
         ops[1].flags |= OP_NO_REPLACE;
-    size_t first = ops[0].flags & OP_VERSIONED ? 0 : 1;
+    claims_guard_op(call, &from->name.flags, node, &ops[0]);
+    size_t first = ops[0].flags & (OP_VERSIONED | OP_OWNED) ? 0 : 1;
     call_submit(call, ops + first, (to_data ? 3 : 2) - first, finish_rename, renaming);
 }
 

@@ -67,7 +67,7 @@ static int check_owner(struct call *call, const struct inode *inode)
             return handle->machine.failure;
     }
     struct owner owner;
-    int error = owner_find(call->from.pid, inode->flags.owner, &owner);
+    int error = inquiry_owner(call->fs, &inode->flags, &owner);
     return error != 0 || claims_own_ephemeral(call->fs, inode->node, owner.holder) ? error : EEXIST;
 }
 

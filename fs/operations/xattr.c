@@ -4,7 +4,7 @@
 
 #include "engine/access.h"
 #include "fs/operations/operations.h"
-#include "fs/owners/proc.h"
+#include "fs/owners/procfs.h"
 #include "fs/state.h"
 
 #define PREFIX "user.zk."
@@ -111,7 +111,7 @@ static int put_token(struct call *call, const struct node *node, struct buffer *
         pid_t holder = (pid_t)hold->holder.pid;
         if (hold->session->id == call->fs->session &&
             (holder == 0 ? hold->kind == HOLD_EPHEMERAL
-                         : proc_descends_from(call->from.pid, holder))) {
+                         : procfs_descends_from(call->from.pid, holder))) {
             buffer_printf(text, "0x%" PRIx64, hold->zxid);
             return 0;
         }

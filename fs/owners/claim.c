@@ -1,8 +1,11 @@
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "cluster/base/report.h"
 #include "fs/owners/fence.h"
+#include "fs/owners/fence_report.h"
+#include "fs/owners/procfs.h"
 #include "fs/state.h"
 
 static struct claim *find_claim(const struct fs *fs, uint64_t key)
@@ -67,13 +70,31 @@ static void release_ownerless(struct fs *fs, uint64_t key)
         release_hold(fs, fs->session, key, 0);
 }
 
-static void drop_lost_in(struct process *process, uint64_t directory)
+/* `directory` is a mark, or NULL for all. */
+static void drop_lost_in(struct process *process, const uint64_t *directory, const char *why)
 {
+    bool fenced = !list_is_empty(&process->lost);
     list_for_each (link, &process->lost) {
         struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
-        if (claim->record.directory == directory)
+        if (directory == NULL || claim->record.directory == *directory)
             claim_drop(claim);
     }
+    if (fenced && list_is_empty(&process->lost))
+        report(REPORT_INFO, "pid %u is no longer fenced: %s", process->holder.pid, why);
+}
+
+static uint32_t keep_record(struct fs *fs, const struct record *record, const struct node *node)
+{
+    uint32_t slot = record_add(&fs->claims.file, record);
+    struct note note = {.key = record->key};
+    struct buffer path = {0};
+    if (node != NULL) {
+        node_path(node, &path);
+        slice_copy(note.path, slice_of(path.data, MIN(path.length, sizeof note.path - 1)));
+    }
+    record_write_note(&fs->claims.file, slot, &note);
+    buffer_free(&path);
+    return slot;
 }
 
 void claims_adopt(struct fs *fs, const struct hold *hold)
@@ -95,19 +116,49 @@ void claims_adopt(struct fs *fs, const struct hold *hold)
     struct record record = {fs->session, hold->key,
                             fence_mark_of(node != NULL ? node->parent : NULL), fence_mark_of(node),
                             hold->holder};
-    add_claim(process, &record, record_add(&fs->claims.file, &record));
-    drop_lost_in(process, record.directory);
+    add_claim(process, &record, keep_record(fs, &record, node));
+    drop_lost_in(process, &record.directory, "it has taken a new hold");
 }
 
-void claims_drop_lost(struct process *process)
+void claims_drop_lost(struct process *process, const char *why)
 {
-    list_for_each (link, &process->lost)
-        claim_drop(CONTAINER_OF(link, struct claim, of_process));
+    drop_lost_in(process, NULL, why);
+}
+
+static void lose(struct claim *claim)
+{
+    struct process *process = claim->process;
+    bool first = list_is_empty(&process->lost);
+    process->fs->claims.lost += !claim->lost;
+    claim->lost = true;
+    list_remove(&claim->of_process);
+    list_append(&process->lost, &claim->of_process);
+    if (first)
+        fence_report_begin(process);
+}
+
+static void pass_list(struct list *claims, struct process *heir)
+{
+    for (struct list *link; (link = list_pop(claims)) != NULL;) {
+        struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
+        claim->process = heir;
+        claim->record.holder = heir->holder;
+        record_replace(&heir->fs->claims.file, claim->slot, &claim->record);
+        list_append(&heir->claims, link);
+        if (claim->lost)
+            lose(claim);
+    }
+}
+
+void claims_pass_on(struct process *process, struct process *heir)
+{
+    pass_list(&process->claims, heir);
+    pass_list(&process->lost, heir);
 }
 
 void claims_end_process(struct process *process)
 {
-    claims_drop_lost(process);
+    claims_drop_lost(process, "it has exited");
     list_for_each (link, &process->claims) {
         struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
         if (claim->record.session == process->fs->session)
@@ -143,16 +194,14 @@ void claims_hear(struct fs *fs, const struct change *change)
 void claims_review(struct fs *fs)
 {
     const struct session *session = tree_session(fs_tree(fs), fs->session);
-    table_for_each (link, &fs->claims.by_key) {
-        struct claim *claim = CONTAINER_OF(link, struct claim, by_key);
-        if (!claim->lost && claim->record.session != fs->session) {
-            claim->lost = true;
-            fs->claims.lost++;
-            list_remove(&claim->of_process);
-            list_append(&claim->process->lost, &claim->of_process);
-        } else if (!claim->lost && session != NULL &&
-                   tree_hold(fs_tree(fs), fs->session, claim->record.key) == NULL) {
-            claim_drop(claim);
+    table_for_each (process, &fs->processes) {
+        list_for_each (link, &CONTAINER_OF(process, struct process, link)->claims) {
+            struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
+            if (claim->record.session != fs->session)
+                lose(claim);
+            else if (session != NULL &&
+                     tree_hold(fs_tree(fs), fs->session, claim->record.key) == NULL)
+                claim_drop(claim);
         }
     }
     if (session == NULL)
@@ -170,6 +219,29 @@ bool claims_own_ephemeral(const struct fs *fs, uint64_t node, struct holder hold
 {
     const struct hold *hold = ephemeral_of(fs, node);
     return hold != NULL && hold->session->id == fs->session && holder_equal(hold->holder, holder);
+}
+
+static bool may_end(struct call *call, const struct name_flags *flags, const struct hold *hold)
+{
+    struct owner named;
+    if (flags->owner != NAME_OWNER_CALLER && inquiry_owner(call->fs, flags, &named) == 0 &&
+        holder_equal(named.holder, hold->holder))
+        return true;
+    const struct claim *claim = find_claim(call->fs, hold->key);
+    return claim != NULL && procfs_descends_from(call->from.pid, (pid_t)claim->process->holder.pid);
+}
+
+/* The name may be released and taken again before `op` is applied, but the key would then differ.
+ * No hold of a mount has the key 0. */
+void claims_guard_op(struct call *call, const struct name_flags *flags, const struct node *node,
+                     struct op *op)
+{
+    if (!(flags->set & NAME_EPHEMERAL))
+        return;
+    const struct hold *hold = node != NULL ? ephemeral_of(call->fs, node->id) : NULL;
+    bool own = hold != NULL && hold->session->id == call->fs->session && may_end(call, flags, hold);
+    op->flags |= OP_OWNED;
+    op->key = own ? hold->key : 0;
 }
 
 bool claims_inherit_lock(const struct fs *fs)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/change.h"
+#include "fs/call.h"
 #include "fs/owners/process.h"
 #include "fs/owners/record.h"
 
@@ -20,6 +21,7 @@ struct claim {
 struct claims {
     struct table by_key;
     size_t lost;
+    uint64_t fences; /* that have begun since the start */
     uint64_t ending; /* the session whose holds are being ended */
     struct record_file file;
 };
@@ -38,10 +40,19 @@ void claims_hear(struct fs *fs, const struct change *change);
 void claims_review(struct fs *fs);
 
 void claims_end_process(struct process *process);
-void claims_drop_lost(struct process *process);
+void claims_pass_on(struct process *process, struct process *heir);
+
+/* Lifts the process's fence, if it has one. `why` is for the log. */
+void claims_drop_lost(struct process *process, const char *why);
 
 /* Is `node` an ephemeral of this mount's session and that holder? */
 bool claims_own_ephemeral(const struct fs *fs, uint64_t node, struct holder holder);
+
+/* Makes `op` succeed only on an ephemeral that the caller or one of its ancestors owns, or that the
+ * owner in `flags` does. `node` is what its target is now, or NULL. Without @ephemeral it does
+ * nothing. */
+void claims_guard_op(struct call *call, const struct name_flags *flags, const struct node *node,
+                     struct op *op);
 
 /* Does a process that was granted a lock before the mount restarted still live? */
 bool claims_inherit_lock(const struct fs *fs);

@@ -1,8 +1,9 @@
 #include "fs/owners/fence.h"
 
 #include <errno.h>
+#include <stdio.h>
 
-#include "fs/owners/proc.h"
+#include "fs/owners/procfs.h"
 #include "fs/state.h"
 
 struct lineage {
@@ -14,10 +15,11 @@ struct lineage {
 static void trace(const struct fs *fs, pid_t thread, struct lineage *lineage)
 {
     lineage->count = 0;
-    pid_t pid = proc_process_of(thread);
-    for (int steps = 0; pid != 0 && steps < PROC_ANCESTORS; steps++, pid = proc_parent_of(pid)) {
-        struct process *process = process_find(fs, pid);
-        if (process != NULL)
+    pid_t pid = procfs_process_of(thread);
+    for (int steps = 0; pid != 0 && steps < PROC_ANCESTORS; steps++, pid = procfs_parent_of(pid)) {
+        struct process *process = NULL;
+        while (lineage->count < PROC_ANCESTORS &&
+               (process = process_find(fs, pid, process)) != NULL)
             lineage->each[lineage->count++] = process;
     }
 }
@@ -62,13 +64,31 @@ int fence_check(struct fs *fs, pid_t thread, uint64_t takes_in, uint64_t reopens
     return error;
 }
 
+static bool lift(struct process *process, pid_t thread, uid_t uid)
+{
+    pid_t pid = (pid_t)process->holder.pid;
+    if (!fs_is_superuser(process->fs, uid) && !procfs_is_thread_of(thread, pid) &&
+        !procfs_belongs_to(pid, uid))
+        return false;
+    char why[sizeof "user 4294967295 has lifted it"];
+    snprintf(why, sizeof why, "user %u has lifted it", uid);
+    claims_drop_lost(process, why);
+    return true;
+}
+
+int fence_lift_from(struct fs *fs, pid_t fenced, pid_t thread, uid_t uid)
+{
+    for (struct process *process = NULL; (process = process_find(fs, fenced, process)) != NULL;) {
+        if (!list_is_empty(&process->lost))
+            return lift(process, thread, uid) ? 0 : EPERM;
+    }
+    return ESRCH;
+}
+
 void fence_lift(struct fs *fs, pid_t thread, uid_t uid)
 {
     struct lineage lineage;
     trace(fs, thread, &lineage);
-    for (size_t i = 0; i < lineage.count; i++) {
-        pid_t pid = (pid_t)lineage.each[i]->holder.pid;
-        if (fs_is_superuser(fs, uid) || proc_is_thread_of(thread, pid) || proc_belongs_to(pid, uid))
-            claims_drop_lost(lineage.each[i]);
-    }
+    for (size_t i = 0; i < lineage.count; i++)
+        lift(lineage.each[i], thread, uid);
 }

@@ -38,7 +38,7 @@ static void forget(struct process *process, struct last_name *last)
 
 static void clear(struct fs *fs, struct holder script, uint64_t directory, struct slice prefix)
 {
-    struct process *process = process_find(fs, (pid_t)script.pid);
+    struct process *process = process_of(fs, script);
     forget(process, find(process, directory, prefix));
 }
 
@@ -49,12 +49,9 @@ int last_begin(struct call *call, const struct inode *parent, const char *spelli
     int error = inode_parse_name(call->fs, parent, spelling, &name);
     if (error != 0 || !(name.flags.set & (NAME_SEQ | NAME_EPHEMERAL)))
         return error;
-    error = owner_find(call->from.pid, name.flags.owner, owner);
-    if (name.flags.set & NAME_SEQ) {
+    error = inquiry_owner(call->fs, &name.flags, owner);
+    if (name.flags.set & NAME_SEQ)
         clear(call->fs, owner->script, parent->node, name.real);
-        if (owner->undecided)
-            clear(call->fs, owner->after_exec, parent->node, name.real);
-    }
     return name.flags.set & NAME_EPHEMERAL ? error : 0;
 }
 
@@ -79,17 +76,12 @@ void last_record(struct fs *fs, struct holder script, const struct inode *parent
     process->last_count++;
 }
 
-bool last_find(struct fs *fs, pid_t thread, const struct inode *parent, struct slice prefix,
-               struct buffer *real)
+bool last_find(struct fs *fs, const struct inode *parent, struct slice prefix, struct buffer *real)
 {
     struct owner owner;
-    if (owner_find(thread, NAME_OWNER_CALLER, &owner) != 0)
+    if (inquiry_owner(fs, &(struct name_flags){.set = NAME_LAST}, &owner) != 0)
         return false;
-    const struct last_name *last =
-        find(process_find(fs, (pid_t)owner.script.pid), parent->node, prefix);
-    /* In `cat < t-@last`, bash looks the name up before it runs the tool. */
-    if (last == NULL && owner.undecided)
-        last = find(process_find(fs, (pid_t)owner.after_exec.pid), parent->node, prefix);
+    const struct last_name *last = find(process_of(fs, owner.script), parent->node, prefix);
     if (last == NULL)
         return false;
     buffer_put(real, prefix);

@@ -5,8 +5,8 @@
 #include "fs/owners/process.h"
 #include "fs/request.h"
 
-/* Finds the owner, if the spelling needs one. With @seq it also clears that owner's @last, so that
- * a failed attempt leaves none. Returns 0 or an errno. */
+/* Takes the owner from the request's inquiry, if the spelling needs one. With @seq it also clears
+ * that owner's @last, so that a failed attempt leaves none. Returns 0 or an errno. */
 int last_begin(struct call *call, const struct inode *parent, const char *spelling,
                struct owner *owner);
 
@@ -14,8 +14,7 @@ int last_begin(struct call *call, const struct inode *parent, const char *spelli
 void last_record(struct fs *fs, struct holder script, const struct inode *parent,
                  const char *spelling, uint64_t sequence);
 
-/* Appends the real name. False if the thread's owner has none. */
-bool last_find(struct fs *fs, pid_t thread, const struct inode *parent, struct slice prefix,
-               struct buffer *real);
+/* Appends the real name. False if the caller's script has none. */
+bool last_find(struct fs *fs, const struct inode *parent, struct slice prefix, struct buffer *real);
 
 void last_forget_all(struct process *process);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "fs/kernel/value.h"
-#include "fs/owners/proc.h"
+#include "fs/owners/procfs.h"
 #include "fs/state.h"
 
 /* Which node a lock is asked of. The file may have been replaced or deleted since it was opened. */
@@ -218,18 +218,10 @@ static void hear_answer(struct call *call, int error, const struct result *resul
     }
 }
 
-/* The process that opened the file stands for the lock: in `exec 9> f; flock 9`, the shell. */
-static struct holder find_holder(const struct lock_request *request)
+pid_t locks_process_of(const struct handle *handle, pid_t thread, bool by_flock)
 {
-    pid_t caller = request->call->from.pid;
-    pid_t pid = proc_process_of(request->handle->opener.pid);
-    if (request->lock->owner != 0 || !proc_descends_from(caller, pid))
-        pid = proc_process_of(caller);
-    const struct process *known = process_find(request->lock->fs, pid);
-    struct holder holder = {0};
-    if (known != NULL)
-        return known->holder;
-    return pid != 0 && proc_identify(pid, &holder) == 0 ? holder : (struct holder){0};
+    pid_t opener = procfs_process_of(handle->opener.pid);
+    return by_flock && procfs_descends_from(thread, opener) ? opener : procfs_process_of(thread);
 }
 
 static void ask(struct lock_request *request)
@@ -242,7 +234,7 @@ static void ask(struct lock_request *request)
         table_insert(&fs->locks.by_key, &lock->by_key, lock->key);
     }
     struct op op = {OP_LOCK, .target.base = inode->node, .key = lock->key};
-    op.holder = find_holder(request);
+    op.holder = request->call->holder;
     op.flags |= request->call->range.mode == LOCK_MODE_SHARED ? OP_SHARED : 0;
     op.flags |= request->call->wait ? 0 : OP_NO_WAIT;
     op.flags |= request->aim == AIM_AT_NOTHING ? OP_DETACHED : 0;

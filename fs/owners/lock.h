@@ -14,8 +14,12 @@ struct locks {
 
 void locks_start(struct fs *fs);
 
-/* Takes over the call, which has its `range`, `wait` and `lock_owner`: the kernel's for fcntl(),
- * and 0 for flock(). An unlock goes ahead in spite of `error`, and answers with it. */
+/* The process that stands for a lock. For flock() it is the one that opened the file: in
+ * `exec 9> f; flock 9`, the shell. */
+pid_t locks_process_of(const struct handle *handle, pid_t thread, bool by_flock);
+
+/* Takes over the call, which has its `range`, `wait`, `holder` and `lock_owner`: the kernel's for
+ * fcntl(), and 0 for flock(). An unlock goes ahead in spite of `error`, and answers with it. */
 void locks_request(struct handle *handle, struct call *call, int error);
 
 /* The key of that owner's lock on the inode, or 0. */

@@ -1,171 +1,96 @@
 #include "fs/owners/owner.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <signal.h>
 
 #include "fs/limits.h"
-#include "fs/names.h"
-#include "fs/owners/proc.h"
+#include "fs/owners/procfs.h"
+#include "fs/owners/programs.h"
 
-enum role {
-    AS_PROGRAM,
-    AS_SHELL,
-    AS_TOOL
+enum job {
+    JOB_FOREGROUND,
+    JOB_BACKGROUND,
+    JOB_UNKNOWN,
 };
 
-static const char shells[] =
-    " ash bash bash-static dash fish hush ksh ksh93 mksh oksh posh rbash sh "
-    "csh bsd-csh tcsh yash zsh zsh5 zsh-static ";
-
-/* Programs that do one thing for a script and exit, and those that only run another. */
-static const char tools[] =
-    " [ awk base64 basename cat chgrp chmod chown cmp cp cut date dd diff dirname echo file find "
-    "gawk getfattr grep head hostname inotifywait install jq ln ls mawk mkdir mktemp mv printf "
-    "quorumfs readlink realpath rm rmdir sed seq setfattr sort sponge stat tail tee test touch tr "
-    "truncate uniq unlink wc "
-    "chroot chrt doas env flock ionice nice nohup nsenter runuser setpriv setsid stdbuf strace su "
-    "sudo taskset time timeout unshare xargs ";
-
-/* One binary that is many programs. */
-static const char toolboxes[] = " busybox coreutils toybox ";
-
-static bool is_among(const char *name, const char *list)
+static bool ignores(const struct procfs_facts *process, int signal)
 {
-    char word[PROC_NAME_BYTES + 2];
-    snprintf(word, sizeof word, " %s ", name);
-    return strstr(list, word) != NULL;
+    return process->ignored_signals & 1U << (signal - 1);
 }
 
-/* A script's command name is the script's, so it is the executable that tells. */
-static enum role role_of(const struct proc_facts *facts)
+/* Without job control, POSIX has a shell start a background job with SIGINT and SIGQUIT ignored,
+ * and with /dev/null as its input. In bash's `f &` only SIGQUIT is ignored. */
+static bool newly_ignores_signals(const struct procfs_facts *child,
+                                  const struct procfs_facts *parent)
 {
-    char name[PROC_NAME_BYTES];
-    if (!proc_program((pid_t)facts->self.pid, name))
-        snprintf(name, sizeof name, "%s", facts->command);
-    if (!is_among(name, toolboxes))
-        return is_among(name, shells) ? AS_SHELL : is_among(name, tools) ? AS_TOOL : AS_PROGRAM;
-    /* busybox's shell may run a tool in a fork, where only the command name changes. */
-    proc_applet((pid_t)facts->self.pid, name);
-    return is_among(name, shells) && !is_among(facts->command, tools) ? AS_SHELL : AS_TOOL;
+    bool hands_down_quit =
+        ignores(parent, SIGQUIT) && (parent->forked || !program_ignores_quit(parent));
+    bool inherited = ignores(parent, SIGINT) || (hands_down_quit && !ignores(child, SIGINT));
+    return ignores(child, SIGQUIT) && !inherited;
 }
 
-/* Is it a tool, or the subshell of a $( ), whose output is all that it lives for? */
-static bool works_for_parent(const struct proc_facts *facts)
+/* Under a parent that is in the background itself, only the input gives a job away. */
+static bool is_marked_as_job(const struct procfs_facts *child, const struct procfs_facts *parent)
 {
-    enum role role = role_of(facts);
-    return role == AS_TOOL || (role == AS_SHELL && facts->forked &&
-                               proc_pipes_to((pid_t)facts->self.pid, facts->parent));
+    return newly_ignores_signals(child, parent) ||
+           (ignores(child, SIGQUIT) && procfs_reads_own_null(child, parent));
 }
 
-static struct holder climb(struct proc_facts facts)
+static enum job job_of(const struct procfs_facts *subshell, const struct procfs_facts *parent)
 {
-    struct proc_facts parent;
-    for (int steps = 0; steps < PROC_ANCESTORS && works_for_parent(&facts); steps++) {
-        if (!proc_read(facts.parent, &parent))
-            break;
-        facts = parent;
-    }
-    return facts.self;
+    if (!procfs_is_fork_of(subshell, parent))
+        return JOB_BACKGROUND; /* it has outlived its shell */
+    if (subshell->group != parent->group && subshell->terminal_group == 0)
+        return JOB_UNKNOWN;
+    if (subshell->group != parent->group)
+        return subshell->group == subshell->terminal_group ? JOB_FOREGROUND : JOB_BACKGROUND;
+    if (is_marked_as_job(subshell, parent))
+        return JOB_BACKGROUND;
+    return ignores(subshell, SIGQUIT) ? JOB_UNKNOWN : JOB_FOREGROUND;
 }
 
-struct inquiry {
-    pid_t thread;
-    uint32_t named;
-    struct owner owner;
-    int error;
-};
-
-static int find_script(pid_t thread, struct owner *owner)
+/* /proc shows neither who started a process nor who is a subreaper. But an orphan keeps the
+ * session, the process group and the signal settings that it had from its first parent. */
+static bool waits_for(const struct procfs_facts *parent, const struct procfs_facts *tool)
 {
-    struct proc_facts caller;
-    struct proc_facts parent;
-    if (!proc_read(proc_process_of(thread), &caller))
+    enum role role = program_role(parent);
+    if (parent->exiting || role == ROLE_INIT || program_detaches(parent))
+        return false;
+    bool strayed = tool->session != parent->session ||
+                   (tool->group != parent->group && tool->group != (pid_t)tool->self.pid &&
+                    tool->group != tool->terminal_group);
+    if (procfs_is_init((pid_t)parent->self.pid))
+        return !strayed && !is_marked_as_job(tool, parent);
+    /* Shells and launchers are the ones that start new sessions and jobs, and they adopt nothing.
+     */
+    return role != ROLE_PROGRAM || (!strayed && !newly_ignores_signals(tool, parent));
+}
+
+/* Climbs from the caller past all that only works for its parent: tools, launchers, foreground
+ * subshells, and `sh -c` with one command. */
+int owner_find_script(pid_t thread, struct script *script)
+{
+    struct procfs_facts process;
+    struct procfs_facts parent;
+    if (!procfs_read(procfs_process_of(thread), &process))
         return EPERM;
-    owner->script = climb(caller);
-    owner->holder = owner->script;
-    owner->undecided = owner->script.pid == caller.self.pid && caller.forked &&
-                       role_of(&caller) == AS_SHELL && proc_read(caller.parent, &parent);
-    if (owner->undecided)
-        owner->after_exec = climb(parent);
-    return 0;
-}
-
-static void inquire(void *data)
-{
-    struct inquiry *inquiry = data;
-    struct owner *owner = &inquiry->owner;
-    inquiry->error = find_script(inquiry->thread, owner);
-    struct proc_facts named;
-    if (inquiry->named == NAME_OWNER_MOUNT) {
-        owner->holder = (struct holder){0};
-        inquiry->error = 0;
-    } else if (inquiry->named != NAME_OWNER_CALLER && inquiry->error == 0) {
-        if (proc_read(proc_translate(inquiry->thread, (pid_t)inquiry->named), &named))
-            owner->holder = named.self;
-        else
-            inquiry->error = ESRCH;
+    for (int steps = 0; steps < PROC_ANCESTORS; steps++, process = parent) {
+        enum role role = program_role(&process);
+        if (role == ROLE_SHELL && process.forked) {
+            enum job job =
+                procfs_read(process.parent, &parent) ? job_of(&process, &parent) : JOB_BACKGROUND;
+            if (job == JOB_BACKGROUND)
+                break;
+            if (job == JOB_UNKNOWN)
+                script->heir = process.self;
+        } else if (role == ROLE_TOOL ||
+                   (role == ROLE_SHELL && program_runs_one_command(&process))) {
+            if (!procfs_read(process.parent, &parent) || !waits_for(&parent, &process))
+                return EOWNERDEAD;
+        } else {
+            break;
+        }
     }
-    owner->named = inquiry->named != NAME_OWNER_CALLER;
-}
-
-int owner_find(pid_t thread, uint32_t named, struct owner *owner)
-{
-    struct inquiry inquiry = {thread, named, .error = EAGAIN};
-    /* A program answers for itself, and is waiting for this call, so nothing can hang. */
-    char name[PROC_NAME_BYTES];
-    if (named == NAME_OWNER_CALLER && proc_program(thread, name) && !is_among(name, toolboxes) &&
-        !is_among(name, shells) && !is_among(name, tools))
-        inquire(&inquiry);
-    else
-        proc_guarded(inquire, &inquiry, sizeof inquiry);
-    *owner = inquiry.owner;
-    return inquiry.error;
-}
-
-/* Clears the holder unless it is still a fork that has run no program. */
-static void look_for_exec(void *data)
-{
-    struct holder *holder = data;
-    struct proc_facts facts;
-    if (!proc_read((pid_t)holder->pid, &facts) || !holder_equal(facts.self, *holder) ||
-        !facts.forked)
-        *holder = (struct holder){0};
-}
-
-static void pass_to_parent(struct owner *owner)
-{
-    owner->undecided = false;
-    owner->script = owner->after_exec;
-    if (!owner->named)
-        owner->holder = owner->after_exec;
-}
-
-void owner_review(struct owner *owner)
-{
-    struct holder fork = owner->script;
-    if (owner->undecided && (!proc_guarded(look_for_exec, &fork, sizeof fork) || fork.pid == 0))
-        pass_to_parent(owner);
-}
-
-void owner_decide_early(struct owner *owner)
-{
-    if (owner->undecided && !proc_has_children((pid_t)owner->script.pid))
-        pass_to_parent(owner);
-}
-
-void owner_decide(struct owner *owner)
-{
-    owner_review(owner);
-    owner->undecided = false;
-}
-
-bool owner_may_be_shell(pid_t thread)
-{
-    char name[PROC_NAME_BYTES];
-    if (!proc_program(thread, name))
-        return true;
-    if (!is_among(name, toolboxes))
-        return is_among(name, shells);
-    proc_applet(thread, name);
-    return is_among(name, shells);
+    script->process = process.self;
+    return 0;
 }

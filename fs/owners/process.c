@@ -6,8 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "fs/owners/errand.h"
 #include "fs/owners/last.h"
-#include "fs/owners/proc.h"
+#include "fs/owners/procfs.h"
 #include "fs/state.h"
 
 static void free_process(uv_handle_t *poll)
@@ -19,13 +20,24 @@ static void free_process(uv_handle_t *poll)
 
 static void unwatch(struct process *process)
 {
+    errand_cancel(process->check);
     last_forget_all(process);
+    list_remove(&process->as_heir);
+    list_for_each (link, &process->heirs)
+        list_remove(link);
     table_remove(&process->fs->processes, &process->link);
     uv_close((uv_handle_t *)&process->poll, free_process);
 }
 
 static void bury(struct process *process)
 {
+    struct list *first = list_pop(&process->heirs);
+    if (first != NULL) {
+        struct process *heir = CONTAINER_OF(first, struct process, as_heir);
+        for (struct list *next; (next = list_pop(&process->heirs)) != NULL;)
+            list_append(&heir->heirs, next);
+        claims_pass_on(process, heir);
+    }
     claims_end_process(process);
     unwatch(process);
 }
@@ -36,41 +48,63 @@ static void hear_exit(uv_poll_t *poll, int status, int events)
     bury(poll->data);
 }
 
-struct process *process_find(const struct fs *fs, pid_t pid)
+struct process *process_find(const struct fs *fs, pid_t pid, const struct process *after)
 {
-    struct table_link *link = table_find(&fs->processes, (uint64_t)pid);
+    struct table_link *link =
+        after != NULL ? table_find_next(&after->link) : table_find(&fs->processes, (uint64_t)pid);
     return link != NULL ? CONTAINER_OF(link, struct process, link) : NULL;
 }
 
-/* The stamp is checked after the pidfd is taken, so that the pid cannot change hands in between. */
-static int open_process(struct holder holder)
+struct process *process_of(const struct fs *fs, struct holder holder)
 {
-    int pidfd = (int)syscall(SYS_pidfd_open, (pid_t)holder.pid, 0); /* glibc wraps it from 2.36 */
+    struct process *process = NULL;
+    while ((process = process_find(fs, (pid_t)holder.pid, process)) != NULL) {
+        if (holder_equal(process->holder, holder))
+            break;
+    }
+    return process;
+}
+
+static int open_pidfd(uint32_t pid)
+{
+    int pidfd = (int)syscall(SYS_pidfd_open, (pid_t)pid, 0); /* glibc wraps it from 2.36 */
     if (pidfd < 0) {
         errno = errno == EINVAL || errno == ENOENT ? ESRCH : errno; /* the pid is now a thread's */
         return -1;
     }
-    struct holder found;
-    int error = proc_identify((pid_t)holder.pid, &found);
-    struct pollfd exit = {.fd = pidfd, .events = POLLIN};
-    if (poll(&exit, 1, 0) <= 0 && (error != 0 || holder_equal(found, holder)))
+    if (poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 0) <= 0)
         return pidfd;
     close(pidfd);
     errno = ESRCH;
     return -1;
 }
 
+static void read_stamp(void *data)
+{
+    struct holder *holder = data;
+    struct procfs_facts facts;
+    if (procfs_read((pid_t)holder->pid, &facts))
+        *holder = facts.self;
+}
+
+/* The stamp is read after the pidfd was taken, so that the pid cannot change hands in between. */
+static void hear_stamp(void *context, const void *data)
+{
+    struct process *process = context;
+    process->check = NULL;
+    if (data != NULL && !holder_equal(*(const struct holder *)data, process->holder))
+        bury(process);
+}
+
 struct process *process_watch(struct fs *fs, struct holder holder)
 {
-    struct process *process = process_find(fs, (pid_t)holder.pid);
-    if (process != NULL && holder_equal(process->holder, holder))
+    struct process *process = process_of(fs, holder);
+    if (process != NULL)
         return process;
     errno = ESRCH;
-    int pidfd = holder.pid != 0 && !fs->stopping ? open_process(holder) : -1;
+    int pidfd = holder.pid != 0 && !fs->stopping ? open_pidfd(holder.pid) : -1;
     if (pidfd < 0)
         return NULL;
-    if (process != NULL) /* its exit has not been heard yet, and its pid is in use again */
-        bury(process);
     process = allocate(sizeof *process);
     process->fs = fs;
     process->holder = holder;
@@ -78,11 +112,22 @@ struct process *process_watch(struct fs *fs, struct holder holder)
     list_init(&process->claims);
     list_init(&process->lost);
     list_init(&process->last_names);
+    list_init(&process->heirs);
     table_insert(&fs->processes, &process->link, holder.pid);
     CHECK(uv_poll_init(fs->loop, &process->poll, pidfd) == 0);
     process->poll.data = process;
     uv_poll_start(&process->poll, UV_READABLE, hear_exit);
+    process->check =
+        errand_start(fs->loop, read_stamp, &holder, sizeof holder, hear_stamp, process);
     return process;
+}
+
+void process_name_heir(struct fs *fs, struct holder script, struct holder heir)
+{
+    struct process *subshell = process_watch(fs, heir);
+    struct process *shell = subshell != NULL ? process_watch(fs, script) : NULL;
+    if (shell != NULL && !list_is_linked(&subshell->as_heir))
+        list_append(&shell->heirs, &subshell->as_heir);
 }
 
 void processes_stop(struct fs *fs)

@@ -38,6 +38,12 @@ uint32_t record_add(struct record_file *file, const struct record *record)
     } else {
         file->slots++;
     }
+    record_replace(file, slot, record);
+    return slot;
+}
+
+void record_replace(struct record_file *file, uint32_t slot, const struct record *record)
+{
     const uint64_t numbers[] = {record->session, record->key,        record->directory,
                                 record->node,    record->holder.pid, record->holder.stamp};
     struct buffer bytes = {0};
@@ -45,7 +51,22 @@ uint32_t record_add(struct record_file *file, const struct record *record)
         buffer_put_u64(&bytes, numbers[i]);
     write_slot(file, slot, buffer_slice(&bytes));
     buffer_free(&bytes);
-    return slot;
+}
+
+struct note record_read_note(const struct record_file *file, uint32_t slot, uint64_t key)
+{
+    struct note note;
+    if (pread(file->notes, &note, sizeof note, (off_t)(slot * sizeof note)) != sizeof note ||
+        note.key != key)
+        return (struct note){.key = key};
+    note.path[sizeof note.path - 1] = '\0';
+    return note;
+}
+
+void record_write_note(const struct record_file *file, uint32_t slot, const struct note *note)
+{
+    ssize_t written = pwrite(file->notes, note, sizeof *note, (off_t)(slot * sizeof *note));
+    (void)written; /* the fence holds without its note */
 }
 
 void record_remove(struct record_file *file, uint32_t slot)
@@ -87,6 +108,8 @@ static bool open_file(struct record_file *file, const char *path, struct failure
                            path);
     write_slot(file, 0, slice_text(RECORD_HEADER));
     fallocate(file->descriptor, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES);
+    buffer_printf(&file->notes_path, "%s.notes", path);
+    file->notes = open(file->notes_path.data, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     return true;
 }
 
@@ -105,7 +128,7 @@ bool record_open(struct record_file *file, const char *mount_point, const char *
                  void (*visit)(void *context, const struct record *record, uint32_t slot),
                  void *context, struct failure *failure)
 {
-    *file = (struct record_file){.descriptor = -1, .slots = 1};
+    *file = (struct record_file){.descriptor = -1, .notes = -1, .slots = 1};
     if (!choose_path(&file->path, mount_point, fallback))
         return true;
     bool opened = open_file(file, file->path.data, failure);
@@ -125,6 +148,11 @@ void record_close(struct record_file *file, bool empty)
         unlink(file->path.data);
     if (file->descriptor >= 0)
         close(file->descriptor);
+    if (file->notes >= 0 && empty)
+        unlink(file->notes_path.data);
+    if (file->notes >= 0)
+        close(file->notes);
+    buffer_free(&file->notes_path);
     buffer_free(&file->path);
     buffer_free(&file->free_slots);
 }

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "fs/owners/proc.h"
+#include "fs/owners/procfs.h"
 
 #define RECENT_CALLERS 16
 #define COMM_BYTES 16 /* the longest name of a user's process, and a newline */
@@ -35,7 +35,7 @@ static bool read_command(struct recent_caller *caller)
 static void meet(struct recent_caller *slot, pid_t thread)
 {
     char path[32];
-    struct recent_caller caller = {.thread = thread, .process = proc_process_of(thread)};
+    struct recent_caller caller = {.thread = thread, .process = procfs_process_of(thread)};
     snprintf(path, sizeof path, "/proc/%d/comm", caller.process);
     caller.file = open(path, O_RDONLY | O_CLOEXEC);
     if (caller.file < 0)

@@ -180,11 +180,6 @@ void call_sync(struct call *call, call_done *done, void *context)
     service_sync(call->fs->service, &call->request);
 }
 
-void call_unfence(struct call *call)
-{
-    fence_lift(call->fs, call->from.pid, call->from.uid);
-}
-
 void release_hold(struct fs *fs, uint64_t session, uint64_t key, uint32_t flags)
 {
     struct call *call = call_begin(fs, NULL);

@@ -17,19 +17,46 @@ add() { # DIR ID NUMBER [TARGET]
     echo "${counts[*]}" >"${4:-$1/counter}"
 }
 
-under_mkdir() (
-    until mkdir "$1/lock@ephemeral"; do quorumfs wait --gone "$1/lock" || exit; done 2>/dev/null
+# A background job, so that the lock ends with an attempt that fails.
+under_mkdir() {
+    (
+        until mkdir "$1/lock@ephemeral"; do quorumfs wait --gone "$1/lock" || exit; done 2>/dev/null
+        add "$@" && rmdir "$1/lock@ephemeral"
+    ) &
+    wait $!
+}
+
+under_noclobber() {
+    until (set -o noclobber && echo $$ >"$1/lock@ephemeral"); do
+        quorumfs wait --gone "$1/lock"
+    done 2>/dev/null
+    add "$@" && rm "$1/lock@ephemeral"
+}
+
+under_sudo() {
+    until sudo sh -c "mkdir $1/lock@ephemeral"; do quorumfs wait --gone "$1/lock"; done 2>/dev/null
     add "$@" && rmdir "$1/lock@ephemeral"
-)
+}
+
+# Each loser runs its trap too.
+under_a_trap() {
+    # shellcheck disable=SC2016 # for the inner shell
+    until bash -c "$(declare -f add)"'
+        trap "rmdir $1/lock@ephemeral" EXIT
+        mkdir "$1/lock@ephemeral" || exit
+        add "$@"' - "$@"; do
+        quorumfs wait --gone "$1/lock"
+    done 2>/dev/null
+}
 
 under_flock() (
     exec 9>>"$1/lock" && flock 9 && add "$@"
 )
 
 with_version() {
-    local version complaint
-    while version=$(attribute version "$1/counter"); do
-        add "$@" "$1/counter@version=$version" 2>"error.$2" && return
+    local version complaint guard=${GUARD:-version}
+    while version=$(attribute "$guard" "$1/counter"); do
+        add "$@" "$1/counter@$guard=$version" 2>"error.$2" && return
         read -r complaint <"error.$2"
         [[ $complaint == *'resource busy' ]] || return
     done
@@ -70,6 +97,10 @@ count_exactly() { # METHOD KILLS
 }
 
 test_under_an_ephemeral_mkdir() { count_exactly under_mkdir 0; }
+test_under_the_noclobber_idiom() { count_exactly under_noclobber 0; }
+test_under_a_lock_taken_through_sudo() { know_own_name && count_exactly under_sudo 0; }
+test_under_a_lock_whose_losers_run_their_trap() { count_exactly under_a_trap 0; }
+test_with_mzxids() { GUARD=mzxid count_exactly with_version 0; }
 test_under_flock() { count_exactly under_flock 0; }
 test_with_versions() { count_exactly with_version 0; }
 test_under_an_ephemeral_mkdir_while_leaders_die() { count_exactly under_mkdir "$(scaled 2 20)"; }

@@ -112,7 +112,8 @@ test_an_ephemeral_step_ends_with_the_script() {
         quorumfs txn "$A" <<<$'mkdir a@ephemeral\ncreate b@ephemeral x'
         mkdir "$A/later"
         assert test -d "$A/a" -a -f "$A/b"
-    )
+    ) &
+    await $!
     eventually prints later ls "$A"
 }
 

@@ -287,3 +287,9 @@ record_events() { # OUTPUT [INOTIFYWAIT-OPTION...] PATH
     inotifywait -m --format '%e %f' "${@:2}" >"$1" 2>"$1.errors" &
     eventually grep -q 'Watches established' "$1.errors"
 }
+
+# sudo looks up the host's name, and a test has no network.
+know_own_name() {
+    echo "127.0.0.1 localhost $HOSTNAME" >"$SCRATCH/hosts"
+    mount --bind "$SCRATCH/hosts" /etc/hosts
+}

@@ -145,7 +145,8 @@ test_losing_an_ephemeral_fences_until_a_new_one_is_taken_there() {
     lose_session
     assert_fenced
     assert_fails 'No locks' mkdir elsewhere/lock@ephemeral
-    (mkdir own@ephemeral && echo subshell >"$A/f" && :)
+    (mkdir own@ephemeral && echo subshell >"$A/f" && :) &
+    await $!
     assert_fenced
     mkdir lock@ephemeral
     echo again >f

@@ -49,12 +49,12 @@ test_what_tools_and_redirections_make_ends_with_the_script() {
     done
 }
 
-test_what_a_subshell_makes_ends_with_the_subshell() {
+test_what_a_background_job_makes_ends_with_the_job() {
     alone
     local shell
     for shell in "${SHELLS[@]}"; do
         start_script "$shell" '
-            (mkdir gone@ephemeral; echo x >gone-too@ephemeral; :)
+            (mkdir gone@ephemeral; echo x >gone-too@ephemeral; :) & wait
             (mkdir a@ephemeral; echo x >b@ephemeral; hostname >c@ephemeral; sleep 600; :) &
             echo $! >"$SCRATCH/subshell"'
         eventually prints $'a\nb\nc' ls
@@ -169,4 +169,49 @@ test_a_bare_redirection_has_one_winner() {
     together
     exec 9>master@ephemeral
     assert_fails 'File exists' bash -c ': >"$B/master@ephemeral"'
+}
+
+test_the_flagged_name_removes_only_the_callers_own() {
+    together
+    local attempt
+    start_script bash 'mkdir theirs@ephemeral; touch file@ephemeral'
+    mkdir persistent mounts@ephemeral=mount
+    for attempt in 'rmdir theirs@ephemeral' 'rm file@ephemeral' 'mv theirs@ephemeral moved' \
+        "rmdir theirs@ephemeral=$$" 'rmdir persistent@ephemeral' 'rmdir mounts@ephemeral'; do
+        assert_fails busy env -C "$A" sh -c "$attempt"
+        assert_fails busy env -C "$B" sh -c "$attempt"
+    done
+    assert_fails busy rmdir "$B/mounts@ephemeral=mount"
+    mkdir mine@ephemeral
+    sh -c 'rmdir mine@ephemeral; exit'
+    rmdir "theirs@ephemeral=$script" mounts@ephemeral=mount
+    rm "$B/file"
+    assert prints persistent ls
+}
+
+test_a_transaction_names_a_bounded_number_of_owners() {
+    alone
+    local steps=()
+    for _ in $(seq 33); do
+        sleep 600 &
+        steps+=("create of-$!@ephemeral=$!")
+    done
+    printf '%s\n' "${steps[@]}" | assert_fails 'too long' quorumfs txn .
+    printf '%s\n' "${steps[@]:1}" 'create mine@ephemeral' | quorumfs txn .
+    assert_equal $! "$(owner_of "of-$!")"
+    assert_equal $$ "$(owner_of mine)"
+}
+
+# The daemon's reads, which count those of /proc.
+reads_so_far() {
+    sed -n 's/^syscr: //p' "/proc/$(pid_of 1)/io"
+}
+
+test_the_owner_is_found_once_for_a_whole_transaction() {
+    alone
+    local before
+    before=$(reads_so_far)
+    seq -f 'create e%g@ephemeral' 5000 >"$SCRATCH/steps"
+    assert_fails denied as_user 65534 quorumfs txn . <"$SCRATCH/steps"
+    assert test $(($(reads_so_far) - before)) -lt 1000
 }

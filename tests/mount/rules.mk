@@ -2,7 +2,7 @@
 
 .PHONY: test-mount run-mount
 TEST_TARGETS += test-mount
-TEST_PACKAGES += dash busybox
+TEST_PACKAGES += dash busybox zsh mksh sudo perl python3 bsdutils
 
 $(BUILD)/tests/mount/probe: $(call objects_of,tests/mount/probe.c) $(ARCHIVE)
 	@mkdir -p $(@D)

@@ -43,6 +43,7 @@ tests:
       - {series: 'quorumfs_read_leases_outwaited_total{instance="stalled"}', values: 0+1x20}
       - {series: 'quorumfs_barrier_seconds_bucket{instance="far",le="0.13"}', values: 0x20}
       - {series: 'quorumfs_barrier_seconds_bucket{instance="far",le="+Inf"}', values: 0+9x20}
+      - {series: 'quorumfs_fenced_processes{instance="fenced"}', values: 1x20}
     promql_expr_test:
       - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         eval_time: 20m
@@ -60,4 +61,5 @@ tests:
           - {labels: '{alertname="QuorumfsSlowElections",instance="paused"}', value: 1}
           - {labels: '{alertname="QuorumfsReadsFailing",instance="unreadable"}', value: 1}
           - {labels: '{alertname="QuorumfsReaderStallsWriters",instance="stalled"}', value: 1}
+          - {labels: '{alertname="QuorumfsProcessFenced",instance="fenced"}', value: 1}
           - {labels: '{alertname="QuorumfsSlowReads",instance="far"}', value: 1}

@@ -31,15 +31,20 @@ static json_t *read_from_mount(const struct mount_entry *mount, struct failure *
     return status;
 }
 
-/* The daemon tells its owner more than the mount shows to everyone. */
+/* The daemon tells its owner more than the mount shows to everyone. Only the mount has fences. */
 static json_t *fetch(const char *place, struct failure *failure)
 {
     json_t *status = admin_ask(place, json_pack("{ss}", "command", "status"), ANSWER_MS, failure);
     struct mount_entry mount;
     struct failure unused;
-    if (status == NULL && (errno == EACCES || errno == ENOENT) &&
-        mount_table_find(place, &mount, &unused))
+    if ((status == NULL && errno != EACCES && errno != ENOENT) ||
+        !mount_table_find(place, &mount, &unused))
+        return status;
+    if (status == NULL)
         return read_from_mount(&mount, failure);
+    json_t *of_mount = read_from_mount(&mount, &unused);
+    json_object_set(status, "fences", json_object_get(of_mount, "fences"));
+    json_decref(of_mount);
     return status;
 }
 
@@ -70,7 +75,7 @@ static int run(const struct arguments *arguments)
 const struct command status_command = {
     .name = "status",
     .usage = "DIR [--json] [--wait SECONDS]",
-    .summary = "Show who leads, who lags, and who holds which lock",
+    .summary = "Show who leads, who lags, who holds which lock, and who is fenced",
     .details = "DIR is a mount, or the data directory of 'quorumfs serve'.\n"
                "It exits with 0 if that member is part of a quorum, and otherwise with 1.",
     .options =

@@ -163,10 +163,26 @@ static void print_client(const json_t *status)
                           number_of(status, "nodes")));
 }
 
+static void print_fences(const json_t *fences)
+{
+    json_t *rows = json_pack("[[sssss]]", "FENCED_PID", "COMMAND", "SINCE", "SESSION", "LOST");
+    for (size_t i = 0; i < json_array_size(fences); i++) {
+        const json_t *fence = json_array_get(fences, i);
+        json_array_append_new(rows, json_pack("[Issss]", number_of(fence, "pid"),
+                                              text_of(fence, "command"), text_of(fence, "since"),
+                                              text_of(fence, "session"), text_of(fence, "lost")));
+    }
+    print_table(rows);
+    if (json_array_size(fences) > 0)
+        printf("These lost a lock with that session, so they and their descendants may change "
+               "nothing.\nEnd each, or lift its fence: echo pid=PID > DIR/.quorumfs/unfence\n");
+}
+
 void status_print(const json_t *status)
 {
     if (json_object_get(status, "servers") != NULL) {
         print_client(status);
+        print_fences(json_object_get(status, "fences"));
         return;
     }
     print_verdict(status);
@@ -183,4 +199,5 @@ void status_print(const json_t *status)
     }
     print_table(rows);
     print_sessions(json_object_get(status, "session_list"));
+    print_fences(json_object_get(status, "fences"));
 }

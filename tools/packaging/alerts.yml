@@ -102,3 +102,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} is too far from its leader to get read leases."
+
+      - alert: QuorumfsProcessFenced
+        expr: quorumfs_fenced_processes > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A process on {{ $labels.instance }} lost a lock, and may change nothing."

@@ -1,0 +1,233 @@
+#include "fs/owners/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/kcmp.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "cluster/base/text.h"
+#include "fs/limits.h"
+
+#define PATH_BYTES 64
+#define LONGEST_FILE_BYTES (1024 * 1024)
+#define FLAG_EXITING 0x4
+#define FLAG_FORKED_WITHOUT_EXEC 0x40
+
+static const char *path_of(char path[PATH_BYTES], pid_t pid, const char *file)
+{
+    snprintf(path, PATH_BYTES, "/proc/%d/%s", pid, file);
+    return path;
+}
+
+/* Empty if it cannot be read. A NUL follows it. */
+static struct slice read_text(const char *path, char text[PROCFS_TEXT_BYTES])
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = file >= 0 ? read(file, text, PROCFS_TEXT_BYTES - 1) : 0;
+    if (file >= 0)
+        close(file);
+    struct slice whole = slice_of(text, length > 0 ? (size_t)length : 0);
+    text[whole.length] = '\0';
+    return whole;
+}
+
+struct slice procfs_text(pid_t pid, const char *file, char text[PROCFS_TEXT_BYTES])
+{
+    char path[PATH_BYTES];
+    return read_text(path_of(path, pid, file), text);
+}
+
+struct slice procfs_read_file(pid_t pid, const char *file, struct buffer *storage)
+{
+    char path[PATH_BYTES];
+    int descriptor = open(path_of(path, pid, file), O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        read_all(descriptor, LONGEST_FILE_BYTES, storage);
+        close(descriptor);
+    }
+    return storage->length > 0 ? buffer_slice(storage) : slice_text("");
+}
+
+/* The last number on the line of /proc/PID/status that starts with `label`, or 0. */
+static pid_t status_number(pid_t pid, const char *label)
+{
+    char text[PROCFS_TEXT_BYTES];
+    struct slice rest = procfs_text(pid, "status", text);
+    uint64_t number = 0;
+    while (rest.length > 0 && number == 0) {
+        struct slice line = slice_cut(&rest, '\n');
+        if (!slice_is(slice_cut(&line, '\t'), label))
+            continue;
+        while (line.length > 0)
+            slice_to_number(slice_cut(&line, '\t'), INT_MAX, &number);
+        break;
+    }
+    return (pid_t)number;
+}
+
+bool procfs_is_thread_of(pid_t thread, pid_t process)
+{
+    if (thread == 0 || process == 0)
+        return false;
+    return thread == process || tgkill(process, thread, 0) == 0 || errno == EPERM;
+}
+
+pid_t procfs_process_of(pid_t thread)
+{
+    static _Atomic pid_t last; /* checking a guess costs far less than reading /proc */
+    if (thread == 0 || tgkill(thread, thread, 0) == 0 || errno == EPERM)
+        return thread;
+    pid_t process = last;
+    if (!procfs_is_thread_of(thread, process))
+        process = status_number(thread, "Tgid:");
+    last = process;
+    return process;
+}
+
+pid_t procfs_parent_of(pid_t process)
+{
+    return status_number(process, "PPid:");
+}
+
+bool procfs_is_init(pid_t process)
+{
+    return status_number(process, "NSpid:") == 1;
+}
+
+bool procfs_descends_from(pid_t thread, pid_t ancestor)
+{
+    pid_t process = procfs_process_of(thread);
+    for (int steps = 0; process != 0 && process != ancestor && steps < PROC_ANCESTORS; steps++)
+        process = procfs_parent_of(process);
+    return process != 0 && process == ancestor;
+}
+
+bool procfs_belongs_to(pid_t process, uid_t uid)
+{
+    char path[PATH_BYTES];
+    struct stat facts;
+    return stat(path_of(path, process, ""), &facts) == 0 && facts.st_uid == uid;
+}
+
+bool procfs_has_children(pid_t thread)
+{
+    char path[PATH_BYTES];
+    char text[PROCFS_TEXT_BYTES];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", thread, thread);
+    return read_text(path, text).length > 0 || access(path, R_OK) != 0;
+}
+
+static uint64_t boot_hash(void)
+{
+    static _Atomic uint64_t hash;
+    char text[PROCFS_TEXT_BYTES];
+    if (hash == 0)
+        hash = slice_hash(read_text("/proc/sys/kernel/random/boot_id", text), 0);
+    return hash;
+}
+
+bool procfs_read(pid_t process, struct procfs_facts *facts)
+{
+    enum {
+        FIELD_STATE = 3,
+        FIELD_PARENT = 4,
+        FIELD_GROUP = 5,
+        FIELD_SESSION = 6,
+        FIELD_TERMINAL_GROUP = 8,
+        FIELD_FLAGS = 9,
+        FIELD_START = 22,
+        FIELD_STACK = 28,
+        FIELD_IGNORED = 33
+    };
+    char path[PATH_BYTES];
+    char text[PROCFS_TEXT_BYTES];
+    read_text(path_of(path, process, "stat"), text);
+    const char *open = strchr(text, '(');
+    const char *close = strrchr(text, ')');
+    if (open == NULL || close == NULL || close[1] == '\0')
+        return false;
+    uint64_t fields[FIELD_IGNORED + 1] = {0};
+    struct slice rest = slice_text(close + 2);
+    for (int i = FIELD_STATE; i <= FIELD_IGNORED; i++)
+        slice_to_number(slice_cut(&rest, ' '), UINT64_MAX, &fields[i]);
+    *facts = (struct procfs_facts){
+        .self = {(uint32_t)process, boot_hash() + fields[FIELD_START]},
+        .parent = (pid_t)fields[FIELD_PARENT],
+        .group = (pid_t)fields[FIELD_GROUP],
+        .session = (pid_t)fields[FIELD_SESSION],
+        .terminal_group = (pid_t)fields[FIELD_TERMINAL_GROUP], /* its -1 is no number */
+        .ignored_signals = fields[FIELD_IGNORED],
+        .stack = fields[FIELD_STACK],
+        .forked = fields[FIELD_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
+        .exiting = fields[FIELD_FLAGS] & FLAG_EXITING,
+    };
+    snprintf(facts->command, sizeof facts->command, "%.*s", (int)(close - open - 1), open + 1);
+    return true;
+}
+
+bool procfs_executable(pid_t process, char name[PROCFS_NAME_BYTES])
+{
+    char path[PATH_BYTES];
+    char target[PATH_MAX];
+    ssize_t length = readlink(path_of(path, process, "exe"), target, sizeof target - 1);
+    target[length > 0 ? length : 0] = '\0';
+    const char *slash = strrchr(target, '/');
+    snprintf(name, PROCFS_NAME_BYTES, "%.*s", PROCFS_NAME_BYTES - 1,
+             slash != NULL ? slash + 1 : target);
+    return length > 0;
+}
+
+/* Each exec() puts the stack at a random address, and a fork keeps it. */
+bool procfs_is_fork_of(const struct procfs_facts *child, const struct procfs_facts *parent)
+{
+    return child->forked && !parent->exiting && child->stack == parent->stack &&
+           child->session == parent->session;
+}
+
+static bool reads_null(pid_t process)
+{
+    char path[PATH_BYTES];
+    char target[sizeof "/dev/null"];
+    ssize_t length = readlink(path_of(path, process, "fd/0"), target, sizeof target);
+    return length > 0 && slice_is(slice_of(target, (size_t)length), "/dev/null");
+}
+
+bool procfs_reads_own_null(const struct procfs_facts *child, const struct procfs_facts *parent)
+{
+    pid_t ours = (pid_t)child->self.pid;
+    pid_t theirs = (pid_t)parent->self.pid;
+    return reads_null(ours) &&
+           (!reads_null(theirs) || syscall(SYS_kcmp, ours, theirs, KCMP_FILE, 0, 0) > 0);
+}
+
+static ino_t pid_namespace_of(pid_t process)
+{
+    char path[PATH_BYTES];
+    struct stat facts;
+    return stat(path_of(path, process, "ns/pid"), &facts) == 0 ? facts.st_ino : 0;
+}
+
+pid_t procfs_translate(pid_t viewer, pid_t pid)
+{
+    ino_t space = pid_namespace_of(viewer);
+    if (space == pid_namespace_of(getpid()))
+        return procfs_process_of(pid);
+    DIR *all = space != 0 ? opendir("/proc") : NULL;
+    pid_t found = 0;
+    for (const struct dirent *entry; all != NULL && found == 0 && (entry = readdir(all)) != NULL;) {
+        uint64_t each = 0;
+        if (slice_to_number(slice_text(entry->d_name), INT_MAX, &each) &&
+            pid_namespace_of((pid_t)each) == space && status_number((pid_t)each, "NSpid:") == pid)
+            found = (pid_t)each;
+    }
+    if (all != NULL)
+        closedir(all);
+    return found;
+}

@@ -1,0 +1,66 @@
+/* What /proc tells of other processes.
+ *
+ * A process that is in exec() holds a lock that some of its /proc files need, and closes files
+ * while it does, which waits for this mount. So what may block belongs in an errand: see errand.h.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "engine/base/buffer.h"
+#include "engine/session.h"
+
+#define PROCFS_NAME_BYTES 64
+#define PROCFS_TEXT_BYTES 4096
+
+/* The start of /proc/PID/FILE, in `text` and followed by a NUL. Empty if it cannot be read.
+ * "status", "statm" and "comm" never block, and others may. */
+struct slice procfs_text(pid_t pid, const char *file, char text[PROCFS_TEXT_BYTES]);
+
+/* The same with the whole file, which is appended to `storage`. */
+struct slice procfs_read_file(pid_t pid, const char *file, struct buffer *storage);
+
+/* These never block. */
+
+/* Both give 0 for one that is gone. */
+pid_t procfs_process_of(pid_t thread);
+pid_t procfs_parent_of(pid_t process);
+
+bool procfs_is_thread_of(pid_t thread, pid_t process);
+bool procfs_belongs_to(pid_t process, uid_t uid);
+bool procfs_has_children(pid_t thread);
+
+/* Is it pid 1 in its own namespace? */
+bool procfs_is_init(pid_t process);
+
+/* Is `ancestor` the thread's own process, or above it? */
+bool procfs_descends_from(pid_t thread, pid_t ancestor);
+
+/* The rest may block. */
+
+struct procfs_facts {
+    struct holder self;
+    pid_t parent;
+    pid_t group;
+    pid_t session;
+    pid_t terminal_group;     /* the one in the foreground of its terminal, or 0 */
+    uint64_t ignored_signals; /* bit 0 is signal 1 */
+    uint64_t stack;           /* the address that its program began with; 0 if that is hidden */
+    bool forked;              /* and has run no program of its own since */
+    bool exiting;             /* or a zombie */
+    char command[16];
+};
+
+bool procfs_read(pid_t process, struct procfs_facts *facts);
+
+/* The last name of its path. This does not block for a thread that is waiting in an open. */
+bool procfs_executable(pid_t process, char name[PROCFS_NAME_BYTES]);
+
+/* Is `child` a copy of `parent`, and not an orphan that another program has adopted? */
+bool procfs_is_fork_of(const struct procfs_facts *child, const struct procfs_facts *parent);
+
+/* Is the standard input of `child` a /dev/null that it did not inherit from `parent`? */
+bool procfs_reads_own_null(const struct procfs_facts *child, const struct procfs_facts *parent);
+
+/* Our pid for the process that `viewer` knows as `pid`, or 0. */
+pid_t procfs_translate(pid_t viewer, pid_t pid);
