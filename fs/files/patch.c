@@ -48,7 +48,7 @@ void patch_write(struct patch *patch, size_t offset, struct slice data)
         count = rest_of_page(at, end);
         memcpy(page->data + at % PAGE_BYTES, data.data + (at - offset), count);
         for (size_t byte = at; byte < MIN(at + count, patch->kept); byte++)
-            page->written[byte % PAGE_BYTES / NBBY] |= 1U << (byte % NBBY);
+            page->written[byte % PAGE_BYTES / NBBY] |= (uint8_t)(1U << (byte % NBBY));
     }
     patch->length = MAX(patch->length, end);
 }
