@@ -140,6 +140,9 @@ class Attributes(Door):
         os.getxattr(self.mount + inside(path), "user.zk.stat")
 
     def sees_digest(self, actor, path):
+        node = self.tree.nodes[path]
+        if node.grants(actor, "a") and not node.grants(actor, "r"):  # the kernel wants both
+            raise Unfit
         return TEAM.encode() in os.getxattr(self.mount + inside(path), "user.zk.acl")
 
     def set_acl(self, actor, path, acl):

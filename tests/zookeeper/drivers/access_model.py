@@ -136,8 +136,9 @@ class Tree:
         return self.children(path)
 
     def sees_digest(self, actor, path):
-        self.inspect(actor, path)
-        return bool(self.nodes[path].rights["team"]) and self.nodes[path].grants(actor, "a")
+        node = self.reach(actor, path)
+        require(node.grants(actor, "r") or node.grants(actor, "a"))
+        return bool(node.rights["team"]) and node.grants(actor, "a")
 
     def hear_name(self, actor, path):
         self.reach(actor, path)
