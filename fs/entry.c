@@ -23,7 +23,7 @@ static int read_name(struct fs *fs, const struct inode *parent, const char *spel
     int error = inode_parse_name(fs, parent, spelling, name);
     if (error == 0 && inode_node(fs, parent) == NULL)
         error = ENOENT;
-    return error == 0 && name->kind == NAME_VIRTUAL ? EPERM : error;
+    return error == 0 && name->kind == NAME_CONTROL ? EPERM : error;
 }
 
 int entry_read_new_name(struct fs *fs, const struct inode *parent, const char *spelling,

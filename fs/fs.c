@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "cluster/base/random.h"
+#include "fs/control/file.h"
 #include "fs/control/serve.h"
 #include "fs/operations/operations.h"
 #include "fs/replay/events.h"
 #include "fs/state.h"
-#include "fs/virtual.h"
 
 static void hear_change(struct listener *listener, const struct change *change, struct request *own)
 {
@@ -40,7 +40,7 @@ static void hear_reload(struct listener *listener, const struct tree *old)
 static void hear_state(struct listener *listener)
 {
     struct fs *fs = CONTAINER_OF(listener, struct fs, listener);
-    struct inode *state = control_find(fs, VIRTUAL_STATE_FILE);
+    struct inode *state = control_find(fs, CONTROL_STATE_FILE);
     if (fs->role != fs->service->role && (state->seen || state->parent->seen))
         replay_content(fs, state, REPLAY_WRITE);
     fs->role = fs->service->role;

@@ -6,7 +6,7 @@
 
 #include "engine/base/check.h"
 #include "engine/limits.h"
-#include "fs/virtual.h"
+#include "fs/control/file.h"
 
 #define LIFE_FLAGS (NAME_EPHEMERAL | NAME_TTL | NAME_CONTAINER)
 #define NO_SLIPS (-1) /* too many honest names are close to a short word */
@@ -93,7 +93,7 @@ static enum name_kind kind_of(struct slice text, bool in_root)
 {
     if (slice_is(text, NAME_OF_DATA))
         return NAME_DATA;
-    return in_root && slice_is(text, VIRTUAL_DIRECTORY) ? NAME_VIRTUAL : NAME_NODE;
+    return in_root && slice_is(text, CONTROL_DIRECTORY) ? NAME_CONTROL : NAME_NODE;
 }
 
 static bool ends_in_at(struct slice text)

@@ -20,7 +20,7 @@ enum name_flag {
 enum name_kind {
     NAME_NODE,
     NAME_DATA,    /* a directory's own data */
-    NAME_VIRTUAL, /* the directory of virtual.h */
+    NAME_CONTROL, /* the directory of the control files */
 };
 
 #define NAME_OWNER_CALLER 0

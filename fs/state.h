@@ -39,8 +39,8 @@ struct fs {
     struct replay replay;
     struct backlog backlog;
     struct handles handles;
-    struct inode **virtual_inodes; /* one for each of virtual_files */
-    struct list virtual_handles;
+    struct inode **control_inodes; /* one for each of control_files */
+    struct list control_handles;
     struct list listings;
     const struct inquiry *inquiry; /* of the request that is being served, or NULL */
     struct table processes;

@@ -20,7 +20,7 @@ enum scope {
 static const char *const scope_words[] = {SCOPE_NODE, SCOPE_CHILDREN, SCOPE_TREE};
 
 struct subscription {
-    struct virtual_handle *handle;
+    struct control_handle *handle;
     struct listener listener;
     enum scope scope;
     struct buffer path;
@@ -274,7 +274,7 @@ static void interrupt_reader(struct call *call, void *subscription)
     call_reply(call, EINTR);
 }
 
-static void read_changes(struct virtual_handle *handle, struct call *call, size_t size)
+static void read_changes(struct control_handle *handle, struct call *call, size_t size)
 {
     struct subscription *subscription = handle->state;
     if (subscription == NULL) {
@@ -290,7 +290,7 @@ static void read_changes(struct virtual_handle *handle, struct call *call, size_
     }
 }
 
-static void unsubscribe(struct virtual_handle *handle)
+static void unsubscribe(struct control_handle *handle)
 {
     struct subscription *subscription = handle->state;
     if (subscription == NULL)
@@ -322,7 +322,7 @@ static int parse_request(struct subscription *subscription, struct slice text)
     return EINVAL;
 }
 
-static int subscribe(struct virtual_handle *handle, struct call *call, struct slice request)
+static int subscribe(struct control_handle *handle, struct call *call, struct slice request)
 {
     struct subscription *subscription = allocate(sizeof *subscription);
     handle->state = subscription;
@@ -343,7 +343,7 @@ static int subscribe(struct virtual_handle *handle, struct call *call, struct sl
     return error;
 }
 
-static void write_request(struct virtual_handle *handle, struct call *call, struct slice data)
+static void write_request(struct control_handle *handle, struct call *call, struct slice data)
 {
     int error = handle->state == NULL ? subscribe(handle, call, data) : EBUSY;
     if (error != 0)
@@ -352,7 +352,7 @@ static void write_request(struct virtual_handle *handle, struct call *call, stru
         call_reply_written(call, data.length);
 }
 
-const struct virtual_file changes_file = {
+const struct control_file changes_file = {
     .name = CONTROL_CHANGES,
     .mode = 0666,
     .reads_tree = true,

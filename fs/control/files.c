@@ -27,14 +27,14 @@ void control_memory_return(size_t bytes)
     memory_in_use -= bytes;
 }
 
-static int open_state(struct virtual_handle *handle, struct call *call)
+static int open_state(struct control_handle *handle, struct call *call)
 {
     (void)call;
     buffer_printf(&handle->content, "%s\n", service_role_name(handle->service->role));
     return 0;
 }
 
-static int open_status(struct virtual_handle *handle, struct call *call)
+static int open_status(struct control_handle *handle, struct call *call)
 {
     json_t *status = handle->service->operations->status(handle->service);
     json_object_set_new(status, "fences", fence_report_status(call->fs, call->from.uid));
@@ -43,14 +43,14 @@ static int open_status(struct virtual_handle *handle, struct call *call)
     return 0;
 }
 
-static int open_metrics(struct virtual_handle *handle, struct call *call)
+static int open_metrics(struct control_handle *handle, struct call *call)
 {
     handle->service->operations->metrics(handle->service, &handle->content);
     fence_report_metrics(call->fs, &handle->content);
     return 0;
 }
 
-static int open_lease(struct virtual_handle *handle, struct call *call)
+static int open_lease(struct control_handle *handle, struct call *call)
 {
     (void)call;
     struct service *service = handle->service;
@@ -60,7 +60,7 @@ static int open_lease(struct virtual_handle *handle, struct call *call)
 }
 
 /* "pid=N" lifts that process's fence, and anything else the writer's own. */
-static void write_unfence(struct virtual_handle *handle, struct call *call, struct slice data)
+static void write_unfence(struct control_handle *handle, struct call *call, struct slice data)
 {
     (void)handle;
     struct slice text = data;
@@ -79,13 +79,13 @@ static void write_unfence(struct virtual_handle *handle, struct call *call, stru
         call_reply_written(call, data.length);
 }
 
-const struct virtual_file *const virtual_files[] = {
-    &(const struct virtual_file){.name = VIRTUAL_STATE_FILE, .mode = 0444, .open = open_state},
-    &(const struct virtual_file){.name = CONTROL_STATUS, .mode = 0444, .open = open_status},
-    &(const struct virtual_file){.name = "metrics", .mode = 0444, .open = open_metrics},
-    &(const struct virtual_file){
+const struct control_file *const control_files[] = {
+    &(const struct control_file){.name = CONTROL_STATE_FILE, .mode = 0444, .open = open_state},
+    &(const struct control_file){.name = CONTROL_STATUS, .mode = 0444, .open = open_status},
+    &(const struct control_file){.name = "metrics", .mode = 0444, .open = open_metrics},
+    &(const struct control_file){
         .name = CONTROL_LEASE, .mode = 0444, .keeps_session = true, .open = open_lease},
-    &(const struct virtual_file){.name = "unfence", .mode = 0222, .write = write_unfence},
+    &(const struct control_file){.name = "unfence", .mode = 0222, .write = write_unfence},
     &changes_file,
     &history_file,
     &txn_file,

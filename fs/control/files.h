@@ -2,11 +2,11 @@
  * Everything here runs on the loop's thread. */
 #pragma once
 
-#include "fs/virtual.h"
+#include "fs/control/file.h"
 
-extern const struct virtual_file changes_file;
-extern const struct virtual_file history_file;
-extern const struct virtual_file txn_file;
+extern const struct control_file changes_file;
+extern const struct control_file history_file;
+extern const struct control_file txn_file;
 
 /* Any user may open these files any number of times, so what they keep for their callers counts
  * against one budget. False, with nothing taken, if it would go over. */

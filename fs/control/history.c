@@ -36,7 +36,7 @@ static void interrupt_reader(struct call *call, void *context)
     call_reply(call, EINTR);
 }
 
-static void read_answer(struct virtual_handle *handle, struct call *call, size_t size)
+static void read_answer(struct control_handle *handle, struct call *call, size_t size)
 {
     struct exchange *exchange = handle->state;
     if (exchange == NULL) {
@@ -51,7 +51,7 @@ static void read_answer(struct virtual_handle *handle, struct call *call, size_t
     }
 }
 
-static void write_question(struct virtual_handle *handle, struct call *call, struct slice data)
+static void write_question(struct control_handle *handle, struct call *call, struct slice data)
 {
     if (handle->state != NULL || data.length > QUESTION_BYTES) {
         call_reply(call, handle->state != NULL ? EBUSY : ENAMETOOLONG);
@@ -66,7 +66,7 @@ static void write_question(struct virtual_handle *handle, struct call *call, str
     call_reply_written(call, data.length);
 }
 
-static void end_exchange(struct virtual_handle *handle)
+static void end_exchange(struct control_handle *handle)
 {
     struct exchange *exchange = handle->state;
     if (exchange != NULL)
@@ -74,7 +74,7 @@ static void end_exchange(struct virtual_handle *handle)
     free(exchange);
 }
 
-const struct virtual_file history_file = {
+const struct control_file history_file = {
     .name = CONTROL_HISTORY,
     .mode = 0666,
     .read = read_answer,

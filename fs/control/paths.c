@@ -21,7 +21,7 @@ int control_path_parse(struct slice spelling, struct buffer *real, struct name *
         int error = name_parse(part, real->length == start, last);
         if (error != 0)
             return error;
-        if (last->kind == NAME_VIRTUAL || (last->flags.set & NAME_LAST))
+        if (last->kind == NAME_CONTROL || (last->flags.set & NAME_LAST))
             return EINVAL;
         if (last->kind == NAME_NODE) {
             buffer_put_u8(real, '/');

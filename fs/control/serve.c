@@ -3,58 +3,58 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "fs/control/file.h"
 #include "fs/kernel/attributes.h"
 #include "fs/kernel/value.h"
 #include "fs/kernel/versions.h"
 #include "fs/state.h"
-#include "fs/virtual.h"
 
-struct virtual_open {
-    struct virtual_handle handle;
-    const struct virtual_file *file;
+struct open_control {
+    struct control_handle handle;
+    const struct control_file *file;
     size_t start; /* the offset at which `content` begins, which is past what was written */
     struct list link;
 };
 
 void control_start(struct fs *fs)
 {
-    struct inode *directory = fs->inodes.virtual_directory;
+    struct inode *directory = fs->inodes.control_directory;
     directory->mtime = clock_wall_ms();
-    list_init(&fs->virtual_handles);
+    list_init(&fs->control_handles);
     size_t count = 0;
-    while (virtual_files[count] != NULL)
+    while (control_files[count] != NULL)
         count++;
-    fs->virtual_inodes = allocate((count + 1) * sizeof(struct inode *));
+    fs->control_inodes = allocate((count + 1) * sizeof(struct inode *));
     for (size_t i = 0; i < count; i++) {
         struct inode *inode =
-            inode_new(fs, INODE_VIRTUAL, S_IFREG, directory, virtual_files[i]->name);
-        inode->ownership.mode = virtual_files[i]->mode;
+            inode_new(fs, INODE_CONTROL, S_IFREG, directory, control_files[i]->name);
+        inode->ownership.mode = control_files[i]->mode;
         inode->mtime = directory->mtime;
-        fs->virtual_inodes[i] = inode;
+        fs->control_inodes[i] = inode;
     }
 }
 
 static size_t index_of(const char *name)
 {
     size_t i = 0;
-    while (virtual_files[i] != NULL && strcmp(virtual_files[i]->name, name) != 0)
+    while (control_files[i] != NULL && strcmp(control_files[i]->name, name) != 0)
         i++;
     return i;
 }
 
 struct inode *control_find(const struct fs *fs, const char *name)
 {
-    return fs->virtual_inodes[index_of(name)];
+    return fs->control_inodes[index_of(name)];
 }
 
-static void free_open(struct virtual_open *open)
+static void free_open(struct open_control *open)
 {
     list_remove(&open->link);
     buffer_free(&open->handle.content);
     free(open);
 }
 
-static void release(struct virtual_open *open)
+static void release(struct open_control *open)
 {
     if (open->file->release != NULL)
         open->file->release(&open->handle);
@@ -63,15 +63,15 @@ static void release(struct virtual_open *open)
 
 void control_stop(struct fs *fs)
 {
-    list_for_each (link, &fs->virtual_handles)
-        release(CONTAINER_OF(link, struct virtual_open, link));
-    free((void *)fs->virtual_inodes);
+    list_for_each (link, &fs->control_handles)
+        release(CONTAINER_OF(link, struct open_control, link));
+    free((void *)fs->control_inodes);
 }
 
 bool control_keeps_session(const struct fs *fs)
 {
-    list_for_each (link, &fs->virtual_handles) {
-        if (CONTAINER_OF(link, struct virtual_open, link)->file->keeps_session)
+    list_for_each (link, &fs->control_handles) {
+        if (CONTAINER_OF(link, struct open_control, link)->file->keeps_session)
             return true;
     }
     return false;
@@ -82,7 +82,7 @@ bool control_reads_tree(const struct fuse_in_header *header)
     if (header->opcode != FUSE_WRITE)
         return false;
     const struct fuse_write_in *write = (const void *)(header + 1);
-    const struct virtual_open *open = pointer_from_kernel(write->fh);
+    const struct open_control *open = pointer_from_kernel(write->fh);
     return open->file->reads_tree;
 }
 
@@ -91,7 +91,7 @@ void control_ask(const struct fuse_in_header *header, struct inquiry *inquiry)
     if (header->opcode != FUSE_READ)
         return;
     const struct fuse_read_in *read = (const void *)(header + 1);
-    struct virtual_open *open = pointer_from_kernel(read->fh);
+    struct open_control *open = pointer_from_kernel(read->fh);
     if (open->file->ask != NULL)
         open->file->ask(&open->handle, inquiry);
 }
@@ -100,7 +100,7 @@ static void serve_lookup(fuse_req_t request, fuse_ino_t parent, const char *name
 {
     struct fs *fs = fs_of(request);
     struct inode *found =
-        parent == FUSE_ROOT_ID ? fs->inodes.virtual_directory : control_find(fs, name);
+        parent == FUSE_ROOT_ID ? fs->inodes.control_directory : control_find(fs, name);
     if (found == NULL) {
         fuse_reply_err(request, ENOENT);
         return;
@@ -133,7 +133,7 @@ static void serve_readdir(fuse_req_t request, fuse_ino_t number, size_t size, of
     char *page = allocate(size);
     size_t length = 0;
     const struct inode *inode = NULL;
-    for (off_t i = 0; (inode = i < 2 ? dots[i] : fs->virtual_inodes[i - 2]) != NULL; i++) {
+    for (off_t i = 0; (inode = i < 2 ? dots[i] : fs->control_inodes[i - 2]) != NULL; i++) {
         if (i < offset)
             continue;
         const char *name = i >= 2 ? inode->name : i == 0 ? "." : "..";
@@ -152,9 +152,9 @@ static void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
 {
     struct fs *fs = fs_of(request);
     struct call *call = call_begin(fs, request);
-    struct virtual_open *open = allocate(sizeof *open);
-    open->handle = (struct virtual_handle){.loop = fs->loop, .service = fs->service};
-    open->file = virtual_files[index_of(inode_from(fs, number)->name)];
+    struct open_control *open = allocate(sizeof *open);
+    open->handle = (struct control_handle){.loop = fs->loop, .service = fs->service};
+    open->file = control_files[index_of(inode_from(fs, number)->name)];
     int error = (file->flags & O_ACCMODE) != O_RDONLY && open->file->write == NULL ? EACCES : 0;
     if (error == 0 && open->file->open != NULL)
         error = open->file->open(&open->handle, call);
@@ -163,7 +163,7 @@ static void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
         call_reply(call, error);
         return;
     }
-    list_append(&fs->virtual_handles, &open->link);
+    list_append(&fs->control_handles, &open->link);
     *file = (struct fuse_file_info){.fh = (uintptr_t)open, .direct_io = 1};
     kernel_omit_flush(file);
     if (fuse_reply_open(call_end(call), file) != 0)
@@ -174,7 +174,7 @@ static void serve_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t
                        struct fuse_file_info *file)
 {
     (void)number;
-    struct virtual_open *open = pointer_from_kernel(file->fh);
+    struct open_control *open = pointer_from_kernel(file->fh);
     struct call *call = call_begin(fs_of(request), request);
     size_t offset = (size_t)at - ((size_t)at >= open->start ? open->start : 0);
     if (open->file->read != NULL)
@@ -187,7 +187,7 @@ static void serve_write(fuse_req_t request, fuse_ino_t number, const char *data,
                         off_t offset, struct fuse_file_info *file)
 {
     (void)number;
-    struct virtual_open *open = pointer_from_kernel(file->fh);
+    struct open_control *open = pointer_from_kernel(file->fh);
     open->start = (size_t)offset + size;
     open->file->write(&open->handle, call_begin(fs_of(request), request), slice_of(data, size));
 }

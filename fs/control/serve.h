@@ -1,4 +1,4 @@
-/* The server of DIR/.quorumfs/: the mount's side of fs/virtual.h. */
+/* The server of DIR/.quorumfs/: the mount's side of fs/control/file.h. */
 #pragma once
 
 #include <linux/fuse.h>
@@ -14,7 +14,7 @@ void control_stop(struct fs *fs);
 /* The inode of that file, or NULL. No reference is taken. */
 struct inode *control_find(const struct fs *fs, const char *name);
 
-/* These two tell of the fields of struct virtual_file that they are named after. */
+/* These two tell of the fields of struct control_file that they are named after. */
 bool control_keeps_session(const struct fs *fs);
 bool control_reads_tree(const struct fuse_in_header *header);
 

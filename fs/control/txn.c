@@ -34,7 +34,7 @@ struct transaction {
         SUBMITTED,
         ANSWERED
     } phase;
-    struct virtual_handle *handle;
+    struct control_handle *handle;
     size_t charged; /* to the shared budget */
     struct buffer request;
     VECTOR(struct op) ops;
@@ -152,7 +152,7 @@ static int decode(struct transaction *transaction, struct call *call)
 }
 
 /* What is malformed is left for decode to report. */
-static void ask_for_owners(struct virtual_handle *handle, struct inquiry *inquiry)
+static void ask_for_owners(struct control_handle *handle, struct inquiry *inquiry)
 {
     const struct transaction *transaction = handle->state;
     struct reader reader = reader_of(buffer_slice(&transaction->request));
@@ -206,7 +206,7 @@ static void conclude(struct call *call, int error, const struct result *result, 
     give_answer(transaction, call);
 }
 
-static void read_answer(struct virtual_handle *handle, struct call *call, size_t size)
+static void read_answer(struct control_handle *handle, struct call *call, size_t size)
 {
     struct transaction *transaction = handle->state;
     if (transaction->phase == SUBMITTED) {
@@ -228,7 +228,7 @@ static void read_answer(struct virtual_handle *handle, struct call *call, size_t
     give_answer(transaction, call);
 }
 
-static void write_steps(struct virtual_handle *handle, struct call *call, struct slice data)
+static void write_steps(struct control_handle *handle, struct call *call, struct slice data)
 {
     struct transaction *transaction = handle->state;
     if (transaction->phase != GATHERING) {
@@ -246,7 +246,7 @@ static void write_steps(struct virtual_handle *handle, struct call *call, struct
     call_reply(call, fits ? ENOBUFS : EFBIG);
 }
 
-static int open_transaction(struct virtual_handle *handle, struct call *call)
+static int open_transaction(struct control_handle *handle, struct call *call)
 {
     (void)call;
     struct transaction *transaction = allocate(sizeof *transaction);
@@ -256,7 +256,7 @@ static int open_transaction(struct virtual_handle *handle, struct call *call)
     return 0;
 }
 
-static void release_transaction(struct virtual_handle *handle)
+static void release_transaction(struct control_handle *handle)
 {
     struct transaction *transaction = handle->state;
     control_memory_return(transaction->charged);
@@ -266,7 +266,7 @@ static void release_transaction(struct virtual_handle *handle)
     free(transaction);
 }
 
-const struct virtual_file txn_file = {
+const struct control_file txn_file = {
     .name = CONTROL_TXN,
     .mode = 0666,
     .open = open_transaction,

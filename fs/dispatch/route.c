@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "fs/control/file.h"
 #include "fs/control/serve.h"
 #include "fs/kernel/versions.h"
 #include "fs/operations/operations.h"
 #include "fs/state.h"
-#include "fs/virtual.h"
 
 #define BLOCK_BYTES 4096
 #define BACKGROUND_REQUESTS 4096
@@ -20,7 +20,7 @@ static const struct fuse_lowlevel_ops *const servers[] = {
 
 static bool is_control(struct fs *fs, fuse_ino_t number)
 {
-    return number != 0 && inode_from(fs, number)->kind == INODE_VIRTUAL;
+    return number != 0 && inode_from(fs, number)->kind == INODE_CONTROL;
 }
 
 enum server route_choose(struct fs *fs, const struct fuse_in_header *header)
@@ -35,7 +35,7 @@ enum server route_choose(struct fs *fs, const struct fuse_in_header *header)
             return SERVER_REPLAY;
         break;
     case FUSE_LOOKUP:
-        if (header->nodeid == FUSE_ROOT_ID && strcmp(argument, VIRTUAL_DIRECTORY) == 0)
+        if (header->nodeid == FUSE_ROOT_ID && strcmp(argument, CONTROL_DIRECTORY) == 0)
             return SERVER_CONTROL;
         break;
     case FUSE_RENAME:

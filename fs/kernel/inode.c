@@ -1,9 +1,9 @@
 #include <stdlib.h>
 
 #include "engine/base/vector.h"
+#include "fs/control/file.h"
 #include "fs/kernel/value.h"
 #include "fs/state.h"
-#include "fs/virtual.h"
 
 #define SERIAL_OF_DATA (UINT64_C(1) << 62)
 #define SERIAL_WITHOUT_NODE (UINT64_C(1) << 61)
@@ -270,9 +270,9 @@ void inodes_start(struct fs *fs)
     inodes->root->seen = true;
     inodes->root->lookups = 1;
     attach(fs, inodes->root, tree_root(fs_tree(fs))->id, true);
-    inodes->virtual_directory =
-        inode_new(fs, INODE_VIRTUAL, S_IFDIR, inodes->root, VIRTUAL_DIRECTORY);
-    inodes->virtual_directory->ownership.mode = 0755;
+    inodes->control_directory =
+        inode_new(fs, INODE_CONTROL, S_IFDIR, inodes->root, CONTROL_DIRECTORY);
+    inodes->control_directory->ownership.mode = 0755;
 }
 
 void inodes_free(struct fs *fs)

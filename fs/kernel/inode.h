@@ -20,7 +20,7 @@ enum inode_kind {
     INODE_NODE,
     INODE_DATA,    /* the .data of the directory `node` */
     INODE_MADE_UP, /* a link of PREFIX@last, or one of the replay's blanks */
-    INODE_VIRTUAL,
+    INODE_CONTROL,
 };
 
 struct inode {
@@ -61,7 +61,7 @@ struct inodes {
     struct list all;
     ino_t last_serial;
     struct inode *root;
-    struct inode *virtual_directory;
+    struct inode *control_directory;
 };
 
 void inodes_start(struct fs *fs);

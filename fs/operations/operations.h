@@ -42,7 +42,7 @@ void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, con
 
 void serve_removexattr(fuse_req_t request, fuse_ino_t number, const char *name);
 
-/* locking.c */
+/* lock_calls.c */
 void serve_flock(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file, int operation);
 void serve_setlk(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file,
                  struct flock *lock, int wait);

@@ -7,7 +7,7 @@
 #include "fs/replay/prune.h"
 #include "fs/state.h"
 
-/* A flagged inode may be watched too. Its events are raised under this name in the virtual
+/* A flagged inode may be watched too. Its events are raised under this name in the control
  * directory, so that those who watch its real directory hear only real names. */
 #define STAND_IN_NAME "flagged"
 #define VACANT_NAME "@seq" /* a lookup never finds it */
@@ -17,7 +17,7 @@ struct replay_dentry dentry_of_inode(struct fs *fs, struct inode *inode)
     bool flagged = inode->flags.set != 0;
     struct inode *parent = inode->parent != NULL ? inode->parent : inode;
     struct replay_dentry dentry = {.directory =
-                                       inode_keep(flagged ? fs->inodes.virtual_directory : parent)};
+                                       inode_keep(flagged ? fs->inodes.control_directory : parent)};
     buffer_printf(&dentry.name, "%s", flagged ? STAND_IN_NAME : inode->name);
     return dentry;
 }

@@ -12,7 +12,7 @@
 #include "cluster/store/image.h"
 #include "cluster/store/real_disk.h"
 #include "cluster/store/unlinked.h"
-#include "fs/virtual.h"
+#include "fs/control/file.h"
 #include "tools/cli/absolute_path.h"
 #include "tools/cli/admin_client.h"
 #include "tools/cli/command.h"
@@ -131,7 +131,7 @@ static void require_whole_tree(const char *place)
     mounted_path_find(&path, place, true);
     if (strcmp(path.inside, "/") != 0)
         fail("a backup holds the whole tree, and %s is only a part; name %s", place, path.root);
-    close(control_open_or_fail(&path, VIRTUAL_STATE_FILE, O_RDONLY)); /* a bound part has none */
+    close(control_open_or_fail(&path, CONTROL_STATE_FILE, O_RDONLY)); /* a bound part has none */
 }
 
 static int run(const struct arguments *arguments)

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "fs/control/file.h"
 #include "fs/names.h"
-#include "fs/virtual.h"
 #include "tools/cli/absolute_path.h"
 #include "tools/cli/command.h"
 #include "tools/cli/mount_table.h"
@@ -54,7 +54,7 @@ void mounted_path_find(struct mounted_path *found, const char *path, bool follow
 int control_open(const struct mounted_path *path, const char *name, int flags)
 {
     char file[2 * PATH_MAX];
-    snprintf(file, sizeof file, "%s/" VIRTUAL_DIRECTORY "/%s", path->root, name);
+    snprintf(file, sizeof file, "%s/" CONTROL_DIRECTORY "/%s", path->root, name);
     return open(file, flags | O_CLOEXEC);
 }
 
@@ -62,7 +62,7 @@ int control_open_or_fail(const struct mounted_path *path, const char *name, int 
 {
     int fd = control_open(path, name, flags);
     if (fd < 0 && errno == ENOENT)
-        fail("%s has no " VIRTUAL_DIRECTORY "; bind the whole mount there, not a part of it",
+        fail("%s has no " CONTROL_DIRECTORY "; bind the whole mount there, not a part of it",
              path->root);
     if (fd < 0)
         fail("%s: %s", path->root, mount_error_text(errno));

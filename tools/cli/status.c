@@ -4,8 +4,8 @@
 
 #include "cluster/base/clock.h"
 #include "cluster/base/text.h"
+#include "fs/control/file.h"
 #include "fs/control/protocol.h"
-#include "fs/virtual.h"
 #include "tools/cli/admin_client.h"
 #include "tools/cli/command.h"
 #include "tools/cli/mount_table.h"
@@ -19,7 +19,7 @@ static json_t *read_from_mount(const struct mount_entry *mount, struct failure *
 {
     struct buffer path = {0};
     struct buffer text = {0};
-    buffer_printf(&path, "%s/" VIRTUAL_DIRECTORY "/" CONTROL_STATUS, mount->root);
+    buffer_printf(&path, "%s/" CONTROL_DIRECTORY "/" CONTROL_STATUS, mount->root);
     json_t *status = NULL;
     if (text_read(path.data, STATUS_LIMIT, &text, failure)) {
         status = json_loadb(text.data, text.length, 0, NULL);

@@ -10,11 +10,11 @@
 #include "fs/call.h"
 #include "fs/owners/inquiry.h"
 
-#define VIRTUAL_DIRECTORY ".quorumfs"
-#define VIRTUAL_STATE_FILE "state"
+#define CONTROL_DIRECTORY ".quorumfs"
+#define CONTROL_STATE_FILE "state"
 
-/* One open() of a virtual file. The mount owns it, until after `release`. */
-struct virtual_handle {
+/* One open() of a control file. The mount owns it, until after `release`. */
+struct control_handle {
     uv_loop_t *loop;
     struct service *service;
     /* What a file without `read` gives, by offset. Fill it in `open`, or in `write`, after which
@@ -24,7 +24,7 @@ struct virtual_handle {
 };
 
 /* Each callback may be NULL. The kernel may send several calls on one handle at once. */
-struct virtual_file {
+struct control_file {
     const char *name;
     mode_t mode; /* such as 0444 */
     /* While it is open, stopping the mount leaves the session and its holds, as a crash would. */
@@ -32,17 +32,17 @@ struct virtual_file {
     /* A write waits for the barrier, and fails without a quorum, as a read of the tree does. */
     bool reads_tree;
     /* Returns 0 or an errno, and does not answer the call. After an error there is no `release`. */
-    int (*open)(struct virtual_handle *handle, struct call *call);
+    int (*open)(struct control_handle *handle, struct call *call);
     /* Before each `read`: adds what that will need to know about owners. */
-    void (*ask)(struct virtual_handle *handle, struct inquiry *inquiry);
+    void (*ask)(struct control_handle *handle, struct inquiry *inquiry);
     /* A stream: answer, now or later, with at most `size` bytes. */
-    void (*read)(struct virtual_handle *handle, struct call *call, size_t size);
+    void (*read)(struct control_handle *handle, struct call *call, size_t size);
     /* `data` is good until this returns. The kernel splits a write() of more than about 1 MiB, and
      * sends one write at a time to a file, whoever opened it: do long waits in `read`. */
-    void (*write)(struct virtual_handle *handle, struct call *call, struct slice data);
+    void (*write)(struct control_handle *handle, struct call *call, struct slice data);
     /* The last close. When the mount stops, every waiting call is interrupted first. */
-    void (*release)(struct virtual_handle *handle);
+    void (*release)(struct control_handle *handle);
 };
 
 /* Ends with NULL. */
-extern const struct virtual_file *const virtual_files[];
+extern const struct control_file *const control_files[];
