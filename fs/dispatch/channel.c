@@ -79,12 +79,13 @@ bool channel_create(struct fs *fs, struct failure *failure)
 static void serve(struct fs *fs)
 {
     struct channel *channel = &fs->channel;
-    if (!kernel_decline_new_request(channel->session, channel->request.mem))
-        waiting_admit(fs, &channel->request);
     if (!channel->greeted) {
+        kernel_greet(channel->session, &channel->request);
         channel->greeted = true;
         if (fs->options.mounted != NULL)
             fs->options.mounted(fs->options.context);
+    } else if (!kernel_decline_new_request(channel->session, channel->request.mem)) {
+        waiting_admit(fs, &channel->request);
     }
 }
 

@@ -194,7 +194,7 @@ static void hear_outcome(struct call *call, int error, const struct result *resu
     }
     struct name_flags *guard = &handle->writer.guard;
     const struct node_stat *stat = &result->ops[0].stat;
-    if (!drafting)
+    if (!drafting || result->ops[0].created)
         guard->version = guard->by_mzxid ? (int64_t)stat->mzxid : stat->version;
     succeed(handle,
             drafting ? !by_name && handle->machine.place == FILE_BY_NAME : !result->ops[0].created);

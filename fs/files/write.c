@@ -127,7 +127,12 @@ void serve_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_
     struct slice data = slice_of(bytes, size);
     handle->piece_offset = (size_t)offset;
     handle->piece_length = size;
-    if (file->flags & O_APPEND) {
+    if (file->writepage) {
+        /* It comes from no process, and holds whole pages of a shared mapping. Bytes that were only
+         * read into those must not undo what someone else has written since. */
+        call->from = handle->opener;
+        handle->writer.guard.set |= NAME_VERSION;
+    } else if (file->flags & O_APPEND) {
         append(handle, call, data);
         return;
     }
@@ -137,7 +142,7 @@ void serve_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_
         return;
     }
     patch_write(&handle->patch, (size_t)offset, data);
-    bool inherited = note_heir(&handle->writer, call->from.pid);
+    bool inherited = file->writepage || note_heir(&handle->writer, call->from.pid);
     handle->draft.in_step &= inherited || (handle->machine.traits & FILE_OF_SHELL);
     handle_step(handle, inherited ? FILE_ON_INHERITED_WRITE : FILE_ON_WRITE, call, finish_write);
 }

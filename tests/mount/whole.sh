@@ -18,7 +18,7 @@ kill_once_ready() { # SIGNAL COMMAND...
     wait $! || true
 }
 
-test_a_killed_writer_leaves_the_old_value_or_no_file() {
+test_a_killed_redirection_leaves_the_old_value_or_no_file() {
     alone
     create_file f old
     local signal shell name
@@ -31,13 +31,22 @@ test_a_killed_writer_leaves_the_old_value_or_no_file() {
             done
             kill_once_ready $signal bash -c '{ echo half; echo $$ >"$PID"; read -r _ <&3; } >$0' \
                 $name 3< <(sleep 60)
-            kill_once_ready $signal probe open $name wct write half \
-                sh 'echo $PPID >"$PID"' exec 'exec sleep 60'
             assert holds f old
             assert prints f ls
         done
     done
-    kill_once_ready KILL probe open new wcx write half sh 'echo $PPID >"$PID"' exec 'exec sleep 60'
+    { echo text && refute has_no_drafts >/dev/null; } >finished
+    eventually has_no_drafts
+}
+
+test_a_killed_program_leaves_the_old_value_or_no_file() {
+    alone
+    create_file f old
+    local way
+    for way in 'f wt' 'f b' 'f@version=0 wt' 'new wct' 'new wcx'; do
+        # shellcheck disable=SC2086 # a name and its letters
+        kill_once_ready TERM probe open $way write half exec 'echo $$ >"$PID"; exec sleep 60'
+    done
     kill_once_ready KILL python3 -c 'if True:
         import os, threading, time
         threading.Thread(target=time.sleep, args=(60,)).start()
@@ -45,7 +54,7 @@ test_a_killed_writer_leaves_the_old_value_or_no_file() {
         with open(os.environ["PID"], "w") as ready:
             print(os.getpid(), file=ready)
         time.sleep(60)'
-    assert has_attribute version f 0
+    assert holds f old
     assert prints f ls
     eventually has_no_drafts
 }
@@ -110,7 +119,6 @@ test_a_claimed_name_is_never_missing_or_free() {
     assert holds dropped ''
     probe open again wcx open again wt write second close close
     assert holds again second
-    { echo text && refute has_no_drafts >/dev/null; } >drafted
     eventually has_no_drafts
 }
 
@@ -142,8 +150,13 @@ test_a_conditional_write_that_loses_fails_at_the_write() {
     create_file f old
     probe open f@version=0 wt sh 'echo theirs >"$B/f"' fails EBUSY write mine
     assert holds f theirs
-    probe open f@version=1 wt write mine \
-        sh 'probe open "$B/f@version=1" wt fails EBUSY write theirs' close
+}
+
+test_the_first_conditional_write_excludes_its_rivals() {
+    together
+    create_file f old
+    probe open f@version=0 wt write mine \
+        sh 'probe open "$B/f@version=0" wt fails EBUSY write theirs' close
     assert holds "$B/f" mine
     probe open e@ephemeral=mount wct write mine \
         sh 'probe open "$B/e@ephemeral=mount" wct fails EEXIST write theirs' close
@@ -225,4 +238,33 @@ test_a_write_that_follows_the_mount_at_once_is_stored() {
         assert holds "mount$round/f" first
         eventually umount "mount$round"
     done
+}
+
+# Runs Python with `view`, a shared mapping of the file.
+with_mapping() { # FILE READ|WRITE CODE
+    python3 -c "import mmap, os
+file = os.open('$1', os.O_RDONLY if '$2' == 'READ' else os.O_RDWR | os.O_CREAT)
+if os.fstat(file).st_size == 0:
+    os.ftruncate(file, 5)
+view = mmap.mmap(file, 0, access=mmap.ACCESS_$2)
+$3"
+}
+
+test_a_shared_mapping_works_from_linux_6_6_and_undoes_no_write() {
+    together
+    printf value >f
+    if ! printf '%s\n' 6.6 "$(uname -r)" | sort --version-sort --check=quiet; then
+        assert_fails 'No such device' with_mapping f READ pass
+        return
+    fi
+    assert prints value with_mapping f READ 'print(view[:].decode())'
+    printf other >"$B/f"
+    assert prints other with_mapping f READ 'print(view[:].decode())'
+    with_mapping f WRITE 'view[0:1] = b"O"; view.flush(); view[1:2] = b"T"'
+    assert holds "$B/f" OTher
+    with_mapping new WRITE 'view[:] = b"fresh"; view.flush(); view[0:1] = b"F"; view.flush()'
+    assert holds "$B/new" Fresh
+    assert_fails busy with_mapping f WRITE \
+        'view[0:1] = b"X"; os.system("printf newer >$B/f"); view.flush()'
+    assert holds f newer
 }

@@ -74,7 +74,7 @@ test_a_mount_that_only_reads_makes_no_node() {
 test_each_write_of_a_shell_is_stored_at_once() {
     three_mounts
     create_file "$A/f" old
-    exec 7>"$A/f" 8>"$A/t-@seq" 9>"$A/f@version=3"
+    exec 7>"$A/f" 8>"$A/t-@seq" 9>"$A/f@version=0"
     assert holds "$B/f" old
     for line in one two; do echo $line >&7 && echo $line >&8; done
     assert_fails busy bash -c 'echo late >&9'
@@ -171,5 +171,21 @@ zk.sync("/")' &
     while [ "$flag" -lt 150 ]; do
         read -r before <"$A/data" && read -r flag <"$A/flag" && read -r after <"$A/data"
         assert test "$flag" -le "$after" -a "$flag" -ge $((before - 1))
+    done
+}
+
+test_exclusive_creation_has_one_winner() {
+    three_mounts
+    local round mount racers
+    for round in {1..10}; do
+        racers=()
+        for mount in "$A" "$B" "$C"; do
+            if (set -o noclobber && echo "$mount" >"$mount/$round") 2>/dev/null; then
+                echo "$mount" >>"winners.$round"
+            fi &
+            racers+=($!)
+        done
+        await "${racers[@]}"
+        assert cmp "winners.$round" "$A/$round"
     done
 }
