@@ -14,7 +14,7 @@ install_package() {
 start_afresh() {
     grep -qw quorumfs-test-guest /proc/cmdline || fail "these tests delete data; use make test-guest"
     dpkg --purge quorumfs
-    rm -rf /etc/quorumfs /var/lib/quorumfs /etc/systemd/system/web-conf.*
+    rm -rf /etc/quorumfs /var/lib/quorumfs /etc/systemd/system/{web-conf.*,quorumfs@*.wants}
     find /mnt -mindepth 1 -delete
     : >/etc/fstab
 }
@@ -163,6 +163,7 @@ test_an_upgrade_stops_nothing_and_a_purge_leaves_only_data() {
     echo kept >/mnt/q/f
     local daemons
     daemons=$(pgrep -x quorumfs)
+    systemctl reload quorumfs@mnt-q
     install_package
     assert prints "$daemons" pgrep -x quorumfs
 

@@ -27,6 +27,8 @@ test_a_name_too_long_for_the_kernel_leaves_the_others_listed() {
     printf 'create %s\n' a "$long" z | quorumfs txn .
     [ "$(stat -f -c %l .)" = 1024 ] || expected=("$long" a z)
     assert prints "$(printf '%s\n' "${expected[@]}")" ls
+    quorumfs txn . <<<"rm $long"
+    assert prints $'a\nz' ls
 }
 
 test_statx_is_answered_when_it_asks_for_more_than_stat_does() {
