@@ -47,8 +47,8 @@ static void hear_judgement(void *context, const void *data)
         locks_release_owner(handle, call, 0);
 }
 
-/* A program that has written is done at its first close, and a shell that has not is only setting
- * up a redirection. Otherwise it depends on whether the opener has another descriptor. */
+/* A program that has written is done at its first close. Otherwise it depends on whether the opener
+ * has another descriptor. RELEASE would be too late for `: > f`: nobody waits for it. */
 static void hear_openers_close(struct handle *handle, struct call *call)
 {
     bool written = handle->machine.state == FILE_WRITTEN;
@@ -59,15 +59,13 @@ static void hear_openers_close(struct handle *handle, struct call *call)
                               {handle->fs->device, handle->inode->serial, handle->flags & O_ACCMODE,
                                start, written ? start + handle->piece_length : 0},
                               .written = written};
-    if (written == by_shell) {
-        handle->work.call = call;
-        handle->work.errand = errand_start(handle->fs->loop, judge_closing, &closing,
-                                           sizeof closing, hear_judgement, handle);
-    } else if (written) {
+    if (written && !by_shell) {
         close_value(handle, call, locks_release_owner);
-    } else {
-        locks_release_owner(handle, call, 0);
+        return;
     }
+    handle->work.call = call;
+    handle->work.errand = errand_start(handle->fs->loop, judge_closing, &closing, sizeof closing,
+                                       hear_judgement, handle);
 }
 
 static void hear_death(struct handle *handle, struct call *call, struct caller_end end)

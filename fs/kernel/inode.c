@@ -43,15 +43,6 @@ const struct node *inode_node(const struct fs *fs, const struct inode *inode)
     return inode->node != 0 ? tree_node(fs_tree(fs), inode->node) : NULL;
 }
 
-const struct node *inode_successor(const struct fs *fs, const struct inode *inode)
-{
-    const struct node *directory = inode_node(fs, inode->parent);
-    struct name name;
-    if (directory == NULL || inode_parse_name(fs, inode->parent, inode->name, &name) != 0)
-        return NULL;
-    return tree_child(fs_tree(fs), directory, name.real);
-}
-
 uint32_t inode_write_flags(const struct inode *inode)
 {
     /* Data would otherwise turn a protocol client's empty node into a file. */

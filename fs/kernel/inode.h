@@ -103,9 +103,6 @@ void inode_remember(struct inode *inode, const struct node *node);
 /* NULL if it has none, or no longer. */
 const struct node *inode_node(const struct fs *fs, const struct inode *inode);
 
-/* The node that has its name now, or NULL. */
-const struct node *inode_successor(const struct fs *fs, const struct inode *inode);
-
 /* The flags of an OP_SET_DATA through it. */
 uint32_t inode_write_flags(const struct inode *inode);
 

@@ -51,30 +51,14 @@ bool replay_is_pending(const struct fs *fs, const struct inode *directory, const
     return link != NULL;
 }
 
-static const struct inode *find_directory(const struct fs *fs, const struct inode *parent,
-                                          const char *spelling)
-{
-    const struct node *directory = inode_node(fs, parent);
-    struct name name;
-    if (directory == NULL || inode_parse_name(fs, parent, spelling, &name) != 0)
-        return NULL;
-    const struct node *child = tree_child(fs_tree(fs), directory, name.real);
-    return child != NULL ? inode_find(fs, child->id, INODE_NODE) : NULL;
-}
-
 /* Until a directory's move is replayed, a lookup of its new name has to move it in the kernel.
  * __d_unalias() only tries the locks for that, and fails with ESTALE. That lookup holds a lock that
- * the replay needs, so what waits is the request before it: the permission check of the new parent
- * or, where the kernel checks no modes, the lookup of that parent. */
+ * the replay needs, so what waits is the permission check before it. A mount of one user has no
+ * such check, and is left with the kernel's one retry. */
 bool replay_delays(struct fs *fs, const struct fuse_in_header *header, uint64_t waited)
 {
-    if (fs->replay.count == 0 || waited >= ARRIVAL_PATIENCE_MS ||
-        header->opcode != (fs->shared ? FUSE_GETATTR : FUSE_LOOKUP))
-        return false;
-    const struct inode *inode = inode_from(fs, header->nodeid);
-    if (!fs->shared)
-        inode = find_directory(fs, inode, (const char *)(header + 1));
-    return inode != NULL && inode->arrivals > 0;
+    return header->opcode == FUSE_GETATTR && inode_from(fs, header->nodeid)->arrivals > 0 &&
+           waited < ARRIVAL_PATIENCE_MS;
 }
 
 static void set_name(struct fs *fs, struct job_name *name, struct replay_dentry dentry,

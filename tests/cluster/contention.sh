@@ -138,7 +138,7 @@ test_all_hosts_can_shuffle_the_same_names() {
     assert test "$STALE" -le $((1 + CALLS / 5000))
 }
 
-# The kernel checks no modes on these, so the mount has fewer chances to wait for such a move.
+# The kernel checks no modes on these, so the mount has no request at which to wait for such a move.
 test_all_hosts_can_shuffle_the_same_names_on_mounts_of_a_user() {
     local id
     let_users_mount

@@ -42,6 +42,21 @@ test_a_mount_sees_each_change_over_a_slow_link() {
     WORKERS=$(scaled 1 4) every_answer_is_right "$LEADER" "${FOLLOWERS[0]}"
 }
 
+# shellcheck disable=SC2016 # for other shells
+test_a_redirection_that_writes_nothing_is_seen_once_it_has_returned() {
+    start_voters 3 --relays
+    export A B
+    A=$(mount_of "${FOLLOWERS[0]}") B=$(mount_of "$LEADER")
+    echo old | tee "$B"/{bash,dash}.{1,2} >/dev/null
+    slow_links 20 0
+    for shell in bash dash; do
+        assert_quiet $shell -ec ': >"$A/$0.1"; cat "$B/$0.1"' $shell
+        assert_quiet $shell -ec '/bin/true >"$A/$0.2"; cat "$B/$0.2"' $shell
+        assert_quiet $shell -ec ': >"$A/$0.3"; cat "$B/$0.3"' $shell
+        assert_quiet $shell -ec ': >>"$A/$0.4"; cat "$B/$0.4"' $shell
+    done
+}
+
 # This also shows that the cases can fail.
 test_a_mount_with_stale_reads_lags_over_a_slow_link() {
     start_voters 3 --relays --stale-reads
