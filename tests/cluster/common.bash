@@ -45,3 +45,19 @@ HOLD=(sh -c 'echo $$ >"$0.started"; until [ -e "$0.end" ]; do sleep 0.02; done')
 as_nobody() {
     setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
 }
+
+# Only as_nobody can enter these, so the functions that ask a member for its role do not work.
+# shellcheck disable=SC2120 # most tests give no option
+three_mounts_of_nobody() { # [OPTION...]
+    local id
+    let_users_mount
+    plan_cluster 3 "$@"
+    chown nobody "$KEY"
+    printf '#!/bin/sh\nexec setpriv --reuid 65534 --regid 65534 --clear-groups copy "$@"\n' >bin/nobodys
+    chmod +x bin/nobodys
+    for id in 1 2 3; do
+        install -d -o nobody "$(mount_of $id)" "$(data_of $id)"
+        QUORUMFS=$SCRATCH/bin/nobodys launch_member $id
+    done
+    for id in 1 2 3; do eventually as_nobody grep -E 'leader|follower' "mnt/$id/.quorumfs/state"; done
+}

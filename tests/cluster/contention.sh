@@ -140,16 +140,7 @@ test_all_hosts_can_shuffle_the_same_names() {
 
 # The kernel checks no modes on these, so the mount has no request at which to wait for such a move.
 test_all_hosts_can_shuffle_the_same_names_on_mounts_of_a_user() {
-    local id
-    let_users_mount
-    plan_cluster 3
-    chown nobody "$KEY"
-    for id in 1 2 3; do
-        install -d -o nobody "$(mount_of $id)" "home/$id"
-        launch $id setpriv --reuid nobody --regid nogroup --clear-groups "$SCRATCH/bin/copy" mount \
-            "$(mount_of $id)" --foreground --data "$SCRATCH/home/$id" --id $id --peers "$PEERS" --key "$KEY"
-    done
-    for id in 1 2 3; do eventually as_nobody grep -E 'leader|follower' "mnt/$id/.quorumfs/state"; done
+    three_mounts_of_nobody
     shuffle_everywhere beside as_nobody
     assert_equal 0 "$STALE"
     shuffle_everywhere anywhere as_nobody

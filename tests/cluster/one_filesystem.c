@@ -318,7 +318,8 @@ int main(int count, char **arguments)
     umask(0);
     size_t tried = 0;
     for (size_t index = 0; index < COUNT_OF(cases); index++) {
-        if (address != NULL && !port_can(cases[index].change))
+        bool needs_root = strstr(cases[index].call, "enter") != NULL;
+        if ((address != NULL && !port_can(cases[index].change)) || (needs_root && geteuid() != 0))
             continue;
         tried++;
         for (long worker = 0; worker < workers; worker++) {

@@ -2,10 +2,14 @@
 # Once a change has returned anywhere, every later call on any mount sees it. The cases are in
 # one_filesystem.c.
 
+# shellcheck source=tests/cluster/common.bash
+source "$REPO/tests/cluster/common.bash"
+
 every_answer_is_right() { # FROM-ID TO-ID [PORT-ADDRESS]
     local workers=${WORKERS:-1}
-    mkdir "$(mount_of "$1")/$1-to-$2"
-    "$(dirname "$QUORUMFS")/tests/cluster/one_filesystem" "$(mount_of "$1")" "$(mount_of "$2")" \
+    cp "$(dirname "$QUORUMFS")/tests/cluster/one_filesystem" bin/
+    ${AS:-} mkdir "$(mount_of "$1")/$1-to-$2"
+    ${AS:-} one_filesystem "$(mount_of "$1")" "$(mount_of "$2")" \
         "$1-to-$2" "$workers" "$(scaled 2 $((1000 / workers)))" "${@:3}"
 }
 
@@ -40,6 +44,17 @@ test_a_mount_sees_each_change_over_a_slow_link() {
     start_voters 3 --relays
     slow_links 20 0
     WORKERS=$(scaled 1 4) every_answer_is_right "$LEADER" "${FOLLOWERS[0]}"
+}
+
+# Here no permission check, with its barrier, comes before each lookup.
+test_a_mount_of_a_user_sees_each_change() {
+    local id followers=()
+    three_mounts_of_nobody --relays
+    for id in 1 2 3; do
+        if as_nobody grep -q follower "mnt/$id/.quorumfs/state"; then followers+=("$id"); fi
+    done
+    slow_links 20 0
+    AS=as_nobody WORKERS=$(scaled 1 4) every_answer_is_right "${followers[@]}"
 }
 
 # shellcheck disable=SC2016 # for other shells
