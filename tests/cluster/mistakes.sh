@@ -10,6 +10,12 @@ enter_one_mount() {
     cd "$A/app"
 }
 
+add_connect_mount() {
+    chmod 777 .
+    mkdir "$SCRATCH/mnt/2"
+    launch 2 quorumfs mount "$SCRATCH/mnt/2" --foreground --connect "$ZK_HOSTS" --data "$SCRATCH/c"
+}
+
 test_a_name_that_nearly_spells_a_flag_is_refused() {
     enter_one_mount
     local name
@@ -76,9 +82,7 @@ test_flock_of_a_directory_is_refused() {
 test_a_member_and_a_connect_mount_never_both_hold_a_lock() {
     enter_one_mount --zk
     local client=$SCRATCH/mnt/2/app first second
-    mkdir "${client%/*}"
-    launch 2 quorumfs mount "${client%/*}" --foreground --connect "$ZK_HOSTS" --data "$SCRATCH/c"
-    chmod 777 .
+    add_connect_mount
     install -m 666 /dev/null lock
     install -m 666 /dev/null other
     eventually test -e "$client/other"
@@ -95,6 +99,22 @@ test_a_member_and_a_connect_mount_never_both_hold_a_lock() {
         eventually prints 0 status_of 1 .locks
         eventually prints 0 status_of 2 .locks
     done
+}
+
+test_the_guards_hold_on_a_connect_mount() {
+    enter_one_mount --zk
+    local member=$PWD old
+    add_connect_mount
+    eventually cd "$SCRATCH/mnt/2/app"
+    mkdir mine@ephemeral "$member/theirs@ephemeral"
+    assert_fails busy rmdir theirs@ephemeral
+    rmdir mine@ephemeral
+    create_file f first
+    old=$(attribute mzxid f)
+    rm f && create_file f edited
+    assert_fails busy sh -c "echo lost >f@mzxid=$old"
+    printf 'one\ntwo\n' >"f@mzxid=$(attribute mzxid f)"
+    assert holds f $'one\ntwo'
 }
 
 test_watch_follows_a_link_that_is_swapped() {
