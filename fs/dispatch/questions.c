@@ -13,8 +13,13 @@
 static const char *ask_for_name(struct inquiry *inquiry, const char *spelling, uint32_t needs)
 {
     struct name name;
-    if (name_parse(slice_text(spelling), false, &name) == 0 && (name.flags.set & needs))
+    if (name_parse(slice_text(spelling), false, &name) == 0 && (name.flags.set & needs)) {
+        /* Removing an ephemeral goes by the caller's ancestors or a named pid, not by its script.
+         */
+        if (needs == TO_REMOVE)
+            name.flags.set &= NAME_LAST;
         inquiry_ask_for_name(inquiry, &name.flags);
+    }
     return spelling + strlen(spelling) + 1;
 }
 

@@ -22,7 +22,7 @@ test_the_unit_takes_its_options_whatever_its_name() {
     plan_cluster 2
     start_member 2
     prepare_unit "$SCRATCH/mnt/my-q"
-    printf '\xef\xbb\xbf# saved on Windows\r\n\r\n OPTIONS="--id 1 --peers %s \\\r\n  %s" ' \
+    printf '\xef\xbb\xbf# saved on Windows\r\n\r\n OPTIONS="--id 1 --peers %s \\\r\n  %s" # alpha' \
         "$PEERS" "--key $KEY --data '$SCRATCH/my data'" >"etc/$INSTANCE.conf"
     launch 1 "${START[@]}"
     eventually test -e mnt/my-q/.quorumfs
