@@ -242,7 +242,7 @@ test_a_write_that_follows_the_mount_at_once_is_stored() {
 
 # Runs Python with `view`, a shared mapping of the file.
 with_mapping() { # FILE READ|WRITE CODE
-    python3 -c "import mmap, os
+    python3 -I -c "import mmap, os
 file = os.open('$1', os.O_RDONLY if '$2' == 'READ' else os.O_RDWR | os.O_CREAT)
 if os.fstat(file).st_size == 0:
     os.ftruncate(file, 5)
@@ -265,6 +265,6 @@ test_a_shared_mapping_works_from_linux_6_6_and_undoes_no_write() {
     with_mapping new WRITE 'view[:] = b"fresh"; view.flush(); view[0:1] = b"F"; view.flush()'
     assert holds "$B/new" Fresh
     assert_fails busy with_mapping f WRITE \
-        'view[0:1] = b"X"; os.system("printf newer >$B/f"); view.flush()'
+        'view[:]; os.system("printf newer >$B/f"); view[0:1] = b"X"; view.flush()'
     assert holds f newer
 }
