@@ -49,6 +49,7 @@ struct plan plan_for(uint64_t seed)
     if (next_random(&state) % 32 == 0)
         plan.first_epoch = EPOCH_LIMIT - (uint32_t)ONE_OF(1, 2, 4, 8);
     plan.read_gap = ONE_OF(0, 20, 20, 60) * MILLISECOND;
+    plan.sizes.history_bytes = ONE_OF(0, 20000);
     return plan;
 }
 

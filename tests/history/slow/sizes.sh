@@ -24,8 +24,8 @@ test_ten_million_writes_stay_within_the_budget_and_memory_flat() {
         echo "after $round million: $disk kB on disk, at most $memory kB resident"
         assert test "$disk" -le $((BUDGET_KB + LIVE_KB))
         assert test "$memory" -le $((${first_memory:=$memory} * 5 / 4))
-        [ "$round" != 1 ] || timed 'log of one file' quorumfs log -p --json "$A/bulk/7"
     done
+    timed 'log of one file, over all that is kept' quorumfs log -p --json "$A/bulk/7"
     assert test "$disk" -ge $((BUDGET_KB * 3 / 4))
 }
 
