@@ -136,3 +136,14 @@ test_a_tree_deeper_than_a_local_path_may_be() {
     assert prints 300 wc -l < <(find copy -printf '\n')
     refute compgen -G '.quorumfs-pull-*'
 }
+
+test_progress_shows_on_a_terminal_and_a_signal_leaves_nothing() {
+    one_mount
+    mkdir "$A/app"
+    seq -f 'create %g x' 1500 | quorumfs txn "$A/app"
+    assert grep -q 'pulling: 1000 nodes' <(script -qec "quorumfs pull $A/app shown" /dev/null)
+    assert_status $((128 + 15)) strace -o /dev/null -e trace=fchmod \
+        -e inject=fchmod:signal=TERM:when=100 quorumfs pull "$A/app" stopped
+    refute test -e stopped
+    refute compgen -G '.quorumfs-pull-*'
+}

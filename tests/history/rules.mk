@@ -1,6 +1,6 @@
 # `log`, `pull`, `watch --since` and `purge`, on real members.
 
-TEST_PACKAGES += python3-kazoo
+TEST_PACKAGES += python3-kazoo bsdutils strace
 HISTORY_TESTS := tests/history/*.sh
 
 .PHONY: test-history test-history-full run-history

@@ -92,3 +92,18 @@ test_a_watcher_that_falls_behind_within_a_transaction_misses_nothing() {
     eventually has_heard heard end
     assert diff <(echo start && seq -f "$long%g" 8000 && echo end) <(sed 's|.*/||' heard)
 }
+
+test_a_resumed_watcher_stays_with_the_place_that_a_link_led_to() {
+    one_mount
+    mkdir "$A/blue" "$A/green"
+    ln -s blue "$A/current"
+    local start
+    start=$(zxid_now)
+    mkdir "$A/blue/before"
+    quorumfs watch --since "$start" "$A/current/" >heard &
+    eventually has_heard heard before
+    ln -sfn green "$A/current"
+    mkdir "$A/green/other" "$A/blue/after"
+    eventually has_heard heard after
+    assert prints "$A/blue/before $A/blue/after" xargs < <(cut -d ' ' -f 3 heard)
+}

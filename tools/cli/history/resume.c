@@ -117,6 +117,7 @@ _Noreturn void resume_changes(struct change_stream *stream, uint64_t since,
     static char output[CONTROL_BACKLOG_BYTES];
     static struct resumption resumption;
     setvbuf(stdout, output, _IOFBF, sizeof output);
+    change_stream_pin(stream); /* history does not follow links */
     resumption = (struct resumption){stream, print, .whole = since};
     while (true) {
         struct change_line line = change_stream_next(stream);
