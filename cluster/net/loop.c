@@ -2,20 +2,27 @@
 
 #include <stdlib.h>
 
+#include "cluster/base/clock.h"
+#include "cluster/base/pressure.h"
 #include "cluster/net/linger.h"
 
 /* Work that always leaves more, such as sending a snapshot to a member that takes it as fast as it
  * is read, must not keep the loop from its sockets. */
 #define PASSES_PER_TURN 4
+#define LONG_TURN_MS 5 /* after which no further pass begins */
 
 struct loop {
     uv_loop_t uv;
     uv_prepare_t before_waiting;
+    uv_check_t after_waiting;
     uv_idle_t hurry; /* while it is active, the loop looks for events without waiting */
     struct list deferred;
     struct deferred *every_turn;
     bool lingers;
     struct lingering linger;
+    uint64_t woke_ms;     /* when this turn began; 0 in the first */
+    uint64_t measured_ms; /* when `cpu_ns` was read */
+    int64_t cpu_ns;
 };
 
 static void end_hurry(uv_idle_t *hurry)
@@ -23,11 +30,36 @@ static void end_hurry(uv_idle_t *hurry)
     uv_idle_stop(hurry);
 }
 
+/* libuv reads its clock when the wait ends, before the turn's first callback. */
+static void note_waking(uv_check_t *handle)
+{
+    struct loop *loop = handle->loop->data;
+    loop->woke_ms = uv_now(handle->loop);
+}
+
+/* Reading the CPU time is a system call, so turns within one millisecond share one. */
+static void measure_turn(struct loop *loop)
+{
+    uint64_t now = clock_monotonic_ms();
+    if (now == loop->measured_ms)
+        return;
+    int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (loop->woke_ms != 0)
+        pressure_note_turn(now, now - loop->woke_ms, (uint64_t)(cpu_ns - loop->cpu_ns) / 1000000);
+    loop->measured_ms = now;
+    loop->cpu_ns = cpu_ns;
+}
+
+static bool turn_is_long(const struct loop *loop)
+{
+    return loop->woke_ms != 0 && clock_monotonic_ms() - loop->woke_ms > LONG_TURN_MS;
+}
+
 static void end_turn(uv_prepare_t *handle)
 {
     struct loop *loop = handle->loop->data;
     for (unsigned pass = 0;; pass++) {
-        if (pass == PASSES_PER_TURN) {
+        if (pass == PASSES_PER_TURN || (pass > 0 && turn_is_long(loop))) {
             uv_idle_start(&loop->hurry, end_hurry);
             break;
         }
@@ -41,6 +73,7 @@ static void end_turn(uv_prepare_t *handle)
         }
     }
     uv_unref((uv_handle_t *)handle);
+    measure_turn(loop);
     if (loop->lingers)
         linger_for_event(&loop->linger, &loop->uv);
 }
@@ -55,6 +88,9 @@ uv_loop_t *loop_create(void)
     uv_prepare_init(&loop->uv, &loop->before_waiting);
     uv_prepare_start(&loop->before_waiting, end_turn);
     uv_unref((uv_handle_t *)&loop->before_waiting);
+    uv_check_init(&loop->uv, &loop->after_waiting);
+    uv_check_start(&loop->after_waiting, note_waking);
+    uv_unref((uv_handle_t *)&loop->after_waiting);
     return &loop->uv;
 }
 
@@ -63,6 +99,7 @@ void loop_destroy(uv_loop_t *uv)
     struct loop *loop = uv->data;
     uv_run(uv, UV_RUN_DEFAULT);
     uv_close((uv_handle_t *)&loop->before_waiting, NULL);
+    uv_close((uv_handle_t *)&loop->after_waiting, NULL);
     uv_close((uv_handle_t *)&loop->hurry, NULL);
     uv_run(uv, UV_RUN_DEFAULT);
     CHECK(uv_loop_close(uv) == 0);

@@ -26,6 +26,6 @@ void loop_allow_lingering(uv_loop_t *loop);
 void loop_defer(uv_loop_t *loop, struct deferred *deferred);
 
 /* Runs `work` in every turn: before the deferred work, and again after it, since that may have left
- * it more to do. After a few such passes the next turn follows at once. There is one such at a
- * time; NULL ends it. */
+ * it more to do. After a few such passes, or a long one, the next turn follows at once. There is
+ * one such at a time; NULL ends it. */
 void loop_every_turn(uv_loop_t *loop, struct deferred *work);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "cluster/base/json.h"
+#include "cluster/base/pressure.h"
 #include "cluster/base/text.h"
 #include "fs/control/protocol.h"
 #include "fs/owners/fence.h"
@@ -47,6 +48,7 @@ static int open_metrics(struct control_handle *handle, struct call *call)
 {
     handle->service->operations->metrics(handle->service, &handle->content);
     fence_report_metrics(call->fs, &handle->content);
+    pressure_metrics(&handle->content);
     return 0;
 }
 
