@@ -44,10 +44,14 @@ persist() { until try "$@"; do :; done; }
 add_one() { echo $(($(<"$DIR/counter") + 1)) >"$DIR/counter${1:-}"; }
 add_one_at_version() { add_one "@version=$(attribute version "$DIR/counter")"; }
 
-under_mkdir() (
-    until try mkdir "$DIR/lock@ephemeral"; do quorumfs wait --gone "$DIR/lock"; done
-    persist add_one
-)
+# The lock ends with the job.
+under_mkdir() {
+    (
+        until try mkdir "$DIR/lock@ephemeral"; do quorumfs wait --gone "$DIR/lock"; done
+        persist add_one
+    ) &
+    wait $!
+}
 under_flock() (exec 9<"$DIR/counter" && persist flock 9 && persist add_one)
 with_version() { persist add_one_at_version; }
 
