@@ -51,13 +51,13 @@ static const struct {
     {"", "absent f", "write f a", "mv f g", "absent f; holds g a"},
     {"", "absent f", "write f a", "chmod f 600", "mode f 600"},
     {"", "absent d", "mkdir d", "write d/f x", "holds d/f x"},
-    {"", "absent f", "write f a", "write f@version=0 b", "holds f b"},
+    {"", "absent f", "create f a", "write f@version=0 b", "holds f b"},
     {"write f a; write g b", "holds f a", "mv g f", "chmod f 600", "mode f 600; holds f b"},
     {"write f a", "holds f a", "rm f; mkdir f", "write f/g x", "holds f/g x"},
 
     {"", "absent f", "write f a", "exclusive f b !EEXIST", "holds f a"},
-    {"write f a", "holds f a", "write f b", "write f@version=1 c", "holds f c"},
-    {"write f a", "holds f a", "write f b", "write f@version=0 c !EBUSY", "holds f b"},
+    {"create f", "holds f", "write f b", "write f@version=1 c", "holds f c"},
+    {"create f", "holds f", "write f b", "write f@version=0 c !EBUSY", "holds f b"},
     {"", "absent f", "write f a", "append f b", "holds f ab"},
     {"write f a", "holds f a", "mv f g; write f b", "append f c", "holds f bc; holds g a"},
     {"write f a", "holds f a", "mv f g", "write f b", "holds f b; holds g a"},
@@ -68,11 +68,11 @@ static const struct {
 
     /* Reads, and calls on a descriptor, which come with no lookup. */
     {"write f a", "holds f a", "write f bb", "holds f bb", ""},
-    {"write f a", "version f 0", "write f bb", "version f 1", ""},
+    {"create f", "version f 0", "write f bb", "version f 1", ""},
     {"ln d old; ln e new", "target d old", "mv e d", "target d new", ""},
     {"write f a", "open f", "write f bb", "fstat f 2", ""},
     {"write f a", "open f; pread f a", "write f bb", "pread f bb", ""},
-    {"write f a", "open f", "write f bb", "fgetxattr f 1", ""},
+    {"create f", "open f", "write f bb", "fgetxattr f 1", ""},
     {"write f aaaa", "open f", "write f bbbb", "pwrite f X", "holds f Xbbb"},
     {"mkdir d", "open d", "write d/f a", "getdents d 1", ""},
     {"mkdir d; write d/f a", "open d; enter f", "chmod d 700", "enter f !EACCES", ""},
@@ -207,6 +207,10 @@ static int call(const struct step *step, const char *mount)
     snprintf(other, sizeof other, "%s%s/%s", mount, directory, argument);
     if (is(step, "write"))
         return write_to(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666), argument);
+    /* For the cases that count versions. A busy machine can put 100 ms between an open and its
+     * write, and the file then appears empty first. Only the port gives it a value. */
+    if (is(step, "create"))
+        return outcome(mknod(path, S_IFREG | 0666, 0));
     if (is(step, "exclusive"))
         return write_to(open(path, O_WRONLY | O_CREAT | O_EXCL, 0666), argument);
     if (is(step, "append"))
@@ -239,7 +243,7 @@ static bool port_can(const char *steps)
 
 static int call_port(const struct step *step)
 {
-    const char *data = is(step, "write") ? step->argument : NULL;
+    const char *data = is(step, "write") || is(step, "create") ? step->argument : NULL;
     int length = data != NULL ? (int)strlen(data) : -1;
     int code = data != NULL        ? zoo_set(port, step->path, data, length, -1)
                : is(step, "mkdir") ? ZNONODE

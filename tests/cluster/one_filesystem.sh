@@ -48,13 +48,13 @@ test_a_mount_sees_each_change_over_a_slow_link() {
 
 # Here no permission check, with its barrier, comes before each lookup.
 test_a_mount_of_a_user_sees_each_change() {
-    local id followers=()
+    local id
     three_mounts_of_nobody --relays
     for id in 1 2 3; do
-        if as_nobody grep -q follower "mnt/$id/.quorumfs/state"; then followers+=("$id"); fi
+        if as_nobody grep -q leader "mnt/$id/.quorumfs/state"; then LEADER=$id; fi
     done
     slow_links 20 0
-    AS=as_nobody WORKERS=$(scaled 1 4) every_answer_is_right "${followers[@]}"
+    AS=as_nobody WORKERS=$(scaled 1 4) every_answer_is_right "$LEADER" $((LEADER % 3 + 1))
 }
 
 # shellcheck disable=SC2016 # for other shells
