@@ -58,7 +58,6 @@ static void finish_stop(struct deferred *finish)
 {
     struct fs *fs = CONTAINER_OF(finish, struct fs, finish);
     control_stop(fs);
-    listings_free(fs);
     handles_free(fs);
     replay_stop(fs);
     inodes_free(fs);
@@ -117,7 +116,6 @@ bool fs_mount(struct fs *fs, uv_loop_t *loop, struct service *service, struct fa
     fs->loop = loop;
     fs->service = service;
     fs->finish.run = finish_stop;
-    list_init(&fs->listings);
     calls_start(fs);
     waiting_start(fs);
     inodes_start(fs);

@@ -41,7 +41,6 @@ struct fs {
     struct handles handles;
     struct inode **control_inodes; /* one for each of control_files */
     struct list control_handles;
-    struct list listings;
     const struct inquiry *inquiry; /* of the request that is being served, or NULL */
     struct table processes;
     struct claims claims;

@@ -1,5 +1,6 @@
 #include "engine/state/children.h"
 
+#include "engine/listing.h"
 #include "engine/state/state.h"
 
 #define SMALLEST_CAPACITY 4
@@ -11,9 +12,14 @@ static struct children *children_of(const struct node *parent)
 
 /* Each directory hashes in its own way. Otherwise a copy that is made in the order of a listing
  * would pile its children up in one long run. */
+static uint64_t long_hash_of(const struct tree *tree, const struct node *parent, struct slice name)
+{
+    return slice_hash(name, tree->seed + parent->id);
+}
+
 static uint32_t hash_of(const struct tree *tree, const struct node *parent, struct slice name)
 {
-    return (uint32_t)slice_hash(name, tree->seed + parent->id);
+    return (uint32_t)long_hash_of(tree, parent, name);
 }
 
 static uint32_t home_of(const struct children *children, uint32_t hash)
@@ -168,4 +174,45 @@ const struct node *tree_next_child(const struct tree *tree, const struct node *p
             return state_slot(tree, slot_of_id(low_id));
     }
     return NULL;
+}
+
+static uint64_t reverse_bits(uint64_t bits)
+{
+    bits = (bits & 0x5555555555555555) << 1 | (bits >> 1 & 0x5555555555555555);
+    bits = (bits & 0x3333333333333333) << 2 | (bits >> 2 & 0x3333333333333333);
+    bits = (bits & 0x0f0f0f0f0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f0f0f0f0f);
+    return __builtin_bswap64(bits);
+}
+
+/* A position is the name's hash with its bits reversed. A capacity is 1 or 3 times a power of two,
+ * so the children whose positions begin with the same bits have one or three homes. */
+const struct node *listing_next(const struct tree *tree, const struct node *parent,
+                                uint64_t *position)
+{
+    if (node_child_count(parent) == 0)
+        return NULL;
+    const struct children *children = children_of(parent);
+    const unsigned spare = 64 - LISTING_POSITION_BITS;
+    uint32_t power = children->capacity & -children->capacity;
+    uint64_t span = (UINT64_C(1) << LISTING_POSITION_BITS) / power;
+    const struct node *next = NULL;
+    uint64_t lowest = UINT64_MAX;
+    for (uint64_t group = *position / span; group < power && next == NULL; group++) {
+        uint32_t low_bits = (uint32_t)reverse_bits(group * span << spare);
+        for (uint32_t home = low_bits; home < children->capacity; home += power) {
+            for (uint32_t at = home; children->places[at].low_id != 0; at = after(children, at)) {
+                if ((children->places[at].hash & (power - 1)) != low_bits)
+                    continue;
+                const struct node *node = state_slot(tree, slot_of_id(children->places[at].low_id));
+                uint64_t its = reverse_bits(long_hash_of(tree, parent, node_name(node))) >> spare;
+                if (its >= *position && its < lowest) {
+                    lowest = its;
+                    next = node;
+                }
+            }
+        }
+    }
+    if (next != NULL)
+        *position = lowest + 1;
+    return next;
 }

@@ -100,7 +100,6 @@ ROUTE(release, 0, (file), struct fuse_file_info *file)
 ROUTE(opendir, EPERM, (file), struct fuse_file_info *file)
 ROUTE(readdir, EBADF, (size, at, file), size_t size, off_t at, struct fuse_file_info *file)
 ROUTE(fsyncdir, 0, (data_only, file), int data_only, struct fuse_file_info *file)
-ROUTE(releasedir, 0, (file), struct fuse_file_info *file)
 ROUTE(getxattr, EOPNOTSUPP, (name, size), const char *name, size_t size)
 ROUTE(listxattr, EOPNOTSUPP, (size), size_t size)
 ROUTE(setxattr, EOPNOTSUPP, (name, value, size, flags),
@@ -207,7 +206,6 @@ const struct fuse_lowlevel_ops routed_operations = {
     .opendir = route_opendir,
     .readdir = route_readdir,
     .fsyncdir = route_fsyncdir,
-    .releasedir = route_releasedir,
     .getxattr = route_getxattr,
     .listxattr = route_listxattr,
     .setxattr = route_setxattr,

@@ -1,111 +1,93 @@
-/* Listing a directory. Its names are copied when a pass begins, so that an offset stays good
- * whatever changes, and each is looked up again as it is returned. */
+/* Listing a directory. An open directory has no state: an offset is a position of engine/listing.h,
+ * after those of the entries that are no nodes. One page shows the directory at one instant. */
+#include "engine/listing.h"
+
 #include <errno.h>
-#include <stdlib.h>
 
 #include "cluster/base/report.h"
-#include "engine/base/reader.h"
 #include "engine/mirror.h"
 #include "fs/operations/operations.h"
 #include "fs/owners/programs.h"
 #include "fs/state.h"
 
-struct listing {
-    struct buffer spellings; /* counted, each with its NUL; an offset is a position in this */
-    struct list link;
+enum {
+    OFFSET_SELF,
+    OFFSET_PARENT,
+    OFFSET_DATA,
+    OFFSET_CHILDREN,
 };
 
-static void put_spelling(struct listing *listing, const char *spelling)
+/* The last entry leads here, so that a listing of one page gains no name that is made later. */
+#define OFFSET_END (OFFSET_CHILDREN + (UINT64_C(1) << LISTING_POSITION_BITS) + 1)
+
+struct entry {
+    struct buffer spelling;
+    struct stat shown;
+    uint64_t next; /* the offset after it */
+};
+
+static bool describe(struct entry *entry, ino_t serial, mode_t type, uint64_t next)
 {
-    buffer_put_counted(&listing->spellings, slice_of(spelling, strlen(spelling) + 1));
+    entry->shown = (struct stat){.st_ino = serial, .st_mode = type};
+    entry->next = next;
+    return true;
 }
 
-static void copy_names(struct fs *fs, const struct inode *inode, struct listing *listing)
+/* The first entry from `offset` on. False if there is none. */
+static bool find_entry(struct fs *fs, const struct inode *inode, uint64_t offset,
+                       struct entry *entry)
 {
-    listing->spellings.length = 0;
-    put_spelling(listing, ".");
-    put_spelling(listing, "..");
+    entry->spelling.length = 0;
+    if (offset <= OFFSET_PARENT) {
+        buffer_printf(&entry->spelling, offset == OFFSET_SELF ? "." : "..");
+        bool above = offset == OFFSET_PARENT && inode->parent != NULL;
+        return describe(entry, (above ? inode->parent : inode)->serial, S_IFDIR, offset + 1);
+    }
     const struct node *directory = inode_node(fs, inode);
     if (directory == NULL)
-        return;
-    if (directory->data_length > 0)
-        put_spelling(listing, NAME_OF_DATA);
-    struct buffer spelling = {0};
-    size_t cursor = 0;
-    for (const struct node *child; (child = tree_next_child(fs_tree(fs), directory, &cursor));) {
-        if (child->reserved && directory->parent == NULL)
-            continue;
-        spelling.length = 0;
-        node_show_name(&spelling, child);
-        put_spelling(listing, spelling.data);
-    }
-    buffer_free(&spelling);
-}
-
-/* Fills in the type and st_ino. False if the name is gone. */
-static bool find_entry(struct fs *fs, const struct inode *inode, const char *spelling,
-                       struct stat *shown)
-{
-    if (strcmp(spelling, ".") == 0 || strcmp(spelling, "..") == 0) {
-        shown->st_ino = (spelling[1] != '\0' && inode->parent ? inode->parent : inode)->serial;
-        shown->st_mode = S_IFDIR;
-        return true;
-    }
-    const struct node *directory = inode_node(fs, inode);
-    struct name name;
-    if (directory == NULL || inode_parse_name(fs, inode, spelling, &name) != 0)
         return false;
-    if (name.kind == NAME_DATA) {
-        shown->st_ino = inode_serial_for(fs, inode->node, INODE_DATA);
-        shown->st_mode = S_IFREG;
-        return true;
+    if (offset == OFFSET_DATA && directory->data_length > 0) {
+        buffer_printf(&entry->spelling, NAME_OF_DATA);
+        return describe(entry, inode_serial_for(fs, inode->node, INODE_DATA), S_IFREG, offset + 1);
     }
-    const struct node *child = tree_child(fs_tree(fs), directory, name.real);
-    if (child != NULL) {
-        shown->st_ino = inode_serial_for(fs, child->id, INODE_NODE);
-        shown->st_mode = node_file_type(child);
+    uint64_t position = offset > OFFSET_CHILDREN ? offset - OFFSET_CHILDREN : 0;
+    for (const struct node *child; (child = listing_next(fs_tree(fs), directory, &position));) {
+        entry->spelling.length = 0;
+        node_show_name(&entry->spelling, child);
+        /* A name that this kernel cannot hold would fail the whole listing. */
+        if (!(child->reserved && directory->parent == NULL) &&
+            entry->spelling.length <= fs->channel.name_limit)
+            return describe(entry, inode_serial_for(fs, child->id, INODE_NODE),
+                            node_file_type(child), OFFSET_CHILDREN + position);
     }
-    return child != NULL;
+    return false;
 }
 
 void serve_readdir(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
                    struct fuse_file_info *file)
 {
+    (void)file;
     struct fs *fs = fs_of(request);
     const struct inode *inode = inode_from(fs, number);
-    struct listing *listing = pointer_from_kernel(file->fh);
-    if (offset == 0 || listing->spellings.length == 0)
-        copy_names(fs, inode, listing);
-    struct reader reader = reader_of(buffer_slice(&listing->spellings));
-    reader_take(&reader, (uint64_t)offset);
     struct buffer page = {0};
-    while (reader.rest.length > 0) {
-        /* lseek() may have chosen any offset. */
-        struct slice spelling = reader_counted(&reader);
-        if (spelling.length < 2 || strnlen(spelling.data, spelling.length) != spelling.length - 1)
-            break;
-        size_t needed = fuse_add_direntry(request, NULL, 0, spelling.data, NULL, 0);
-        struct stat shown = {0};
-        /* A name that this kernel or its page cannot hold must not end the listing. */
-        if (spelling.length - 1 > fs->channel.name_limit || needed > size ||
-            !find_entry(fs, inode, spelling.data, &shown))
+    struct entry entry = {.next = (uint64_t)offset};
+    size_t last = 0; /* where the last entry begins in the page */
+    bool more = false;
+    while ((more = find_entry(fs, inode, entry.next, &entry))) {
+        size_t needed = fuse_add_direntry(request, NULL, 0, entry.spelling.data, NULL, 0);
+        if (needed > size) /* it fits in no page, and must not end the listing */
             continue;
         if (needed > size - page.length)
             break;
-        off_t next = (off_t)(listing->spellings.length - reader.rest.length);
-        fuse_add_direntry(request, buffer_reserve(&page, needed), needed, spelling.data, &shown,
-                          next);
-        page.length += needed;
+        last = page.length;
+        page.length += fuse_add_direntry(request, buffer_reserve(&page, needed), needed,
+                                         entry.spelling.data, &entry.shown, (off_t)entry.next);
     }
+    if (!more && page.length > 0)
+        ((struct fuse_dirent *)(void *)(page.data + last))->off = OFFSET_END;
     fuse_reply_buf(request, page.data, page.length);
     buffer_free(&page);
-}
-
-static void free_listing(struct listing *listing)
-{
-    list_remove(&listing->link);
-    buffer_free(&listing->spellings);
-    free(listing);
+    buffer_free(&entry.spelling);
 }
 
 void serve_opendir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
@@ -123,22 +105,5 @@ void serve_opendir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info 
         fuse_reply_err(request, EISDIR);
         return;
     }
-    struct listing *listing = allocate(sizeof *listing);
-    list_append(&fs->listings, &listing->link);
-    *file = (struct fuse_file_info){.fh = (uintptr_t)listing};
-    if (fuse_reply_open(request, file) != 0)
-        free_listing(listing);
-}
-
-void serve_releasedir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
-{
-    (void)number;
-    free_listing(pointer_from_kernel(file->fh));
-    fuse_reply_err(request, 0);
-}
-
-void listings_free(struct fs *fs)
-{
-    list_for_each (link, &fs->listings)
-        free_listing(CONTAINER_OF(link, struct listing, link));
+    fuse_reply_open(request, file);
 }

@@ -15,8 +15,6 @@ void serve_readlink(fuse_req_t request, fuse_ino_t number);
 void serve_opendir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file);
 void serve_readdir(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
                    struct fuse_file_info *file);
-void serve_releasedir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file);
-void listings_free(struct fs *fs);
 
 /* entries.c */
 void serve_mkdir(fuse_req_t request, fuse_ino_t parent, const char *spelling, mode_t mode);

@@ -25,7 +25,6 @@ const struct fuse_lowlevel_ops tree_operations = {
     .opendir = serve_opendir,
     .readdir = serve_readdir,
     .fsyncdir = serve_fsync,
-    .releasedir = serve_releasedir,
     .getxattr = serve_getxattr,
     .listxattr = serve_listxattr,
     .setxattr = serve_setxattr,
