@@ -62,18 +62,29 @@ END
 test_what_a_member_does_while_it_is_cut_off() {
     local end='f - healing/all mend 2000 -> ok
 f - healing/all settle -> ok'
-    tells_apart 'confirmed something' <<END
-good a m1 tree/all sync
+    tells_apart 'confirmed a change' <<END
+good a m1 set/0 add x
 f - fault/cut-off hits 1 -> ok
-bad a m1 tree/all sync
+bad a m1 set/0 add x
 a ok
 $end
 END
+    local call
+    for call in 'p1 tree/all sync' 'm1 '{set/0\ read,queue/all\ list,log/0\ size,tree/all\ version}; do
+        tells_apart 'too late' <<END
+f - fault/cut-off hits 1 -> ok
+good a $call -> ok
++1
+bad a $call -> ok
+$end
+END
+    done
     tells_apart 'too late' <<END
 f - fault/cut-off hits 1 -> ok
-good a m1 set/0 read -> ok
-+3
-bad a m1 set/0 read -> ok
++1
+good a p1 set/0 read -> ok
++2
+bad a p1 set/0 read -> ok
 $end
 END
 }
@@ -87,29 +98,28 @@ test_a_history_that_says_nothing_does_not_pass() {
 
 test_stale_reads_of_a_register() {
     tells_apart 'no order fits' <<END
-a m1 register/0 write x -> ok
-f - healing/all mend 2000 -> ok
-good b m2 register/0 read -> ok 0
-+3
+a p1 register/0 write x -> ok 1
+good b p2 register/0 read -> ok 0 0
 bad b m2 register/0 read -> ok 0
 END
     tells_apart 'no order fits' <<END
-a m1 register/0 write x -> ok
-bad c m2 tree/all sync -> ok
-b m2 register/0 read -> ok 0
+a m1 register/0 write x
+b p2 register/0 read -> ok x 1
+good c p3 register/0 read -> ok 0 0
+bad c m3 register/0 read -> ok 0
+a ok
 END
     tells_apart 'no order fits' <<END
-good b m2 set/0 add e -> ok
 a m1 register/0 write x -> ok
-bad b m2 set/0 add e -> ok
-b m2 register/0 read -> ok 0
+good c p2 tree/all sync -> ok
+bad b p2 tree/all sync -> ok
+b p2 register/0 read -> ok 0 0
 END
-    tells_apart 'what one view showed' <<END
-a m1 register/0 write x
-b m2 register/0 read -> ok x
-good c m3 register/0 read -> ok 0
-bad c m2 register/0 read -> ok 0
-a ok
+    tells_apart 'no order fits' <<END
+good b p2 set/0 add e -> ok
+a m1 register/0 write x -> ok
+bad b p2 set/0 add e -> ok
+b p2 register/0 read -> ok 0 0
 END
     tells_apart 'what one view showed' <<END
 a p1 register/0 write x -> ok 1
@@ -121,11 +131,11 @@ a m1 register/0 write x
 b m2 register/0 write y
 a ok
 b ok
-c m3 register/0 read -> ok x
-c m3 register/0 read -> ok y
-good d m4 register/0 read -> ok x
-d m4 register/0 read -> ok y
-bad d m4 register/0 read -> ok x
+c p3 register/0 read -> ok x
+c p3 register/0 read -> ok y
+good d p4 register/0 read -> ok x
+d p4 register/0 read -> ok y
+bad d p4 register/0 read -> ok x
 END
 }
 
@@ -189,6 +199,100 @@ bad b p2 register/0 write y -> ok 1
 END
 }
 
+test_only_a_live_claim_excuses_a_refused_swap() {
+    local verb
+    for verb in echo-swap dd-swap; do
+        tells_apart 'refused at the right version' <<END
+good c m3 register/0 $verb z 0
+bad c m3 register/0 swap z 0
+a m1 register/0 swap x 0 -> refused
+b p2 register/0 write y -> ok 1
+c refused
+END
+        tells_apart 'refused at the right version' <<END
+c m3 register/0 $verb z 0
+a m1 register/0 $verb x 0 -> refused
+bad c refused
+b p2 register/0 write y -> ok 1
+good c refused
+END
+    done
+}
+
+test_every_kind_of_read_on_a_mount_is_current() {
+    tells_apart 'committed element is missing' <<END
+a p1 set/0 add x -> ok
+good b m2 set/0 read -> ok x
+bad b m2 set/0 read -> ok
+END
+    tells_apart 'committed element is missing' <<END
+a m1 set/0 add x
+good c m3 set/0 stat x -> refused
+b m2 set/0 stat x -> ok 7
+bad c m3 set/0 stat x -> refused
+a ok
+END
+    tells_apart 'nobody had written' <<END
+good b m2 set/0 stat x -> refused
+bad b m2 set/0 stat x -> ok 7
+END
+    local log='a m1 log/0 add x -> ok
+a m1 log/0 add yy -> ok
+a m1 log/0 read -> ok x yy'
+    tells_apart 'committed element is missing' <<END
+b m2 log/0 size -> ok 0
+$log
+good b m2 log/0 size -> ok 5
+bad b m2 log/0 size -> ok 2
+END
+    tells_apart 'end of a line' <<END
+b m2 log/0 size
+$log
+good b ok 2
+bad b ok 3
+END
+    local change
+    for change in 'p1 register/0 write x -> ok 1' 'm1 register/0 swap x 0 -> ok'; do
+        tells_apart 'lower than' <<END
+a $change
+good b m2 register/0 version -> ok 1
+bad b m2 register/0 version -> ok 0
+END
+    done
+    tells_apart 'lower than' <<END
+a m1 register/0 write x
+b p2 register/0 read -> ok x 1
+good c m3 register/0 version -> ok 1
+bad c m3 register/0 version -> ok 0
+a ok
+END
+    tells_apart 'lower than' <<END
+a m1 counter/flock write a 1 -> ok
+good b p2 counter/flock read -> ok 0 0
+bad b m2 counter/flock read -> ok 0 0
+c m1 counter/flock total -> ok 1 a
+END
+    tells_apart 'listing lacks' <<END
+a p1 queue/all put x -> ok
+good b m2 queue/all list -> ok task-1
+bad b m2 queue/all list -> ok
+c m3 queue/all take 1 x -> ok
+END
+    tells_apart 'listing shows' <<END
+a p1 queue/all put x -> ok
+c m3 queue/all take 1 x -> ok
+good b m2 queue/all list -> ok
+bad b m2 queue/all list -> ok task-1
+END
+    tells_apart 'missed a change' <<END
+w m2 watch/all listen -> ok
+a m1 watch/all write x 1 -> ok
+a m1 watch/all write x 2 -> ok
+good w m2 watch/all event x CREATE -> ok 2
+bad w m2 watch/all event x CREATE -> ok 1
+END
+}
+
 test_a_draft_may_be_late_but_not_lost_or_on_top() {
     local fault='f - fault/kill hits 1
 a m1 register/0 echo x -> ok
@@ -198,14 +302,12 @@ good f - fault/kill hits 1
 bad f - fault/partition hits 1
 a m1 register/0 echo x -> ok
 f ok
-b m2 tree/all sync -> ok
 b m2 register/0 read -> ok 0
 f - healing/all settle -> ok
 END
     tells_apart 'no order fits' <<END
 $fault
 f - healing/all settle -> ok
-b m2 tree/all sync -> ok
 good b m2 register/0 read -> ok x
 bad b m2 register/0 read -> ok 0
 END
@@ -221,14 +323,14 @@ END
 test_sets_and_logs() {
     tells_apart 'committed element is missing' <<END
 a m1 set/0 add x -> ok
-bad b m2 tree/all sync -> ok
-b m2 set/0 read -> ok
+bad b p2 tree/all sync -> ok
+b p2 set/0 read -> ok
 END
     tells_apart 'back in time' <<END
 a m1 set/0 add x
-b m2 set/0 read -> ok x
-good c m3 set/0 read -> ok
-bad c m2 set/0 read -> ok
+b p2 set/0 read -> ok x
+good c p2 set/0 read -> ok
+bad b p2 set/0 read -> ok
 a ok
 END
     tells_apart 'had failed' <<END
@@ -373,10 +475,10 @@ END
     tells_apart 'older value' <<END
 w m2 watch/all listen -> ok
 a m1 watch/all write x 1
+w m2 watch/all event x CREATE -> ok 0
 bad a ok
 +1
 good a ok
-w m2 watch/all event x CREATE -> ok 0
 END
     tells_apart 'older value' <<END
 $start

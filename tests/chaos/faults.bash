@@ -2,7 +2,7 @@
 # The faults of a chaos run. A fault_* function strikes and returns; `mend` undoes them all. Each
 # names the members whose clients may see errors, and the checker allows errors nowhere else.
 
-FAULTS=(kill kill_all stop freeze isolate deafen mute cut_link storm two wipe fill flood)
+FAULTS=(kill kill_all stop freeze isolate deafen mute cut_link slow storm two wipe fill flood)
 DISK_SIZE=160m
 
 hits() { # KIND 'MEMBER...' COMMAND...
@@ -54,8 +54,19 @@ fault_cut_link() {
     hits partition "$VICTIM $other" cut_link "$VICTIM" $other
 }
 
+# The victim's links, or all of them. The delays reach from short read leases through the longest to
+# none, and stay below what would keep a leader from being elected.
+fault_slow() {
+    local rate=$((RANDOM % 2 ? 0 : 100000))
+    if ((RANDOM % 3)); then
+        hits slow "$VICTIM" slow_links $((5 + RANDOM % 80)) $rate "$VICTIM"
+    else
+        hits slow "${MEMBERS[*]}" slow_links $((5 + RANDOM % 30)) $rate
+    fi
+}
+
 any_simple_fault() {
-    local kinds=(kill kill freeze isolate deafen mute cut_link)
+    local kinds=(kill kill freeze isolate deafen mute cut_link slow slow)
     if is_running "$VICTIM" && ! is_frozen "$VICTIM"; then
         "fault_${kinds[RANDOM % ${#kinds[@]}]}"
     fi
@@ -119,6 +130,7 @@ fault_flood() {
 
 mend() {
     local id down=()
+    slow_links 0 0
     attempt "healing/all mend $SESSION_MS" heal
     for id in "${MEMBERS[@]}"; do
         resize_disk "$id" $DISK_SIZE

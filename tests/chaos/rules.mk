@@ -23,7 +23,7 @@ test-chaos: test-packages ## test the checker, and run a little chaos under ASan
 run-checker: $(CHAOS)/checker
 	@$(RUN_CHAOS) tests/chaos/checker.sh
 
-run-chaos: $(BUILD)/quorumfs $(CHAOS_PROGRAMS)
+run-chaos: $(BUILD)/quorumfs $(BUILD)/tests/lib/relay $(CHAOS_PROGRAMS)
 	@VERBOSE=1 HISTORY=$(or $(HISTORY),$(abspath $(BUILD))/chaos-history) \
 		$(RUN_CHAOS) tests/chaos/run.sh
 

@@ -4,6 +4,7 @@
 #   SEED=N             chooses the faults and the clients' moves, though not their timing
 #   VOTERS=N OBSERVERS=N
 #   FAULT='KIND...'    only these of the kinds in faults.bash
+#   DAEMON_OPTIONS=... go to each member; with --stale-reads the run must fail
 #   HISTORY=FILE       where the history is kept; the members' logs go to FILE.logs
 
 # shellcheck source=tests/chaos/record.bash
@@ -31,6 +32,7 @@ make_run_folder() {
     mkdir progress output said value 'done' hit heard watchers
     mkfifo silence
     head -c 1048576 /dev/urandom >ballast
+    echo nothing >newest
     : >history
 }
 
@@ -41,8 +43,9 @@ start_hosts() {
         mount -t tmpfs -o size=$DISK_SIZE disk "$(disk_of "$id")"
     done
     echo "tickTime=$((SESSION_MS / 2))" >"$SCRATCH/zoo.cfg"
-    start_cluster $((VOTERS + OBSERVERS)) --hosts --zk --observers "$OBSERVERS" \
-        --session-timeout $SESSION_MS --config "$SCRATCH/zoo.cfg"
+    # shellcheck disable=SC2086 # a word for each option
+    start_cluster $((VOTERS + OBSERVERS)) --hosts --relays --zk --observers "$OBSERVERS" \
+        --session-timeout $SESSION_MS --config "$SCRATCH/zoo.cfg" ${DAEMON_OPTIONS:-}
 }
 
 make_objects() {
@@ -61,7 +64,6 @@ make_objects() {
     done
     mkdir "$root/counter/sequence/lock"
     touch "$root"/counter/{flock,fcntl,command}/lock "$root/exclusion"
-    sync "$SCRATCH"/mnt/*
 }
 
 # A session of its own gives each client its own share of a busy machine.
@@ -180,7 +182,6 @@ stop_clients() {
 read_what_is_left() {
     local root object kind task CLIENT=last DOOR=m1
     root=$(mount_of 1)/chaos
-    attempt 'tree/all sync' sync "$root"
     for ((object = 0; object < OBJECT_COUNT; object++)); do
         read_register "$root" $object
         attempt "set/$object read" ls -U "$root/set/$object"

@@ -39,6 +39,7 @@ void judge_counter(struct operations operations)
 {
     struct index increments = {.record_size = sizeof(struct increment)};
     const struct operation *total = NULL;
+    struct buffer reached = {0};
     for_each_operation (write, operations)
         if (verb_is(write, "write") || verb_is(write, "echo"))
             *(struct increment *)index_get(&increments, slice_text(write->arguments[0])) =
@@ -47,6 +48,7 @@ void judge_counter(struct operations operations)
         if (read->outcome != OUTCOME_OK || !(verb_is(read, "read") || verb_is(read, "total")))
             continue;
         take_read(&increments, read);
+        place_at(&reached, number_of(read->result), read);
         if (verb_is(read, "total"))
             total = read;
     }
@@ -57,10 +59,13 @@ void judge_counter(struct operations operations)
         if (!increment->seen && write->outcome != OUTCOME_OK)
             continue;
         place_at(&places, number_of(write->arguments[1]), write);
+        place_at(&reached, number_of(write->arguments[1]), write);
         if (total == NULL || number_of(write->arguments[1]) > number_of(total->result))
             violation("the total lacks an increment", write, total);
     }
     judge_places(&places);
+    judge_rising(&reached);
+    buffer_free(&reached);
     index_free(&increments);
 }
 

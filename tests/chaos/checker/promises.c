@@ -11,10 +11,15 @@
  * full disk. */
 #define SLOW_CLOSE_US 1000000
 
+/* The longest read lease, and 1% for the clocks. */
+#define READ_LEASE_US 181800
+
 /* When one of these returns, all that was committed before it was called is visible. */
 static const char *const barriers[] = {"sync", "write",     "swap",       "dd-swap",
                                        "echo", "echo-swap", "echo-lines", "add",
                                        "put",  "take",      "next",       "remove"};
+
+static const char *const reads[] = {"read", "list", "stat", "size", "version"};
 
 struct place {
     uint64_t number;
@@ -31,12 +36,17 @@ bool may_appear_empty(const struct operation *create)
     return create->by_mount && create->returned_us - create->called_us >= EARLY_BIRTH_US;
 }
 
-static bool is_barrier(const struct operation *operation)
+static bool succeeded_as(const struct operation *operation, const char *const *verbs, size_t count)
 {
-    for (size_t i = 0; i < COUNT_OF(barriers); i++)
-        if (verb_is(operation, barriers[i]))
+    for (size_t i = 0; i < count; i++)
+        if (verb_is(operation, verbs[i]))
             return operation->outcome == OUTCOME_OK;
     return false;
+}
+
+static bool is_barrier(const struct operation *operation)
+{
+    return succeeded_as(operation, barriers, COUNT_OF(barriers));
 }
 
 static bool hits(const struct operation *fault, unsigned member)
@@ -74,6 +84,7 @@ static void suffer(struct operation *operation, const struct operation *fault)
     operation->late |= is_drafted(operation) && (cut_short || slow || is_kind(fault, "fill"));
 }
 
+/* Any call on a mount is current. A protocol client is as current as its last barrier. */
 static void derive_floors(struct operations history)
 {
     /* By line, the barrier that returned there. */
@@ -89,7 +100,7 @@ static void derive_floors(struct operations history)
             if (barrier != NULL)
                 floors[barrier->view] = later(floors[barrier->view], barrier->called);
         }
-        operation->floor = floors[operation->view];
+        operation->floor = operation->by_mount ? operation->called : floors[operation->view];
         if (is_barrier(operation))
             returning[operation->returned] = operation;
     }
@@ -128,19 +139,6 @@ static uint64_t session_us(const struct operation *mend)
     return strtoull(mend->arguments[0], NULL, 10) * 1000;
 }
 
-/* A mount is read only under a lease, so it is never a session timeout behind. */
-static void raise_floors(struct operations history, uint64_t timeout_us)
-{
-    size_t old = 0;
-    for_each_operation (operation, history) {
-        while (old + 1 < history.count &&
-               history.items[old + 1]->called_us + timeout_us < operation->called_us)
-            old++;
-        if (operation->by_mount)
-            operation->floor = later(operation->floor, history.items[old]->called);
-    }
-}
-
 void derive_promises(struct operations history)
 {
     struct operations faults = {0};
@@ -165,12 +163,6 @@ void derive_promises(struct operations history)
     follow_sessions(history, healings);
     follow_reloads(history, healings);
     derive_floors(history);
-    for_each_operation (mend, history) {
-        if (verb_is(mend, "mend")) {
-            raise_floors(history, session_us(mend));
-            break;
-        }
-    }
     free(faults.items);
     free(healings.items);
 }
@@ -193,15 +185,20 @@ void judge_outcomes(struct operations history)
 static void judge_cut_off(struct operations history, const struct operation *fault,
                           const struct operation *mend)
 {
-    uint64_t expired_us = fault->returned_us + session_us(mend);
     for_each_operation (operation, history) {
         if (operation->called < fault->returned || operation->returned > mend->called ||
-            operation->outcome != OUTCOME_OK || !hits(fault, operation->member))
+            !hits(fault, operation->member))
             continue;
-        if (is_barrier(operation))
-            violation("a member that was cut off confirmed something", operation, fault);
-        else if (verb_is(operation, "read") && operation->called_us > expired_us)
-            violation("a member that was cut off served a read too late", operation, fault);
+        /* A sync needs no message while the member's read lease runs, and nor does a mount's read.
+         */
+        bool sync = is_barrier(operation) && verb_is(operation, "sync");
+        uint64_t lease_us = sync || operation->by_mount ? READ_LEASE_US : session_us(mend);
+        if (sync || succeeded_as(operation, reads, COUNT_OF(reads))) {
+            if (operation->called_us > fault->returned_us + lease_us)
+                violation("a member that was cut off served a read too late", operation, fault);
+        } else if (is_barrier(operation)) {
+            violation("a member that was cut off confirmed a change", operation, fault);
+        }
     }
 }
 
@@ -241,6 +238,22 @@ static int compare_places(const void *left, const void *right)
     const struct place *a = left;
     const struct place *b = right;
     return (a->number > b->number) - (a->number < b->number);
+}
+
+void judge_rising(const struct buffer *places)
+{
+    const struct place *each = (const void *)places->data;
+    size_t count = places->length / sizeof *each;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < count; j++) {
+            if (each[j].number > each[i].number &&
+                each[j].change->committed < each[i].change->floor) {
+                violation("a number was lower than one already reached", each[i].change,
+                          each[j].change);
+                break;
+            }
+        }
+    }
 }
 
 void judge_places(struct buffer *places)

@@ -10,7 +10,8 @@ void derive_promises(struct operations history);
 /* Nothing hangs, only a fault on a member makes its operations fail, and the run ends healed. */
 void judge_outcomes(struct operations history);
 
-/* A member that is cut off confirms nothing, and stops serving reads by its session's end. */
+/* A member that is cut off confirms no change. It answers syncs and its mount's reads until its
+ * read lease ends at most, and its port's plain reads until their session does. */
 void judge_cut_offs(struct operations history);
 
 /* Is it a write by the shell itself, which cannot learn that its close failed? */
@@ -24,6 +25,10 @@ bool explains(const struct operation *change, const struct operation *witness);
 
 /* Places in one order, such as sequence numbers. A zeroed buffer holds none. */
 void place_at(struct buffer *places, uint64_t number, const struct operation *change);
+
+/* For a number that only rises, placed by each operation that set it or saw it: none is lower than
+ * one that was committed before its floor. */
+void judge_rising(const struct buffer *places);
 
 /* No two changes share a place, and their order is that of real time. Frees the places. */
 void judge_places(struct buffer *places);

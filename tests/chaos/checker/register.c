@@ -1,8 +1,9 @@
 /* A file that is overwritten, each time with a value of its own. It starts as "0", at version 0.
  *
  *   write VALUE            -> [VERSION]      echo VALUE, echo-lines VALUE: the same by a shell
- *   swap VALUE VERSION     -> [VERSION]      echo-swap VALUE VERSION: the same by a shell
+ *   swap VALUE VERSION     -> [VERSION]      echo-swap, dd-swap: the same through an open file
  *   read                   -> VALUE [VERSION | torn]
+ *   version                -> VERSION
  *
  * Since each read names its write, no search is needed. The history forces some writes before
  * others, and it is linearizable if those demands have no cycle. Each demand comes from a scale on
@@ -138,22 +139,51 @@ static void infer_version(struct write *write)
         note_half_version(write, 2 * expected_version(swap) + 1, swap);
 }
 
-/* A swap is refused only if the version has moved on, or another has claimed it. That other swap
- * may itself be refused later, at its close. */
+/* A rival may hold a claim and yet be refused at its close, but only because the successor has come
+ * by then. Otherwise two swaps that were both wrongly refused would excuse each other. */
+static bool may_have_claimed(const struct operation *rival, const struct operation *swap,
+                             const struct operation *successor)
+{
+    return claims_version(rival) && rival->called < swap->returned &&
+           expected_version(rival) == expected_version(swap) &&
+           (rival->outcome != OUTCOME_REFUSED || successor->called < rival->returned);
+}
+
+/* A swap is refused only if the version has moved on, or another has claimed it. */
 static void judge_refusal(const struct index *writes, const struct operation *swap)
 {
     const struct operation *successor = NULL;
     for (size_t i = 0; i < writes->count; i++) {
         const struct write *write = writes->records[i];
-        const struct operation *rival = write->operation;
-        if (claims_version(rival) && rival != swap && rival->called < swap->returned &&
-            expected_version(rival) == expected_version(swap))
-            return;
         if (write->has_version && write->version == expected_version(swap) + 1)
-            successor = rival;
+            successor = write->operation;
     }
-    if (successor != NULL && successor->called > swap->returned)
-        violation("a swap was refused at the right version", swap, successor);
+    if (successor == NULL || successor->called < swap->returned)
+        return;
+    for (size_t i = 0; i < writes->count; i++)
+        if (may_have_claimed(((const struct write *)writes->records[i])->operation, swap,
+                             successor))
+            return;
+    violation("a swap was refused at the right version", swap, successor);
+}
+
+/* A read of the version alone names no write, so it has no place in the order of the writes. */
+static void judge_version_reads(struct operations operations)
+{
+    struct buffer places = {0};
+    for_each_operation (operation, operations) {
+        if (operation->outcome != OUTCOME_OK)
+            continue;
+        struct slice version = slice_text(operation->result);
+        if (verb_is(operation, "read"))
+            slice_cut(&version, ' ');
+        if (is_swap(operation))
+            place_at(&places, expected_version(operation) + 1, operation);
+        else if (version.length > 0 && !slice_is(version, "torn"))
+            place_at(&places, strtoull(version.data, NULL, 10), operation);
+    }
+    judge_rising(&places);
+    buffer_free(&places);
 }
 
 static void judge_versions(const struct index *writes, const struct write *write)
@@ -250,5 +280,6 @@ void judge_register(struct operations operations)
         if (write->state == UNVISITED)
             find_cycle(&writes, write);
     }
+    judge_version_reads(operations);
     index_free(&writes);
 }

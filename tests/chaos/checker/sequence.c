@@ -4,6 +4,7 @@
  *
  *   put VALUE              echo VALUE: the same by a shell
  *   take NUMBER VALUE      deletes the task, which it has just read; refused if it is gone
+ *   list                   -> task-NUMBER...
  *   left NUMBER VALUE      a task that is still there at the end */
 #include <stdlib.h>
 
@@ -16,6 +17,7 @@ struct task {
     const struct operation *taken;
     const struct operation *left;
     const struct operation *maybe_taken; /* the first take that may have been applied */
+    const struct operation *last_listing;
 };
 
 void judge_ids(struct operations operations)
@@ -60,6 +62,27 @@ static void judge_task(const struct task *task)
         violation("a task was lost", task->put, task->found);
 }
 
+/* `numbered` holds a pointer to each task that was found, by its number. */
+static void judge_listing(const struct index *numbered, const struct operation *list)
+{
+    for (struct slice rest = slice_text(list->result); rest.length > 0;) {
+        struct slice number = slice_cut(&rest, ' ');
+        slice_cut(&number, '-');
+        struct task **task = index_find(numbered, number);
+        if (task == NULL || !explains((*task)->put, list))
+            continue;
+        (*task)->last_listing = list;
+        if ((*task)->taken != NULL && (*task)->taken->committed < list->floor)
+            violation("a listing shows a task that was taken", list, (*task)->taken);
+    }
+    for (size_t i = 0; i < numbered->count; i++) {
+        const struct task *task = *(struct task **)numbered->records[i];
+        if (task->last_listing != list && task->put->committed < list->floor &&
+            (task->maybe_taken == NULL || task->maybe_taken->called > list->returned))
+            violation("a listing lacks a task", list, task->put);
+    }
+}
+
 void judge_queue(struct operations operations)
 {
     struct index tasks = {.record_size = sizeof(struct task)};
@@ -79,13 +102,20 @@ void judge_queue(struct operations operations)
             (task->maybe_taken == NULL || task->maybe_taken->called > take->returned))
             violation("a task was gone that nobody had taken", take, task->maybe_taken);
     }
+    struct index numbered = {.record_size = sizeof(struct task *)};
     struct buffer places = {0};
     for (size_t i = 0; i < tasks.count; i++) {
-        const struct task *task = tasks.records[i];
+        struct task *task = tasks.records[i];
         judge_task(task);
-        if (task->found != NULL)
-            place_at(&places, strtoull(task->found->arguments[0], NULL, 10), task->put);
+        if (task->found == NULL)
+            continue;
+        place_at(&places, strtoull(task->found->arguments[0], NULL, 10), task->put);
+        *(struct task **)index_get(&numbered, slice_text(task->found->arguments[0])) = task;
     }
     judge_places(&places);
+    for_each_operation (list, operations)
+        if (verb_is(list, "list") && list->outcome == OUTCOME_OK)
+            judge_listing(&numbered, list);
+    index_free(&numbered);
     index_free(&tasks);
 }

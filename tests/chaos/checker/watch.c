@@ -44,6 +44,9 @@ static bool is_remote(const struct operation *change, const struct operation *ev
 static void judge_read(const struct life *life, const struct operation *event, enum step cause)
 {
     enum step found = step_of(event->result);
+    for (enum step step = found + 1; step <= STEP_REMOVED; step++)
+        if (life->steps[step] != NULL && life->steps[step]->committed < event->floor)
+            violation("a read missed a change that had returned", event, life->steps[step]);
     if (found == STEP_EMPTY
             ? life->steps[STEP_MADE] == NULL || !may_appear_empty(life->steps[STEP_MADE])
             : found < cause)
