@@ -2,6 +2,7 @@
 
 #include "engine/ops/ops.h"
 #include "engine/state/origins.h"
+#include "engine/state/slots.h"
 
 void envelope_encode(struct buffer *bytes, const struct envelope *envelope)
 {
@@ -42,6 +43,8 @@ static enum error run_all(void *context)
         TRY(run_operation(run));
         if (tree->trial && tree->ledger.rewritten > LIMIT_TXN_REWRITTEN_BYTES)
             return ERROR_TOO_BIG;
+        if (tree->trial && tree->ledger.climbed > LIMIT_TXN_CLIMBED && !tree->format_1)
+            return ERROR_TOO_BIG;
     }
     tree->result.failed = 0;
     return ERROR_NONE;
@@ -72,10 +75,14 @@ static enum error run_transaction(struct tree *tree, uint32_t origin, struct sli
     tree->format_1 = txn.format_1;
     TRY(find_session(&attempt.run, &txn));
     tree->ledger.rewritten = 0;
+    tree->ledger.climbed = 0;
     if (txn.count > 1)
         TRY(edit_trial(tree, run_all, &attempt));
+    attempt.run.tried = txn.count > 1;
     enum error error = run_all(&attempt);
     CHECK(error == ERROR_NONE || txn.count == 1);
+    if (!txn.format_1)
+        slots_sweep(tree);
     tree->result.count = error == ERROR_NONE ? txn.count : 0;
     tree->result.ops = attempt.results;
     return error;
@@ -85,6 +92,7 @@ static void begin_record(struct tree *tree, uint64_t zxid, int64_t time)
 {
     tree->zxid = zxid;
     tree->format_1 = false;
+    tree->over_soft_quota = 0;
     tree->time = time < 0 ? 0 : time > LIMIT_TIME_MS ? LIMIT_TIME_MS : time;
 }
 

@@ -22,11 +22,12 @@ const char *error_text(enum error error)
         [ERROR_DEADLOCK] = "waiting would deadlock",
         [ERROR_SESSION_EXPIRED] = "the session has ended",
         [ERROR_SESSION_MOVED] = "the session has moved to another member",
-        [ERROR_NO_SPACE] = "the disk is full",
+        [ERROR_NO_SPACE] = "the disk or the memory is full",
         [ERROR_NO_QUORUM] = "there is no quorum",
         [ERROR_TIMED_OUT] = "timed out, and the outcome is unknown",
         [ERROR_UNSUPPORTED] = "the ensemble cannot do this",
         [ERROR_CHANGES_OWNER] = "only the superuser may give a node away",
+        [ERROR_QUOTA] = "the quota is exceeded",
     };
     return texts[error];
 }

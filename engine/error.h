@@ -29,6 +29,7 @@ enum error {
     ERROR_UNSUPPORTED, /* an outside ensemble cannot do this */
     /* From the tree again. */
     ERROR_CHANGES_OWNER, /* to a user or a group that only the superuser may choose */
+    ERROR_QUOTA,         /* a subtree would grow past a hard limit */
     ERROR_COUNT
 };
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "engine/ops/ops.h"
+#include "engine/state/slots.h"
 
 static int64_t clamp_time(int64_t time)
 {
@@ -145,6 +146,7 @@ void mirror_remove(struct tree *tree, const struct node *top, int64_t time)
     for (size_t i = ids.length / sizeof *each; i-- > 0;)
         remove_leaf(tree, state_node(tree, each[i]));
     buffer_free(&ids);
+    slots_sweep(tree);
 }
 
 void mirror_move(struct tree *tree, const struct node *node, struct slice path, int64_t time)

@@ -35,6 +35,7 @@ struct node {
     uint64_t null_data : 1;
     uint64_t reserved : 1; /* see ERROR_RESERVED */
     uint64_t has_extra : 1;
+    uint64_t linked : 1; /* it is among its parent's children */
     int32_t version;
     uint32_t data_length;
 };

@@ -28,6 +28,7 @@ int errno_of(enum error error)
         [ERROR_TIMED_OUT] = ETIMEDOUT,
         [ERROR_UNSUPPORTED] = EPERM,
         [ERROR_CHANGES_OWNER] = EPERM,
+        [ERROR_QUOTA] = EDQUOT,
     };
     CHECK(error == ERROR_NONE || numbers[error] != 0);
     return numbers[error];

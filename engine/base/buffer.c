@@ -27,6 +27,14 @@ void buffer_resize(struct buffer *buffer, size_t length)
     buffer->length = length;
 }
 
+void buffer_fit(struct buffer *buffer)
+{
+    if (buffer->capacity / 2 <= buffer->length)
+        return;
+    buffer->capacity = buffer->length;
+    buffer->data = reallocate(buffer->data, buffer->capacity);
+}
+
 void buffer_consume(struct buffer *buffer, size_t count)
 {
     CHECK(count <= buffer->length);

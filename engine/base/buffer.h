@@ -19,6 +19,9 @@ void buffer_grow(struct buffer *buffer, size_t room);
 /* Cuts it to `length`, or pads it with zeros. */
 void buffer_resize(struct buffer *buffer, size_t length);
 
+/* Gives back its spare room, if that is more than it uses. */
+void buffer_fit(struct buffer *buffer);
+
 /* Drops the first `count` bytes. */
 void buffer_consume(struct buffer *buffer, size_t count);
 

@@ -1,10 +1,14 @@
 #include "engine/base/pool.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* Regions double up to this many times, so that a small pool is cheap to make. */
 #define REGION_DOUBLINGS 7
+
+#define WARM_PAGES 8
 
 /* A page holds blocks of one size, and is aligned so that a block leads to it. Places are offsets
  * from its start. */
@@ -37,7 +41,6 @@ void pool_init(struct pool *pool, size_t largest)
     *pool = (struct pool){.largest = largest};
     for (size_t i = 0; i < COUNT_OF(pool->partial); i++)
         list_init(&pool->partial[i]);
-    list_init(&pool->empty);
 }
 
 void pool_free(struct pool *pool)
@@ -48,12 +51,15 @@ void pool_free(struct pool *pool)
     for (size_t i = 0; i < region_count(pool); i++)
         free(regions[i]);
     buffer_free(&pool->regions);
+    vector_free(&pool->empty);
 }
 
 void *pool_take_page(struct pool *pool)
 {
-    if (!list_is_empty(&pool->empty))
-        return CONTAINER_OF(list_pop(&pool->empty), struct page, link);
+    if (pool->empty.count > 0) {
+        pool->warm -= pool->warm > 0;
+        return pool->empty.items[--pool->empty.count];
+    }
     if (pool->uncut_bytes == 0) {
         pool->uncut_bytes = POOL_PAGE_BYTES << MIN(region_count(pool), REGION_DOUBLINGS);
         char *region = reallocate(NULL, pool->uncut_bytes + POOL_PAGE_BYTES);
@@ -64,6 +70,16 @@ void *pool_take_page(struct pool *pool)
     pool->uncut += POOL_PAGE_BYTES;
     pool->uncut_bytes -= POOL_PAGE_BYTES;
     return page;
+}
+
+void pool_give_page(struct pool *pool, void *page)
+{
+    vector_append(&pool->empty, page);
+    if (pool->warm < WARM_PAGES)
+        pool->warm++;
+    else if ((size_t)getpagesize() <= POOL_PAGE_BYTES) /* or it would take the next one along */
+        madvise(pool->empty.items[pool->empty.count - 1 - WARM_PAGES], POOL_PAGE_BYTES,
+                MADV_DONTNEED);
 }
 
 char *pool_take(struct pool *pool, size_t size)
@@ -101,7 +117,7 @@ void pool_give(struct pool *pool, char *block, size_t size)
     page->given = place;
     if (--page->taken == 0) {
         list_remove(&page->link);
-        list_append(pool->empty.next, &page->link);
+        pool_give_page(pool, page);
     } else if (!list_is_linked(&page->link)) {
         list_append(partial_of(pool, size), &page->link);
     }

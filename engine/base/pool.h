@@ -1,10 +1,11 @@
 /* Memory for very many small blocks whose sizes the owner knows. malloc adds 8 to 23 bytes to each,
- * and this adds at most 3. Blocks have no alignment. Room that is given back is used again, for any
- * size once its whole page is free, and returns to the system only with the pool. */
+ * and this adds at most 3. Blocks have no alignment. Room that is given back is used again. Once a
+ * whole page is free it serves any size, and all but a few such pages go back to the system. */
 #pragma once
 
 #include "engine/base/buffer.h"
 #include "engine/base/list.h"
+#include "engine/base/vector.h"
 
 #define POOL_STEP 4
 #define POOL_LARGEST 256
@@ -13,7 +14,8 @@
 struct pool {
     size_t largest;
     struct list partial[POOL_LARGEST / POOL_STEP]; /* pages with room, by the size of block */
-    struct list empty;
+    VECTOR(void *) empty; /* pages; the last `warm` of them are still in memory */
+    size_t warm;
     struct buffer regions; /* their addresses */
     char *uncut;           /* what is left of the newest region */
     size_t uncut_bytes;
@@ -29,8 +31,9 @@ void pool_free(struct pool *pool);
 char *pool_take(struct pool *pool, size_t size);
 void pool_give(struct pool *pool, char *block, size_t size);
 
-/* POOL_PAGE_BYTES, aligned and not zeroed, that last as long as the pool. */
+/* POOL_PAGE_BYTES, aligned and not zeroed, that need not be given back. */
 void *pool_take_page(struct pool *pool);
+void pool_give_page(struct pool *pool, void *page);
 
 /* As realloc. */
 char *pool_resize(struct pool *pool, char *block, size_t size, size_t new_size);

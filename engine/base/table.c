@@ -4,6 +4,9 @@
 
 #include "engine/base/check.h"
 
+#define TRIMMED_BUCKETS 1024 /* a smaller table is left alone */
+#define TRIMMED_SPARSENESS 64
+
 static size_t bucket_count(const struct table *table)
 {
     return table->buckets == NULL ? 0 : (size_t)1 << table->bits;
@@ -65,8 +68,24 @@ void table_free(struct table *table)
     *table = (struct table){0};
 }
 
+void table_trim(struct table *table)
+{
+    if (bucket_count(table) < TRIMMED_BUCKETS ||
+        table->count > bucket_count(table) / TRIMMED_SPARSENESS)
+        return;
+    struct table smaller = {.bits = 3, .count = table->count};
+    while ((size_t)1 << smaller.bits < 2 * table->count)
+        smaller.bits++;
+    smaller.buckets = allocate(sizeof(struct table_link *) << smaller.bits);
+    table_for_each (link, table)
+        push(&smaller, link);
+    table_free(table);
+    *table = smaller;
+}
+
 void table_insert(struct table *table, struct table_link *link, uint64_t key)
 {
+    table_trim(table);
     if (table->count >= bucket_count(table))
         grow(table);
     move_bucket(table);

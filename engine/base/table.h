@@ -30,6 +30,9 @@ struct table {
          (link) != NULL && (link##_next = table_after(table, link), 1); (link) = link##_next)
 
 void table_free(struct table *table);
+
+/* Shrinks a table that is mostly empty. An insert does so too. Not during a walk. */
+void table_trim(struct table *table);
 void table_insert(struct table *table, struct table_link *link, uint64_t key);
 void table_remove(struct table *table, struct table_link *link);
 struct table_link *table_find(const struct table *table, uint64_t key);

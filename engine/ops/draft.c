@@ -85,18 +85,21 @@ enum error draft_store(struct run *run, const struct node *node, const struct sl
         op.acl = buffer_slice(&tree->entries); /* resolved, since the caller will be gone */
 
     struct hold *hold = run_hold(run, op.draft);
+    size_t kept = hold != NULL && !run_has(run, OP_RESTART) ? hold->draft->data.length : 0;
+    size_t length = run_has(run, OP_RESIZE) ? op.number : end > kept ? end : kept;
+    TRY(new_name != NULL ? quota_admit_child(run, node, *new_name, length)
+                         : quota_admit_value(run, node, length));
     if (hold == NULL)
         hold = holds_add(tree, &(struct hold){HOLD_DRAFT, run->session, op.draft, node->id,
                                               .draft = allocate(sizeof(struct draft))});
     holds_open(tree, hold);
     struct buffer *data = &hold->draft->data;
-    if (run_has(run, OP_RESTART))
-        data->length = 0;
-    buffer_resize(data, end > data->length ? end : data->length);
+    data->length = kept;
+    buffer_resize(data, end > kept ? end : kept);
     if (op.data.length > 0)
         slice_copy(data->data + op.offset, op.data);
-    if (run_has(run, OP_RESIZE))
-        buffer_resize(data, op.number);
+    buffer_resize(data, length);
+    buffer_fit(data);
     aim(hold, op, node, new_name);
     hold->draft->superseded = false;
     hold->zxid = tree->zxid;

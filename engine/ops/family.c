@@ -88,7 +88,7 @@ static enum node_type type_of_new(const struct op *op)
     return op->type == NODE_BLANK && shaped ? NODE_FILE : op->type;
 }
 
-static void make_node(struct run *run, const struct dentry *dentry, uint32_t acl_bits)
+void family_make(struct run *run, const struct dentry *dentry, uint32_t acl_bits)
 {
     struct tree *tree = run->tree;
     value_set_type(tree, dentry->parent, NODE_DIRECTORY);
@@ -116,7 +116,8 @@ static enum error reuse_node(struct run *run, struct node *node)
     run->node = node;
     if (!run_has(run, OP_OVERWRITE))
         return guard_type(run, node);
-    return acl_allows(node->acl, run->caller, PERMIT_WRITE) ? value_write(run) : ERROR_NOT_ALLOWED;
+    TRY(guard_permission(run, node, PERMIT_WRITE));
+    return value_write(run);
 }
 
 enum error op_create(struct run *run)
@@ -143,7 +144,8 @@ enum error op_create(struct run *run)
         dentry.name.length -= run_has(run, OP_SEQUENTIAL) ? PATH_SEQUENCE_DIGITS : 0;
         return draft_store(run, dentry.parent, &dentry.name);
     }
-    make_node(run, &dentry, acl_bits);
+    TRY(quota_admit_child(run, dentry.parent, dentry.name, run->op->data.length));
+    family_make(run, &dentry, acl_bits);
     return ERROR_NONE;
 }
 

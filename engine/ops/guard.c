@@ -49,8 +49,11 @@ enum error find_dentry(struct run *run, struct address address, bool sequential,
     }
 }
 
-static enum error guard_permission(const struct run *run, const struct node *node, uint32_t any)
+enum error guard_permission(const struct run *run, const struct node *node, uint32_t any)
 {
+    if (!(any & PERMIT_READ) && !run->caller->superuser && !run->tree->format_1 &&
+        node_is_in_shadows(node))
+        return ERROR_NOT_ALLOWED;
     return acl_allows(node->acl, run->caller, any) ? ERROR_NONE : ERROR_NOT_ALLOWED;
 }
 

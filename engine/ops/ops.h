@@ -17,6 +17,7 @@ struct run {
     struct session *session; /* NULL for none */
     uint32_t origin;
     bool first;              /* in its transaction */
+    bool tried;              /* its trial has passed, so no quota may refuse it now */
     const struct hold *late; /* the draft whose end this publishes */
     struct node *node;       /* set by the operation: the node that it leaves */
 };
@@ -59,6 +60,9 @@ struct dentry {
 enum error find_dentry(struct run *run, struct address address, bool sequential,
                        struct dentry *dentry);
 
+/* Has the caller `any` one of these permissions? Only the superuser changes quotas. */
+enum error guard_permission(const struct run *run, const struct node *node, uint32_t any);
+
 /* Sets `run->node` to the target, on which the caller must have `permission`. */
 enum error find_target(struct run *run, uint32_t permission);
 
@@ -85,6 +89,9 @@ enum error op_reap(struct run *run);
 bool node_is_due(const struct node *node, int64_t time);
 void family_delete(struct tree *tree, struct node *node);
 
+/* Makes the node that the operation describes, with the ACL in the tree's `entries`. */
+void family_make(struct run *run, const struct dentry *dentry, uint32_t acl_bits);
+
 /* A node comes to, or leaves, its `parent`, whose counters say so. */
 void family_join(const struct run *run, struct node *node);
 void family_leave(struct tree *tree, struct node *node);
@@ -103,6 +110,20 @@ void family_give_life(struct run *run, struct node *node);
 
 /* rename.c */
 enum error op_rename(struct run *run);
+
+/* Carries out a rename that is known to be allowed. */
+void rename_move(struct run *run, struct node *node, const struct dentry *to);
+
+/* quota.c. Whatever adds a node or lengthens a value, as a draft too, asks one of these first. */
+enum error quota_admit_child(struct run *run, const struct node *parent, struct slice name,
+                             size_t length);
+enum error quota_admit_value(struct run *run, const struct node *node, size_t length);
+enum error quota_admit_move(struct run *run, const struct node *node, const struct dentry *to);
+
+/* A directory that is renamed takes its shadow along, unless the new path has quotas already. The
+ * first call comes before the move, and returns NULL if there is nothing to take. */
+struct node *quota_to_follow(const struct run *run, const struct node *node);
+void quota_follow(const struct run *run, struct node *shadow, const struct node *node);
 
 /* value.c */
 enum error op_check(struct run *run);

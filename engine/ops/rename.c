@@ -51,7 +51,7 @@ static void succeed_file(struct run *run, struct node *node, const struct node *
     locks_move(tree, old->id, node->id);
 }
 
-static void move_node(struct run *run, struct node *node, const struct dentry *to)
+void rename_move(struct run *run, struct node *node, const struct dentry *to)
 {
     struct tree *tree = run->tree;
     struct node *old = to->node;
@@ -111,6 +111,10 @@ enum error op_rename(struct run *run)
         TRY(guard_replacement(run, from.node, &to));
     if (run->op->life == LIFE_EPHEMERAL && node_child_count(from.node) > 0)
         return ERROR_EPHEMERAL_PARENT;
-    move_node(run, from.node, &to);
+    TRY(quota_admit_move(run, from.node, &to));
+    struct node *shadow = quota_to_follow(run, from.node);
+    rename_move(run, from.node, &to);
+    if (shadow != NULL)
+        quota_follow(run, shadow, from.node);
     return ERROR_NONE;
 }

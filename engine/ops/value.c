@@ -67,6 +67,7 @@ enum error value_write(struct run *run)
                                               : 0;
     if (kept > LIMIT_DATA_BYTES || kept + run->op->data.length > LIMIT_DATA_BYTES)
         return ERROR_TOO_BIG;
+    TRY(quota_admit_value(run, node, kept + run->op->data.length));
 
     access_at_write(run);
     bool empty = kept + run->op->data.length == 0;

@@ -3,6 +3,7 @@
 #include "engine/snapshot/format.h"
 #include "engine/state/holds.h"
 #include "engine/state/origins.h"
+#include "engine/state/slots.h"
 
 struct encoder {
     struct buffer piece;
@@ -104,8 +105,13 @@ bool snapshot_encode(const struct tree *tree, bool (*emit)(void *context, struct
 {
     struct encoder encoder = {.emit = emit, .context = context};
     buffer_put_varint(begin_item(&encoder, ITEM_START), SNAPSHOT_FORMAT);
-    for (uint32_t slot = 0; slot < tree->ledger.slot_count && !encoder.stopped; slot++)
-        put_slot(&encoder, state_slot(tree, slot));
+    for (uint32_t slot = 0; slot < tree->ledger.slot_count && !encoder.stopped; slot++) {
+        const struct chunk *chunk = &tree->chunks.items[slot / SLOTS_PER_CHUNK];
+        if (!chunk_is_retired(chunk))
+            put_slot(&encoder, state_slot(tree, slot));
+        else if (slot % SLOTS_PER_CHUNK == 0)
+            buffer_put_varint(begin_item(&encoder, ITEM_RETIRED_CHUNK), chunk->tenants);
+    }
     table_for_each (link, &tree->sessions)
         put_session(&encoder, CONTAINER_OF(link, struct session, link));
     list_for_each (link, &tree->holds)

@@ -1,5 +1,6 @@
 /* A snapshot is a series of items, and a piece holds whole items. An item is its tag and then its
- * fields: varints, and bytes after a varint length. They come in the order of the tags. */
+ * fields: varints, and bytes after a varint length. They come in the order of the tags,
+ * except that retired chunks stand among the slots. */
 #pragma once
 
 #define SNAPSHOT_FORMAT 1
@@ -14,6 +15,8 @@ enum item_tag {
     ITEM_ORIGIN,
     ITEM_RESULT, /* of the last origin, oldest first */
     ITEM_END,    /* the zxid, the first vacant slot, the last serial, the digest */
+    /* In place of SLOTS_PER_CHUNK vacant slots: the most tenants that any of them has had. */
+    ITEM_RETIRED_CHUNK,
 };
 
 /* A node's flags: its type, its life, and these. */

@@ -9,12 +9,14 @@
 #include "engine/state/edit.h"
 #include "engine/state/holds.h"
 #include "engine/state/origins.h"
+#include "engine/state/slots.h"
+#include "engine/state/usage.h"
 
 struct snapshot_loader {
     struct tree *tree;
     enum item_tag stage;
     bool failed;
-    struct buffer parents; /* an id for each slot */
+    struct buffer parents; /* an id for each slot that is not retired */
     const struct acl *last_acl;
     struct origin *origin;
     uint64_t ephemeral_nodes;
@@ -38,7 +40,7 @@ static bool load_start(struct snapshot_loader *loader, struct reader *reader)
 
 static struct node *load_slot(struct snapshot_loader *loader, struct reader *reader)
 {
-    struct node *node = edit_add_slot(loader->tree);
+    struct node *node = slots_add(loader->tree);
     uint64_t id = reader_varint(reader);
     uint64_t parent = reader_varint(reader);
     buffer_put(&loader->parents, slice_of(&parent, sizeof parent));
@@ -52,6 +54,11 @@ static bool load_vacant(struct snapshot_loader *loader, struct reader *reader)
 {
     loader->vacant_slots += edit_may_reuse(load_slot(loader, reader));
     return true;
+}
+
+static bool load_retired_chunk(struct snapshot_loader *loader, struct reader *reader)
+{
+    return slots_add_retired(loader->tree, reader_bounded(reader, INT32_MAX));
 }
 
 static void load_counters(struct tree *tree, struct node *node, struct reader *reader)
@@ -119,7 +126,7 @@ static bool join_node(struct tree *tree, struct node *node, uint64_t parent)
         node->parent->life == LIFE_EPHEMERAL ||
         children_find(tree, node->parent, node_name(node)) != NULL)
         return false;
-    edit_link(tree, node);
+    children_add(tree, node);
     return true;
 }
 
@@ -131,18 +138,18 @@ static bool join_nodes(struct snapshot_loader *loader)
             return false;
     const uint64_t *parents = (const void *)loader->parents.data;
     for (uint32_t slot = 0; slot < tree->ledger.slot_count; slot++) {
+        if (chunk_is_retired(&tree->chunks.items[slot / SLOTS_PER_CHUNK]))
+            continue;
         struct node *node = state_slot(tree, slot);
         if (node->bytes == NULL)
-            node->parent = vacant_slot(tree, parents[slot]);
-        else if (!join_node(tree, node, parents[slot]))
+            node->parent = vacant_slot(tree, *parents++);
+        else if (!join_node(tree, node, *parents++))
             return false;
     }
     buffer_free(&loader->parents);
+    slots_count_all(tree);
     /* Nodes that are each other's ancestors are not found from the root. */
-    uint64_t found = 0;
-    for (const struct node *at = NULL; (at = tree_next_within(tree, tree_root(tree), at)) != NULL;)
-        found++;
-    return found == tree->ledger.totals.nodes;
+    return usage_count_all(tree) == tree->ledger.totals.nodes;
 }
 
 static bool load_session(struct snapshot_loader *loader, struct reader *reader)
@@ -242,16 +249,21 @@ static const struct {
     bool (*load)(struct snapshot_loader *loader, struct reader *reader);
     enum item_tag stage;
 } items[] = {
-    [ITEM_START] = {load_start, ITEM_START},    [ITEM_NODE] = {load_node, ITEM_NODE},
-    [ITEM_VACANT] = {load_vacant, ITEM_NODE},   [ITEM_SESSION] = {load_session, ITEM_SESSION},
-    [ITEM_HOLD] = {load_hold, ITEM_HOLD},       [ITEM_ORIGIN] = {load_origin, ITEM_ORIGIN},
-    [ITEM_RESULT] = {load_result, ITEM_ORIGIN}, [ITEM_END] = {load_end, ITEM_END},
+    [ITEM_START] = {load_start, ITEM_START},
+    [ITEM_NODE] = {load_node, ITEM_NODE},
+    [ITEM_VACANT] = {load_vacant, ITEM_NODE},
+    [ITEM_SESSION] = {load_session, ITEM_SESSION},
+    [ITEM_HOLD] = {load_hold, ITEM_HOLD},
+    [ITEM_ORIGIN] = {load_origin, ITEM_ORIGIN},
+    [ITEM_RESULT] = {load_result, ITEM_ORIGIN},
+    [ITEM_END] = {load_end, ITEM_END},
+    [ITEM_RETIRED_CHUNK] = {load_retired_chunk, ITEM_NODE},
 };
 
 static bool load_item(struct snapshot_loader *loader, struct reader *reader)
 {
     uint8_t tag = reader_u8(reader);
-    if (tag < ITEM_START || tag > ITEM_END || items[tag].stage < loader->stage ||
+    if (tag < ITEM_START || tag >= COUNT_OF(items) || items[tag].stage < loader->stage ||
         loader->stage == ITEM_END || (loader->stage == 0) != (tag == ITEM_START))
         return false;
     if (loader->stage <= ITEM_NODE && items[tag].stage > ITEM_NODE && !join_nodes(loader))

@@ -16,6 +16,7 @@ const struct acl *acls_acquire(struct tree *tree, struct slice entries, uint32_t
     struct acl *acl = allocate(sizeof *acl + entries.length);
     slice_copy((char *)(acl + 1), entries);
     *acl = (struct acl){slice_of(acl + 1, entries.length), bits, .references = 1};
+    tree->ledger.acl_bytes += entries.length;
     table_insert(&tree->acls, &acl->link, hash);
     return acl;
 }
@@ -25,6 +26,7 @@ void acls_release(struct tree *tree, const struct acl *acl)
     struct acl *owned = (struct acl *)acl;
     if (--owned->references > 0)
         return;
+    tree->ledger.acl_bytes -= acl->entries.length;
     table_remove(&tree->acls, &owned->link);
     free(owned);
 }

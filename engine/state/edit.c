@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 #include "engine/state/acls.h"
+#include "engine/state/slots.h"
+#include "engine/state/usage.h"
 
 /* Ids stay positive as signed numbers, which some programs make of inode numbers. */
 #define LAST_TENANT INT32_MAX
@@ -12,6 +14,7 @@ enum undo_kind {
     UNDO_FIELDS,
     UNDO_LINK,
     UNDO_UNLINK,
+    UNDO_REVIVAL,
     /* What a trial acquires is released at its end, and what it would release it keeps. */
     UNDO_BYTES,
     UNDO_ACL,
@@ -56,19 +59,31 @@ static void free_extra(struct node_extra *extra)
     free(extra);
 }
 
+static void undo_fields(struct tree *tree, const struct undo *undo)
+{
+    struct weight before = usage_of_node(tree, undo->node);
+    *undo->node = undo->fields;
+    if (undo->node->has_extra)
+        node_extra(undo->node)->counters = undo->counters;
+    usage_changed(tree, undo->node, before);
+}
+
 static void undo_one(struct tree *tree, const struct undo *undo)
 {
     switch (undo->kind) {
     case UNDO_FIELDS:
-        *undo->node = undo->fields;
-        if (undo->node->has_extra)
-            node_extra(undo->node)->counters = undo->counters;
+        undo_fields(tree, undo);
         break;
     case UNDO_LINK:
         children_remove(tree, undo->node);
+        usage_unlink(tree, undo->node);
         break;
     case UNDO_UNLINK:
         children_add(tree, undo->node);
+        usage_link(tree, undo->node);
+        break;
+    case UNDO_REVIVAL:
+        slots_retire(tree, undo->node);
         break;
     case UNDO_BYTES:
         free_bytes(tree, &undo->fields);
@@ -147,27 +162,19 @@ void edit_close(struct tree *tree, struct node *node)
     tree->ledger.rewritten += size_of(node);
 }
 
-struct node *edit_add_slot(struct tree *tree)
-{
-    uint32_t slot = tree->ledger.slot_count++;
-    CHECK(slot < UINT32_MAX);
-    if (slot / SLOTS_PER_CHUNK == tree->chunk_count) {
-        tree->chunks = reallocate(tree->chunks, (tree->chunk_count + 1) * sizeof(struct node *));
-        tree->chunks[tree->chunk_count++] = pool_take_page(&tree->pool);
-    }
-    struct node *node = state_slot(tree, slot);
-    *node = (struct node){.id = slot + 1};
-    return node;
-}
-
 struct node *edit_make(struct tree *tree)
 {
+    if (tree->ledger.vacant == NULL && slots_revive(tree))
+        remember(tree, UNDO_REVIVAL, tree->ledger.vacant);
     struct node *node = tree->ledger.vacant;
-    if (node == NULL)
-        return edit_add_slot(tree);
-    remember(tree, UNDO_FIELDS, node);
-    tree->ledger.vacant = node->parent;
-    *node = (struct node){.id = node->id + ((uint64_t)1 << 32)};
+    if (node == NULL) {
+        node = slots_add(tree);
+    } else {
+        remember(tree, UNDO_FIELDS, node);
+        tree->ledger.vacant = node->parent;
+        *node = (struct node){.id = node->id + ((uint64_t)1 << 32)};
+    }
+    slots_count(tree, node, true);
     return node;
 }
 
@@ -208,7 +215,9 @@ static void resize_data(struct tree *tree, struct node *node, size_t length)
 void edit_set_data(struct tree *tree, struct node *node, size_t kept, struct slice added)
 {
     size_t old_length = node->data_length;
+    struct weight before = usage_of_node(tree, node);
     resize_data(tree, node, kept + added.length);
+    usage_changed(tree, node, before);
     char *data = node->bytes + node->name_length + 1;
     if (kept > old_length)
         memset(data + old_length, 0, kept - old_length);
@@ -217,7 +226,9 @@ void edit_set_data(struct tree *tree, struct node *node, size_t kept, struct sli
 
 void edit_set_value(struct tree *tree, struct node *node, struct slice name, struct slice data)
 {
+    struct weight before = usage_of_node(tree, node);
     replace_bytes(tree, node, node_extra(node), name, data, data.length);
+    usage_changed(tree, node, before);
 }
 
 void edit_set_acl(struct tree *tree, struct node *node, struct slice entries, uint32_t bits)
@@ -257,6 +268,7 @@ void edit_set_counters(struct tree *tree, struct node *node, struct counters cou
     if (!node->has_extra) {
         struct node_extra *extra = allocate(sizeof *extra);
         extra->node = node;
+        tree->ledger.extras++;
         replace_bytes(tree, node, extra, node_name(node), node_data(node), node->data_length);
         remember(tree, UNDO_EXTRA, node);
     }
@@ -268,12 +280,14 @@ void edit_set_counters(struct tree *tree, struct node *node, struct counters cou
 void edit_link(struct tree *tree, struct node *node)
 {
     children_add(tree, node);
+    usage_link(tree, node);
     remember(tree, UNDO_LINK, node);
 }
 
 void edit_unlink(struct tree *tree, struct node *node)
 {
     children_remove(tree, node);
+    usage_unlink(tree, node);
     remember(tree, UNDO_UNLINK, node);
 }
 
@@ -292,6 +306,8 @@ void edit_destroy(struct tree *tree, struct node *node)
 {
     edit_open(tree, node);
     toggle_counters(tree, node);
+    tree->ledger.extras -= node->has_extra;
+    slots_count(tree, node, false);
     if (!tree->trial) {
         set_mortal(tree, node_extra(node), false);
         acls_release(tree, node->acl);

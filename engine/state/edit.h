@@ -15,9 +15,6 @@ void edit_close(struct tree *tree, struct node *node);
 /* Returns an open node that has only its id. It needs a name and an ACL before it is closed. */
 struct node *edit_make(struct tree *tree);
 
-/* Adds a slot at the end. It has only its id, and is in no list. */
-struct node *edit_add_slot(struct tree *tree);
-
 /* Open. The data becomes its first `kept` bytes, padded with zeros, and then `added`. */
 void edit_set_data(struct tree *tree, struct node *node, size_t kept, struct slice added);
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "engine/state/usage.h"
+
 static void toggle_session(struct tree *tree, const struct session *session)
 {
     const uint64_t fields[] = {session->id, session->origin, session->timeout_ms, session->mount};
@@ -95,7 +97,7 @@ struct hold *holds_ephemeral(const struct tree *tree, const struct node *node)
     return holds != NULL ? holds->ephemeral : NULL;
 }
 
-static void account(struct tree *tree, const struct hold *hold, uint64_t sign)
+static void count_hold(struct tree *tree, const struct hold *hold, uint64_t sign)
 {
     const struct draft *draft = hold->draft;
     uint64_t draft_bytes = draft != NULL ? draft->data.length : 0;
@@ -115,11 +117,32 @@ static void account(struct tree *tree, const struct hold *hold, uint64_t sign)
     totals->data_bytes += sign * draft_bytes;
 }
 
+/* Adds the hold to the digest, the totals and its node's usage, or with UINT64_MAX takes it out. */
+static void account(struct tree *tree, struct node_holds *holds, const struct hold *hold,
+                    uint64_t sign)
+{
+    const struct draft *draft = hold->draft;
+    const struct node *node = draft != NULL ? state_node(tree, hold->node) : NULL;
+    struct weight before = node != NULL ? usage_of_node(tree, node) : (struct weight){0};
+    count_hold(tree, hold, sign);
+    if (draft == NULL)
+        return;
+    tree->ledger.acl_bytes += sign * draft->op.acl.length;
+    if (draft->op.kind == OP_CREATE) {
+        holds->drafted_children += sign;
+        holds->drafted_children_bytes += sign * draft->data.length;
+    } else {
+        holds->drafted_value_bytes += sign * draft->data.length;
+    }
+    if (node != NULL)
+        usage_changed(tree, node, before);
+}
+
 void holds_open(struct tree *tree, struct hold *hold)
 {
     CHECK(!tree->trial);
-    account(tree, hold, UINT64_MAX);
     struct node_holds *holds = holds_on(tree, hold->node);
+    account(tree, holds, hold, UINT64_MAX);
     list_remove(&hold->on_node);
     if (holds->ephemeral == hold)
         holds->ephemeral = NULL;
@@ -141,7 +164,6 @@ static void insert_by_serial(struct list *head, struct hold *hold)
 void holds_close(struct tree *tree, struct hold *hold)
 {
     CHECK(!tree->trial);
-    account(tree, hold, 1);
     struct node_holds *holds = holds_on(tree, hold->node);
     if (holds == NULL) {
         holds = allocate(sizeof *holds);
@@ -150,6 +172,7 @@ void holds_close(struct tree *tree, struct hold *hold)
         list_init(&holds->drafts);
         table_insert(&tree->holds_by_node, &holds->link, hold->node);
     }
+    account(tree, holds, hold, 1);
     if (hold->kind == HOLD_EPHEMERAL) {
         CHECK(holds->ephemeral == NULL);
         holds->ephemeral = hold;

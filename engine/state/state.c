@@ -36,7 +36,7 @@ void tree_destroy(struct tree *tree)
     for (uint32_t slot = 0; slot < tree->ledger.slot_count; slot++)
         edit_free_parts(tree, state_slot(tree, slot));
     pool_free(&tree->pool);
-    free(tree->chunks);
+    vector_free(&tree->chunks);
     table_for_each (link, &tree->acls)
         free(CONTAINER_OF(link, struct acl, link));
     table_free(&tree->acls);

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "engine/base/pool.h"
+#include "engine/base/vector.h"
+#include "engine/quota.h"
 #include "engine/state/children.h"
 #include "engine/tree.h"
 #include "engine/txn.h"
@@ -18,7 +20,14 @@ struct counters {
     int32_t aversion;
 };
 
+/* See usage.h. */
+struct weight {
+    struct usage stored;
+    struct usage drafted; /* what drafts would add to that */
+};
+
 struct node_extra {
+    struct weight below;
     struct counters counters;
     struct children children;
     struct node *node;
@@ -42,6 +51,13 @@ static inline struct node_extra *node_extra(const struct node *node)
  * keeps its last id, and links to the next vacant one with `parent`. */
 #define SLOTS_PER_CHUNK ((uint32_t)(POOL_PAGE_BYTES / sizeof(struct node)))
 
+/* See slots.h. */
+struct chunk {
+    struct node *slots;
+    uint32_t taken;
+    uint32_t tenants; /* if it is retired */
+};
+
 /* How many nodes ahead a long walk asks for memory, so that its cache misses overlap. */
 #define FETCH_AHEAD ((size_t)16)
 
@@ -51,17 +67,22 @@ struct ledger {
     struct tree_totals totals;
     uint32_t slot_count;
     struct node *vacant;
+    uint64_t extras;
+    uint64_t acl_bytes; /* of entries, in nodes and drafts */
     uint64_t rewritten; /* bytes, by the current transaction */
+    uint64_t climbed;   /* directories whose usage it has changed, each time */
 };
 
 struct tree {
     uint64_t seed;
     uint64_t zxid;
-    int64_t time;  /* of the record being applied */
-    bool format_1; /* of the transaction being applied: see struct txn */
+    int64_t time;             /* of the record being applied */
+    bool format_1;            /* of the transaction being applied: see struct txn */
+    uint64_t over_soft_quota; /* see tree_over_soft_quota */
     struct ledger ledger;
-    struct node **chunks;
-    size_t chunk_count;
+    VECTOR(struct chunk) chunks;
+    uint32_t used_chunks; /* that have a node */
+    uint32_t retired_chunks;
     struct pool pool; /* for the chunks, and the nodes' bytes */
     struct table acls;
     struct list mortals; /* of the extras of TTL and container nodes */
@@ -102,7 +123,7 @@ struct tree *state_create(uint64_t seed);
 
 static inline struct node *state_slot(const struct tree *tree, uint32_t slot)
 {
-    return &tree->chunks[slot / SLOTS_PER_CHUNK][slot % SLOTS_PER_CHUNK];
+    return &tree->chunks.items[slot / SLOTS_PER_CHUNK].slots[slot % SLOTS_PER_CHUNK];
 }
 
 static inline uint32_t slot_of_id(uint64_t id)

@@ -1,0 +1,19 @@
+/* How much memory a tree takes, and how much more a transaction can make it take. These are
+ * estimates from the replicated state alone, so every member has the same figure at a zxid. */
+#pragma once
+
+#include "engine/tree.h"
+#include "engine/txn.h"
+
+uint64_t tree_memory(const struct tree *tree);
+
+/* The most that the transaction could add to tree_memory. Publishing a draft adds only what the
+ * draft does not hold yet. */
+uint64_t txn_growth(const struct tree *tree, const struct txn *txn);
+
+/* Does it only take locks, by OP_LOCK or by small ephemerals and the containers that hold them? */
+bool txn_is_locking(const struct txn *txn);
+
+/* Frees the scratch space that large transactions left, and with it the last result. It is cheap,
+ * and changes nothing that is replicated. */
+void tree_trim(struct tree *tree);

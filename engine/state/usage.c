@@ -1,0 +1,79 @@
+#include "engine/state/usage.h"
+
+#include "engine/state/holds.h"
+
+static struct weight plus(struct weight a, struct weight b)
+{
+    return (struct weight){usage_plus(a.stored, b.stored), usage_plus(a.drafted, b.drafted)};
+}
+
+static struct weight minus(struct weight a, struct weight b)
+{
+    return (struct weight){usage_minus(a.stored, b.stored), usage_minus(a.drafted, b.drafted)};
+}
+
+struct weight usage_of_node(const struct tree *tree, const struct node *node)
+{
+    struct weight weight = {.stored = {1, node->data_length}};
+    const struct node_holds *holds =
+        tree->ledger.totals.drafts > 0 ? holds_on(tree, node->id) : NULL;
+    if (holds != NULL) {
+        weight.drafted = (struct usage){holds->drafted_children, holds->drafted_children_bytes};
+        if (holds->drafted_value_bytes > node->data_length)
+            weight.drafted.bytes += holds->drafted_value_bytes - node->data_length;
+    }
+    return weight;
+}
+
+struct weight usage_of_subtree(const struct tree *tree, const struct node *node)
+{
+    struct weight own = usage_of_node(tree, node);
+    return node->has_extra ? plus(own, node_extra(node)->below) : own;
+}
+
+static void add_to_parent(const struct node *node, struct weight change)
+{
+    struct weight *below = &node_extra(node->parent)->below;
+    *below = plus(*below, change);
+}
+
+static void add_above(struct tree *tree, const struct node *node, struct weight change)
+{
+    if (memcmp(&change, &(struct weight){0}, sizeof change) == 0)
+        return;
+    for (; node->linked; node = node->parent) {
+        add_to_parent(node, change);
+        tree->ledger.climbed++;
+    }
+}
+
+void usage_changed(struct tree *tree, const struct node *node, struct weight before)
+{
+    add_above(tree, node, minus(usage_of_node(tree, node), before));
+}
+
+void usage_link(struct tree *tree, struct node *node)
+{
+    node->linked = true;
+    add_above(tree, node, usage_of_subtree(tree, node));
+}
+
+void usage_unlink(struct tree *tree, struct node *node)
+{
+    add_above(tree, node, minus((struct weight){0}, usage_of_subtree(tree, node)));
+    node->linked = false;
+}
+
+uint64_t usage_count_all(struct tree *tree)
+{
+    const struct node *root = tree_root(tree);
+    for (const struct node *at = root, *next; at != NULL; at = next) {
+        next = tree_next_within(tree, root, at);
+        /* The walk has now left these subtrees for good. */
+        for (; at != (next != NULL ? next->parent : root); at = at->parent) {
+            add_to_parent(at, usage_of_subtree(tree, at));
+            state_slot(tree, node_slot(at))->linked = true;
+        }
+    }
+    return usage_of_subtree(tree, root).stored.nodes;
+}
