@@ -86,9 +86,9 @@ void fs_stop(struct fs *fs)
     waiting_stop(fs);
     claims_stop(fs);
     processes_stop(fs);
-    uv_timer_t *timers[] = {&fs->calls.timer,  &fs->waiting.timer, &fs->handles.timer,
-                            &fs->locks.timer,  &fs->replay.timer,  &fs->replay.pace,
-                            &fs->backlog.timer};
+    uv_timer_t *timers[] = {&fs->calls.timer,   &fs->waiting.timer, &fs->handles.timer,
+                            &fs->locks.timer,   &fs->replay.timer,  &fs->replay.pace,
+                            &fs->backlogs.timer};
     for (size_t i = 0; i < COUNT_OF(timers); i++)
         uv_close((uv_handle_t *)timers[i], NULL);
     if (fs->calls.in_flight == 0)

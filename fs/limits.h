@@ -20,10 +20,11 @@
 #define REPLAY_ATTEMPTS 3
 #define REPLAY_PATIENT_ATTEMPTS 50 /* a tick apart, while the kernel cannot move a directory */
 #define REPLAY_MERGE_AFTER 256     /* jobs waiting, beyond which changes to one value merge */
-#define REPLAY_BACKLOG 16384       /* see replay/backlog.h */
-#define BACKLOG_IDS_PER_TICK 4096
+#define REPLAY_BACKLOG 2048        /* see replay/backlog.h */
+#define BACKLOG_FEW 8              /* jobs or notes of one directory, which make no flood */
+#define BACKLOG_NOTES_PER_TICK 4096
 #define REPLAY_RESTART_MS 100
-#define PRUNE_AFTER_JOBS 128 /* see kernel/prune.h */
+#define PRUNE_AFTER_JOBS 128 /* see replay/prune.h */
 #define PRUNE_INODES 256
 #define VERSIONED_NAMES 64 /* spellings with @version that the kernel may keep */
 

@@ -37,7 +37,7 @@ struct fs {
     struct calls calls;
     struct inodes inodes;
     struct replay replay;
-    struct backlog backlog;
+    struct backlogs backlogs;
     struct handles handles;
     struct inode **control_inodes; /* one for each of control_files */
     struct list control_handles;

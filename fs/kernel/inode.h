@@ -12,6 +12,7 @@
 #include "fs/names.h"
 #include "fs/replay/protocol.h"
 
+struct backlog;
 struct fs;
 struct job;
 struct value;
@@ -51,6 +52,8 @@ struct inode {
     uint32_t late_commits;               /* of it or of a child, begun by a last close */
     uint32_t arrivals; /* of directories from other parents, still to be replayed */
     struct job *content_jobs[REPLAY_CONTENT_KINDS]; /* queued, and not begun */
+    uint32_t jobs;                                  /* of the replay, for it or for a child */
+    struct backlog *backlog;
 
     struct table_link by_node;
     struct list in_mount;

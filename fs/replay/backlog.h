@@ -1,23 +1,36 @@
-/* Nodes can be made far faster than their events can be raised. Once the queue is long, new ones
- * are remembered only by their ids, and are announced as the queue drains. Until then their other
- * changes need no event, and one that is deleted raises none at all. */
+/* Changes can come far faster than their events can be raised. While the replay's queue is long, a
+ * directory with several jobs in it gets a backlog: one note for each name that has changed,
+ * however often. A note becomes the events that lead from what a watcher last heard to what is
+ * there now.
+ *
+ * So the queue stays short, and other directories' events pass the flood. The notes are bounded by
+ * the names that existed when the backlog began, and those that exist now. */
 #pragma once
 
 #include <uv.h>
 
-#include "engine/base/vector.h"
-#include "engine/node.h"
+#include "fs/kernel/inode.h"
 
-struct fs;
-
-struct backlog {
-    VECTOR(uint64_t) ids; /* empty while there is no backlog */
-    size_t taken;         /* of `ids` */
-    uint64_t announced;   /* every node with a later czxid is in `ids` */
+struct backlogs {
+    struct list all;   /* they take turns */
+    uint64_t finished; /* the replay's count of jobs, at the last tick */
     uv_timer_t timer;
 };
 
-/* True if the node, which has only just been made, is left to be announced later. */
-bool backlog_takes(struct fs *fs, const struct node *node);
+/* A name is the real one. `directory` may be NULL, as the root's is. */
+bool backlog_has(const struct fs *fs, const struct node *directory, struct slice name);
 
-bool backlog_has(const struct fs *fs, const struct node *node);
+/* Must a change to the name be noted here, and not be queued? */
+bool backlog_wants(const struct fs *fs, const struct node *directory, struct slice name);
+
+/* `kind` is REPLAY_CREATE, REPLAY_WRITE or REPLAY_ATTRIBUTES. */
+void backlog_note(struct fs *fs, const struct node *node, enum replay_kind kind);
+
+/* What had that type has left the name. `inode` is its own, or NULL if it had none. */
+void backlog_note_removal(struct fs *fs, const struct node *directory, struct slice name,
+                          mode_t type, struct inode *inode);
+
+/* The directory whose turn is next, or NULL if there is no backlog. */
+const struct inode *backlog_next_directory(const struct fs *fs);
+
+void backlogs_free(struct fs *fs);

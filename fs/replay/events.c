@@ -12,7 +12,7 @@ static bool is_seen(const struct fs *fs, const struct node *node)
 /* A watch pins its inode, so nobody watches a node unless the kernel knows it or its directory. */
 static bool may_be_watched(const struct fs *fs, const struct node *node)
 {
-    return is_seen(fs, node) || (is_seen(fs, node->parent) && !backlog_has(fs, node));
+    return is_seen(fs, node) || is_seen(fs, node->parent);
 }
 
 static struct replay_dentry dentry_take(struct fs *fs, const struct node *directory,
@@ -32,7 +32,7 @@ static bool kernel_tells(struct fs *fs, const struct call *own, const struct nod
     struct replay_dentry dentry = dentry_take(fs, directory, real);
     bool pending = replay_is_pending(fs, dentry.directory, dentry.name.data);
     dentry_free(fs, &dentry);
-    return !pending;
+    return !pending && !backlog_has(fs, directory, real);
 }
 
 static void tell_inode(struct fs *fs, struct inode *inode, enum replay_kind kind,
@@ -63,20 +63,38 @@ static void hear_content(struct fs *fs, const struct node *node, enum replay_kin
             inode_drop(fs, directory);
         }
     } else if (may_be_watched(fs, node)) {
-        inode = inode_plain(fs, node);
+        bool own_file = own != NULL && own->through != NULL && own->through->node == node->id;
+        if (!own_file && backlog_wants(fs, node->parent, node_name(node)))
+            backlog_note(fs, node, kind);
+        else
+            inode = inode_plain(fs, node);
     }
     if (inode != NULL)
         tell_inode(fs, inode, kind, own);
     inode_drop(fs, inode);
 }
 
-void events_announce(struct fs *fs, const struct node *node)
+void events_queue(struct fs *fs, const struct node *node, unsigned kinds)
 {
-    if (!is_seen(fs, node) && !is_seen(fs, node->parent))
+    if (!may_be_watched(fs, node))
         return;
     struct inode *inode = inode_plain(fs, node);
-    replay_create(fs, inode, dentry_take(fs, node->parent, node_name(node)));
+    bool made = kinds & 1U << REPLAY_CREATE;
+    if (made)
+        replay_create(fs, inode, dentry_take(fs, node->parent, node_name(node)));
+    for (enum replay_kind kind = 0; kind < REPLAY_CONTENT_KINDS; kind++) {
+        if ((kinds & 1U << kind) && (!made || inode->seen))
+            replay_content(fs, inode, kind);
+    }
     inode_drop(fs, inode);
+}
+
+static void announce(struct fs *fs, const struct node *node)
+{
+    if (may_be_watched(fs, node) && backlog_wants(fs, node->parent, node_name(node)))
+        backlog_note(fs, node, REPLAY_CREATE);
+    else
+        events_queue(fs, node, 1U << REPLAY_CREATE);
 }
 
 static void hear_created(struct fs *fs, const struct change *change, const struct call *own)
@@ -89,8 +107,8 @@ static void hear_created(struct fs *fs, const struct change *change, const struc
     if (same && kernel_tells(fs, own, node->parent, node_name(node))) {
         if (file != NULL)
             tell_inode(fs, file, REPLAY_WRITE, own);
-    } else if (change->zxid == 0 || !backlog_takes(fs, node)) {
-        events_announce(fs, node);
+    } else {
+        announce(fs, node);
     }
 }
 
@@ -125,14 +143,58 @@ static struct inode *retire_node(struct fs *fs, const struct node *node, bool ke
     return inode;
 }
 
+/* Is the node's removal from its name to be left to a backlog? It follows its own backlog. */
+static bool leaves_later(const struct fs *fs, const struct node *node)
+{
+    const struct inode *inode = inode_find(fs, node->id, INODE_NODE);
+    return (inode != NULL && inode->backlog != NULL) ||
+           backlog_wants(fs, node->parent, node_name(node));
+}
+
+/* `type` is what the node has been under that name. */
+static void note_removal(struct fs *fs, const struct node *node, mode_t type,
+                         const struct node *directory, struct slice name)
+{
+    struct inode *inode = inode_find(fs, node->id, INODE_NODE);
+    if (inode != NULL || is_seen(fs, directory) || backlog_has(fs, directory, name))
+        backlog_note_removal(fs, directory, name, type, inode);
+    if (inode != NULL)
+        inode->plain = false;
+}
+
+static void remove_name(struct fs *fs, const struct node *node, mode_t type, bool kernel_knows)
+{
+    if (!kernel_knows && leaves_later(fs, node)) {
+        note_removal(fs, node, type, node->parent, node_name(node));
+        return;
+    }
+    struct inode *inode = retire_node(fs, node, kernel_knows);
+    if (inode != NULL) {
+        if (inode->lookups == 0)
+            inode->type = type;
+        replay_delete(fs, inode, dentry_take(fs, node->parent, node_name(node)));
+    }
+    inode_drop(fs, inode);
+}
+
 static void hear_deleted(struct fs *fs, const struct node *node, const struct call *own)
 {
     bury(fs, node, own);
-    struct inode *inode =
-        retire_node(fs, node, kernel_tells(fs, own, node->parent, node_name(node)));
-    if (inode != NULL)
-        replay_delete(fs, inode, dentry_take(fs, node->parent, node_name(node)));
-    inode_drop(fs, inode);
+    remove_name(fs, node, node_file_type(node),
+                kernel_tells(fs, own, node->parent, node_name(node)));
+}
+
+/* In a backlog a rename is a deletion and a creation. That ends the watches on the node, and the
+ * use of it as a working directory, so one that the kernel knows passes the backlog if it can. */
+static bool moves_later(const struct fs *fs, const struct change *change)
+{
+    const struct node *node = change->node;
+    const struct inode *inode = inode_find(fs, node->id, INODE_NODE);
+    bool passes = inode != NULL && inode->seen && inode->jobs < BACKLOG_FEW;
+    bool (*holds_back)(const struct fs *, const struct node *, struct slice) =
+        passes ? backlog_has : backlog_wants;
+    return holds_back(fs, change->old_parent, change->old_name) ||
+           holds_back(fs, node->parent, node_name(node));
 }
 
 static void replay_renamed(struct fs *fs, const struct change *change, struct inode *replaced)
@@ -170,13 +232,18 @@ static void hear_renamed(struct fs *fs, const struct change *change, const struc
 
     bool told = kernel_tells(fs, own, change->old_parent, change->old_name) &&
                 kernel_tells(fs, own, node->parent, node_name(node));
-    struct inode *replaced = NULL;
-    if (change->replaced != NULL) {
-        bury(fs, change->replaced, own);
-        replaced = retire_node(fs, change->replaced, told);
-        if (backlog_has(fs, node)) /* by the czxid that it has taken over */
-            backlog_takes(fs, node);
+    const struct node *old = change->replaced;
+    if (old != NULL)
+        bury(fs, old, own);
+    if (!told && moves_later(fs, change)) {
+        if (old != NULL)
+            note_removal(fs, old, node_file_type(old), node->parent, node_name(node));
+        note_removal(fs, node, node_file_type(node), change->old_parent, change->old_name);
+        if (is_seen(fs, node->parent))
+            backlog_note(fs, node, REPLAY_CREATE);
+        return;
     }
+    struct inode *replaced = old != NULL ? retire_node(fs, old, told) : NULL;
     if (!told)
         replay_renamed(fs, change, replaced);
     else if (source != NULL)
@@ -187,17 +254,10 @@ static void hear_renamed(struct fs *fs, const struct change *change, const struc
 /* To the kernel it is another inode. */
 static void hear_retyped(struct fs *fs, const struct node *node)
 {
-    struct inode *old = inode_keep(inode_find(fs, node->id, INODE_NODE));
-    if (old == NULL && may_be_watched(fs, node)) {
-        old = inode_plain(fs, node);
-        old->type = node_is_directory(node) ? S_IFREG : S_IFDIR;
-    }
-    if (old == NULL)
-        return;
-    old->plain = false;
-    replay_delete(fs, old, dentry_take(fs, node->parent, node_name(node)));
-    events_announce(fs, node);
-    inode_drop(fs, old);
+    const struct inode *old = inode_find(fs, node->id, INODE_NODE);
+    mode_t other = node_is_directory(node) ? S_IFREG : S_IFDIR;
+    remove_name(fs, node, old != NULL ? old->type : other, false);
+    announce(fs, node);
 }
 
 void events_hear(struct fs *fs, const struct change *change, const struct call *own)

@@ -13,6 +13,7 @@ struct job_name {
 struct job {
     enum replay_kind kind;
     struct inode *inode;
+    struct inode *counted_in; /* the directory among whose `jobs` it is, or NULL */
     struct job_name at; /* not used for content, which is found wherever the inode is by then */
     struct job_name to;
     unsigned attempts;

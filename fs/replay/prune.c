@@ -32,7 +32,10 @@ void prune_inodes(struct fs *fs)
     const struct list *last = all->previous;
     struct list *link = NULL;
     /* In a backlog, only `seen` tells that someone knows of a new node and must hear of its end. */
-    size_t left = fs->backlog.ids.count > 0 ? 0 : PRUNE_INODES - message.count;
+    const struct inode *flooded = backlog_next_directory(fs);
+    if (flooded != NULL)
+        offer(&message, flooded);
+    size_t left = flooded != NULL ? 0 : PRUNE_INODES - message.count;
     for (; left > 0 && link != last; left--) {
         link = list_pop(all);
         list_append(all, link);

@@ -94,6 +94,10 @@ static void free_job(struct fs *fs, struct job *job)
     fs->replay.count--;
     clear_name(fs, &job->at);
     clear_name(fs, &job->to);
+    job->inode->jobs--;
+    if (job->counted_in != NULL)
+        job->counted_in->jobs--;
+    inode_drop(fs, job->counted_in);
     inode_drop(fs, job->inode);
     free(job);
 }
@@ -181,6 +185,10 @@ static struct job *add_job(struct fs *fs, enum replay_kind kind, struct inode *i
     struct job *job = allocate(sizeof *job);
     job->kind = kind;
     job->inode = inode_keep(inode);
+    job->counted_in = inode_keep(inode->parent);
+    inode->jobs++;
+    if (inode->parent != NULL)
+        inode->parent->jobs++;
     list_append(&fs->replay.jobs, &job->link);
     fs->replay.count++;
     loop_defer(fs->loop, &fs->replay.next);
@@ -249,7 +257,8 @@ void replay_start(struct fs *fs)
     fs->replay.next.run = run_next;
     uv_timer_init(fs->loop, &fs->replay.timer);
     uv_timer_init(fs->loop, &fs->replay.pace);
-    uv_timer_init(fs->loop, &fs->backlog.timer);
+    list_init(&fs->backlogs.all);
+    uv_timer_init(fs->loop, &fs->backlogs.timer);
     fs->replay.blank_file = inode_new(fs, INODE_MADE_UP, S_IFREG, fs->inodes.root, "");
     value_set(fs->replay.blank_file, slice_text(""), 0); /* a fanotify listener opens it */
     fs->replay.blank_directory = inode_new(fs, INODE_MADE_UP, S_IFDIR, fs->inodes.root, "");
@@ -263,7 +272,7 @@ void replay_stop(struct fs *fs)
     list_for_each (link, &fs->replay.jobs)
         free_job(fs, CONTAINER_OF(link, struct job, link));
     table_free(&fs->replay.names);
-    vector_free(&fs->backlog.ids);
+    backlogs_free(fs);
     for (size_t i = 0; i < VERSIONED_NAMES; i++)
         dentry_free(fs, &fs->replay.versioned[i]);
 }

@@ -80,7 +80,6 @@ static int compare_differences(const void *left, const void *right)
 void events_reload(struct fs *fs, const struct tree *old_tree)
 {
     difference_vector differences = {0};
-    fs->backlog.announced = UINT64_MAX; /* the nodes of the gap are not in it */
     list_for_each (link, &fs->inodes.all) {
         struct inode *inode = CONTAINER_OF(link, struct inode, in_mount);
         const struct node *old = inode->node != 0 ? tree_node(old_tree, inode->node) : NULL;

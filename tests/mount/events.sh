@@ -175,6 +175,46 @@ test_a_flood_of_new_nodes_is_announced_in_full() {
     assert grep -x 'CREATE 16499' "$SCRATCH/events"
 }
 
+# What a watcher believes to exist after these events.
+names_after() { # EVENTS
+    awk '/CREATE|MOVED_TO/ { there[$2] } /DELETE|MOVED_FROM/ { delete there[$2] }
+        END { for (name in there) print name }' "$1" | sort
+}
+
+test_a_flood_leads_a_watcher_to_the_last_state_and_lets_other_directories_pass() {
+    alone
+    mkdir flood aside
+    record_events "$SCRATCH/aside" -e create aside
+    record_events "$SCRATCH/events" -e create,delete,move flood
+    kill -STOP "$(replayer_of 1)"
+    seq -f 'create %g' 4000 | quorumfs txn flood
+    stat flood/{1,2,3999} >/dev/null
+    awk 'BEGIN { srand(1)
+        for (i = 1; i <= 4000; i++) there[i]
+        for (step = 0; step < 30000; step++) {
+            a = int(rand() * 5000); b = int(rand() * 5000); dice = rand()
+            if (!(a in there)) { print "create " a; there[a] }
+            else if (dice < 0.2) print "write " a " x"
+            else if (dice < 0.4) { print "rm " a; delete there[a] }
+            else if (a != b) { print "mv " a " " b; delete there[a]; there[b] }
+        } }' | quorumfs txn flood
+    quorumfs txn . <<<$'create flood/end\ncreate aside/passes'
+    kill -CONT "$(replayer_of 1)"
+    eventually holds "$SCRATCH/aside" 'CREATE passes'
+    WITHIN=50 eventually prints 'CREATE end' tail -n 1 "$SCRATCH/events"
+    assert_equal "$(find flood -type f -printf '%f\n' | sort)" "$(names_after "$SCRATCH/events")"
+    assert test "$(wc -l <"$SCRATCH/events")" -lt 12000
+}
+
+test_a_flooded_directory_hears_of_its_names_before_its_own_end() {
+    alone
+    { echo 'mkdir flood' && seq -f 'create flood/%g' 3000; } | quorumfs txn .
+    record_events "$SCRATCH/events" -e delete,delete_self flood
+    { seq -f 'rm flood/%g' 3000 && echo 'rmdir flood'; } | quorumfs txn .
+    WITHIN=50 eventually grep DELETE_SELF "$SCRATCH/events"
+    assert_equal "$(seq -f 'DELETE %g' 3000)" "$(sed '$d' "$SCRATCH/events")"
+}
+
 test_events_go_on_after_the_replay_process_is_killed() {
     together
     record_events "$SCRATCH/events" -e create "$B"
