@@ -50,11 +50,13 @@ void leases_link_down(struct zab *zab, const struct peer *peer)
     zab->leading.outwait_until = MAX(zab->leading.outwait_until, peer->lease.end);
 }
 
-/* A holder that goes on asking while it takes no records would otherwise stop writers for good. */
+/* A holder would otherwise stop writers for good, if it went on asking while it took no records, or
+ * lost a new link with a new lease before the last had been outwaited. */
 static bool keeps_up(const struct zab *zab, const struct peer *peer, uint64_t received)
 {
     return peer->follower.progress == PROGRESS_STREAMING && peer->follower.sent >= zab->commit &&
-           received >= peer->lease.owed && zab->now >= peer->lease.barred_until;
+           received >= peer->lease.owed && zab->now >= peer->lease.barred_until &&
+           zab->now >= zab->leading.outwait_until;
 }
 
 bool zab_grant_lease(struct zab *zab, uint32_t member, uint64_t length, uint64_t received)

@@ -147,7 +147,9 @@ void zab_installed(struct zab *zab, uint64_t zxid, const struct configuration *c
     note_write(zab, ticket, 0);
     zab->commit = zxid;
     zab->delivered = zxid;
-    zab->following.matched = zxid;
+    /* The log may go on beyond the snapshot, and a read lease relies on all that was received. */
+    if (zxid > zab->following.matched)
+        zab->following.matched = zxid;
 }
 
 bool zab_deliver(struct zab *zab, struct record *record)

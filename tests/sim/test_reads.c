@@ -181,6 +181,91 @@ static void a_reader_that_takes_no_records_cannot_stop_writers(void **state)
     sim_disk_set_capacity(reader->disk, UINT64_MAX);
 }
 
+static void a_reader_whose_link_keeps_closing_cannot_stop_writers(void **state)
+{
+    (void)state;
+    start_cluster(0, 200);
+    struct host *leader = with_role(ROLE_LEADER);
+    struct host *reader = with_role(ROLE_FOLLOWER);
+    keep_reading(reader);
+    network_close(leader, reader, false);
+    const struct call *call = make_node(leader, "/node", 1);
+    while (call->answered == 0 && world->now < call->submitted + SECOND) {
+        network_dial(world);
+        wait_for(10 * MILLISECOND);
+        network_close(leader, reader, false);
+    }
+    assert_int_equal(call->error, ERROR_NONE);
+    assert_in_range(call->answered, call->submitted, call->submitted + ONE_LEASE + LAN_WRITE);
+}
+
+static void cut_off(struct host *victim, uint64_t duration)
+{
+    for_each_host (host, world) {
+        victim->wires[host->id].blocked_until = world->now + duration;
+        host->wires[victim->id].blocked_until = world->now + duration;
+    }
+}
+
+/* The oracle reads the holder at the instant of the commit. */
+static void a_lease_on_a_slow_clock_is_outwaited(void **state)
+{
+    (void)state;
+    start_cluster(0, 200);
+    struct host *leader = with_role(ROLE_LEADER);
+    struct host *reader = with_role(ROLE_FOLLOWER);
+    leader->drift = reader->drift + 9;
+    keep_reading(reader);
+    cut_off(reader, SECOND);
+    assert_write(leader, ERROR_NONE, READ_LEASE_LEAST / 3, ONE_LEASE + LAN_WRITE);
+}
+
+/* The others elect a leader while the old one suspects nothing, and still has its lease. */
+static void a_lease_outlasts_members_with_a_shorter_timeout(void **state)
+{
+    (void)state;
+    start_cluster(0, 200);
+    struct host *leader = with_role(ROLE_LEADER);
+    struct host *writer = with_role(ROLE_FOLLOWER);
+    keep_reading(leader);
+    for_each_host (host, world)
+        if (host != leader)
+            host->replica->zab.options.timeout = 5 * MILLISECOND;
+    uint64_t leases = leader->replica->measured.read_leases;
+    while (leader->replica->measured.read_leases == leases)
+        wait_for(100);
+    cut_off(leader, SECOND);
+    for_each_host (host, world) {
+        if (host != leader) {
+            host->replica->zab.deadline = host->replica->zab.now;
+            host_wake(host, world->now);
+        }
+    }
+    wait_for(READ_LEASE_LEAST * 4 / 5);
+    assert_true(writer->replica->zab.promise.epoch > leader->replica->zab.promise.epoch);
+    assert_true(reads_lease_left(leader->replica) > 0);
+    assert_write(writer, ERROR_NONE, READ_LEASE_LEAST / 10, ONE_LEASE);
+}
+
+/* The leader may commit all that a holder has said it received, whatever it sends that one later.
+ */
+static void an_older_snapshot_takes_back_nothing_that_was_received(void **state)
+{
+    (void)state;
+    start_cluster(0, 200);
+    struct zab *zab = &with_role(ROLE_FOLLOWER)->replica->zab;
+    for_each_host (host, world)
+        host->disk_due = FOR_GOOD;
+    for (int i = 0; i < 2; i++) {
+        make_node(with_role(ROLE_LEADER), "/node", 1);
+        wait_for(LAN_WRITE);
+    }
+    uint64_t received = zab->following.matched;
+    assert_int_equal(received, zab->commit + 2);
+    zab_installed(zab, received - 1, &zab->current, zab->stored_ticket);
+    assert_int_equal(zab->following.matched, received);
+}
+
 static void a_reader_whose_disk_hangs_times_out_and_holds_up_nobody(void **state)
 {
     (void)state;
@@ -248,6 +333,10 @@ int main(void)
         TEST(a_killed_leader_pauses_writers_for_one_lease),
         TEST(a_frozen_reader_pauses_writers_for_one_lease_once),
         TEST(a_reader_that_takes_no_records_cannot_stop_writers),
+        TEST(a_reader_whose_link_keeps_closing_cannot_stop_writers),
+        TEST(a_lease_on_a_slow_clock_is_outwaited),
+        TEST(a_lease_outlasts_members_with_a_shorter_timeout),
+        TEST(an_older_snapshot_takes_back_nothing_that_was_received),
         TEST(a_reader_whose_disk_hangs_times_out_and_holds_up_nobody),
         TEST(a_hand_over_pauses_readers_and_fails_none),
         TEST(a_read_that_is_cut_off_fails_after_two_seconds),
