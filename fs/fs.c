@@ -139,5 +139,6 @@ bool fs_mount(struct fs *fs, uv_loop_t *loop, struct service *service, struct fa
 void fs_destroy(struct fs *fs)
 {
     channel_destroy(fs);
+    accounts_free(fs);
     free(fs);
 }

@@ -7,6 +7,26 @@
 #define LOCK_TICK_MS 250
 
 #define REQUESTS_PER_TURN 64
+#define USER_TURN_NS 4000000    /* after so much of a turn, a user's requests wait for the next */
+#define USER_TURN_HEARD 1000000 /* changes times watchers: see control/changes.c */
+
+/* See account.h. */
+#define USER_BYTES ((size_t)128 << 20)
+#define SUPERUSER_BYTES ((size_t)512 << 20)
+#define ALL_USERS_BYTES ((size_t)384 << 20)
+#define CROWDED_USER_BYTES ((size_t)2 << 20) /* for each user, once all have used that up */
+#define SMALL_BYTES 4096
+#define RESERVE_SHARE 8
+
+/* What each of these counts as, besides its data. It is more than they take, since it also bounds
+ * the lists that are searched and the descriptors that are held. */
+#define OPEN_FILE_BYTES 4096
+#define LOCK_BYTES 4096
+#define WATCHER_BYTES 16384
+#define OWNER_BYTES 16384
+#define VERSIONED_NAME_BYTES 1024
+#define SPELLING_BYTES 16384 /* each flagged name of one node beyond FREE_SPELLINGS */
+#define FREE_SPELLINGS 64
 
 #define EARLY_BIRTH_MS 100     /* a new file that stays open and unwritten appears empty */
 #define CLAIM_MS 1000          /* and so does an O_EXCL one that stays open, written or not */
@@ -20,7 +40,7 @@
 #define REPLAY_ATTEMPTS 3
 #define REPLAY_PATIENT_ATTEMPTS 50 /* a tick apart, while the kernel cannot move a directory */
 #define REPLAY_MERGE_AFTER 256     /* jobs waiting, beyond which changes to one value merge */
-#define REPLAY_BACKLOG 2048        /* see replay/backlog.h */
+#define REPLAY_BACKLOG 1024        /* see replay/backlog.h */
 #define BACKLOG_FEW 8              /* jobs or notes of one directory, which make no flood */
 #define BACKLOG_NOTES_PER_TICK 4096
 #define REPLAY_RESTART_MS 100

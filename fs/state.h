@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/base/clock.h"
+#include "fs/account.h"
 #include "fs/dispatch/channel.h"
 #include "fs/dispatch/waiting.h"
 #include "fs/files/handle.h"
@@ -32,6 +33,7 @@ struct fs {
     bool stopping;
     struct deferred finish;
 
+    struct accounts accounts;
     struct channel channel;
     struct waiting waiting;
     struct calls calls;

@@ -5,12 +5,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cluster/base/pressure.h"
 #include "cluster/net/loop.h"
 #include "engine/access.h"
 #include "fs/control/files.h"
 #include "fs/control/links.h"
 #include "fs/control/paths.h"
 #include "fs/control/protocol.h"
+#include "fs/limits.h"
+
+#define LINE_EFFORT 16 /* writing a line takes as long as passing over so many changes */
 
 enum scope {
     OF_NODE,
@@ -51,7 +55,19 @@ static void wake(struct subscription *subscription)
 static void miss(struct subscription *subscription)
 {
     subscription->missed = true;
+    list_remove(&subscription->listener.link);
     wake(subscription);
+}
+
+/* Each watcher looks at each change. Once one user's watchers have done too much of that in one
+ * turn of the loop, they miss the rest, and are given the path's state in its place. */
+static bool may_spend(struct subscription *subscription, size_t effort)
+{
+    struct account *account = subscription->handle->charge.account;
+    uint64_t now = uv_now(subscription->handle->loop);
+    account->heard = (account->heard_at == now ? account->heard : 0) + effort;
+    account->heard_at = now;
+    return account->heard <= USER_TURN_HEARD;
 }
 
 /* `node` is what the path leads to after the event, or NULL. */
@@ -70,10 +86,11 @@ static void add_line(struct subscription *subscription, uint64_t zxid, const cha
     control_path_show(lines, path);
     buffer_put_u8(lines, '\n');
     if (start - subscription->taken > CONTROL_BACKLOG_BYTES ||
-        !control_memory_take(lines->length - start)) {
+        control_take(subscription->handle, lines->length - start, "user_watchers") != 0) {
         lines->length = start;
-        subscription->missed = true;
+        miss(subscription);
     }
+    subscription->handle->charge.account->heard += LINE_EFFORT;
     wake(subscription);
 }
 
@@ -111,6 +128,8 @@ static int add_state(struct subscription *subscription)
         return EACCES;
     subscription->top = top != NULL ? top->id : 0;
     subscription->missed = false;
+    if (!list_is_linked(&subscription->listener.link))
+        service_listen(subscription->handle->service, &subscription->listener);
     check_links(subscription, NULL);
     add_line(subscription, tree_zxid(tree_of(subscription)),
              top != NULL ? EVENT_EXISTS : EVENT_ABSENT, top, buffer_slice(&subscription->path));
@@ -194,6 +213,11 @@ static void hear_change(struct listener *listener, const struct change *change, 
 {
     (void)own;
     struct subscription *subscription = CONTAINER_OF(listener, struct subscription, listener);
+    if (!may_spend(subscription, 1 + links_effort(&subscription->links, change))) {
+        pressure_refused("user_watchers", "uid %u", subscription->handle->charge.account->uid);
+        miss(subscription);
+        return;
+    }
     check_links(subscription, change);
     switch (change->kind) {
     case CHANGE_CREATED:
@@ -241,7 +265,7 @@ static struct call *take_reader(struct subscription *subscription)
 
 static void drop_taken(struct subscription *subscription)
 {
-    control_memory_return(subscription->taken);
+    control_return(subscription->handle, subscription->taken);
     buffer_consume(&subscription->lines, subscription->taken);
     subscription->taken = 0;
     if (subscription->lines.length == 0)
@@ -296,7 +320,7 @@ static void unsubscribe(struct control_handle *handle)
     if (subscription == NULL)
         return;
     list_remove(&subscription->listener.link);
-    control_memory_return(subscription->lines.length);
+    charge_set(&handle->charge, OPEN_FILE_BYTES);
     buffer_free(&subscription->lines);
     buffer_free(&subscription->path);
     buffer_free(&subscription->links.paths);
@@ -329,13 +353,15 @@ static int subscribe(struct control_handle *handle, struct call *call, struct sl
     subscription->handle = handle;
     subscription->answer.run = answer_reader;
     subscription->listener = (struct listener){.changed = hear_change, .reloaded = hear_reload};
-    service_listen(handle->service, &subscription->listener);
 
     subscription->caller = call_caller(call);
     buffer_put(&subscription->identities, subscription->caller.identities);
     subscription->caller.identities = buffer_slice(&subscription->identities);
 
-    int error = parse_request(subscription, request);
+    int error = control_take(
+        handle, WATCHER_BYTES + request.length + subscription->identities.length, "user_watchers");
+    if (error == 0)
+        error = parse_request(subscription, request);
     if (error == 0)
         error = add_state(subscription);
     if (error != 0)

@@ -7,6 +7,7 @@
 
 #include <uv.h>
 
+#include "fs/account.h"
 #include "fs/call.h"
 #include "fs/owners/inquiry.h"
 
@@ -20,8 +21,13 @@ struct control_handle {
     /* What a file without `read` gives, by offset. Fill it in `open`, or in `write`, after which
      * reading starts from its beginning again. The mount frees it. */
     struct buffer content;
-    void *state; /* the file's own */
+    void *state;          /* the file's own */
+    struct charge charge; /* to the opener, for all that it keeps. The mount ends it. */
 };
+
+/* Counts more bytes to the handle, or gives ENOBUFS. `cause` is as for account_ask. */
+int control_take(struct control_handle *handle, size_t bytes, const char *cause);
+void control_return(struct control_handle *handle, size_t bytes);
 
 /* Each callback may be NULL. The kernel may send several calls on one handle at once. */
 struct control_file {

@@ -12,22 +12,6 @@
 #include "fs/owners/fence_report.h"
 #include "fs/request.h"
 
-static size_t memory_in_use;
-
-bool control_memory_take(size_t bytes)
-{
-    if (bytes > CONTROL_MEMORY_BYTES - memory_in_use)
-        return false;
-    memory_in_use += bytes;
-    return true;
-}
-
-void control_memory_return(size_t bytes)
-{
-    CHECK(bytes <= memory_in_use);
-    memory_in_use -= bytes;
-}
-
 static int open_state(struct control_handle *handle, struct call *call)
 {
     (void)call;
@@ -48,6 +32,7 @@ static int open_metrics(struct control_handle *handle, struct call *call)
 {
     handle->service->operations->metrics(handle->service, &handle->content);
     fence_report_metrics(call->fs, &handle->content);
+    accounts_metrics(call->fs, &handle->content);
     pressure_metrics(&handle->content);
     return 0;
 }

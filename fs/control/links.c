@@ -36,6 +36,11 @@ static bool may_move_links(const struct change *change)
     return change->kind == CHANGE_RENAMED || (of_a_node && change->node->type == NODE_LINK);
 }
 
+size_t links_effort(const struct links *links, const struct change *change)
+{
+    return may_move_links(change) ? links->paths.length : 0;
+}
+
 bool links_have_changed(struct links *links, const struct tree *tree, const struct caller *caller,
                         const struct change *change)
 {

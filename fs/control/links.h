@@ -16,3 +16,6 @@ int links_parse(struct links *links, struct slice lines);
 /* Has one come, gone or changed since the last call? `change` may be NULL. */
 bool links_have_changed(struct links *links, const struct tree *tree, const struct caller *caller,
                         const struct change *change);
+
+/* Roughly how long links_have_changed will take, in bytes of paths to follow. */
+size_t links_effort(const struct links *links, const struct change *change);

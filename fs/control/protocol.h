@@ -5,8 +5,7 @@
 
 #include "engine/limits.h"
 
-#define CONTROL_MEMORY_BYTES (64 * 1024 * 1024) /* for all open files together */
-#define CONTROL_BACKLOG_BYTES (1024 * 1024)     /* of changes that one reader has not taken */
+#define CONTROL_BACKLOG_BYTES (1024 * 1024) /* of changes that one reader has not taken */
 #define CONTROL_TXN_BYTES LIMIT_TXN_BYTES
 
 /* The service's status, as JSON. */

@@ -10,7 +10,7 @@
 #include "fs/state.h"
 
 struct open_control {
-    struct control_handle handle;
+    struct control_handle handle; /* first, so that the kernel's file handle points to it */
     const struct control_file *file;
     size_t start; /* the offset at which `content` begins, which is past what was written */
     struct list link;
@@ -47,8 +47,22 @@ struct inode *control_find(const struct fs *fs, const char *name)
     return fs->control_inodes[index_of(name)];
 }
 
+int control_take(struct control_handle *handle, size_t bytes, const char *cause)
+{
+    int error = account_ask(handle->charge.account, bytes, cause);
+    if (error == 0)
+        charge_set(&handle->charge, handle->charge.bytes + bytes);
+    return error;
+}
+
+void control_return(struct control_handle *handle, size_t bytes)
+{
+    charge_set(&handle->charge, handle->charge.bytes - bytes);
+}
+
 static void free_open(struct open_control *open)
 {
+    charge_set(&open->handle.charge, 0);
     list_remove(&open->link);
     buffer_free(&open->handle.content);
     free(open);
@@ -163,6 +177,8 @@ static void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
         call_reply(call, error);
         return;
     }
+    open->handle.charge =
+        charge_to(account_of(fs, call->from.uid), OPEN_FILE_BYTES + open->handle.content.capacity);
     list_append(&fs->control_handles, &open->link);
     *file = (struct fuse_file_info){.fh = (uintptr_t)open, .direct_io = 1};
     kernel_omit_flush(file);

@@ -35,7 +35,6 @@ struct transaction {
         ANSWERED
     } phase;
     struct control_handle *handle;
-    size_t charged; /* to the shared budget */
     struct buffer request;
     VECTOR(struct op) ops;
     struct buffer paths; /* that `ops` point into */
@@ -45,10 +44,7 @@ struct transaction {
 
 static bool charge(struct transaction *transaction, size_t bytes)
 {
-    if (!control_memory_take(bytes))
-        return false;
-    transaction->charged += bytes;
-    return true;
+    return control_take(transaction->handle, bytes, "user_transactions") == 0;
 }
 
 static int take_path(struct transaction *transaction, struct slice spelling, struct slice *real,
@@ -259,7 +255,6 @@ static int open_transaction(struct control_handle *handle, struct call *call)
 static void release_transaction(struct control_handle *handle)
 {
     struct transaction *transaction = handle->state;
-    control_memory_return(transaction->charged);
     buffer_free(&transaction->request);
     vector_free(&transaction->ops);
     buffer_free(&transaction->paths);

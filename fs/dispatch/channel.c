@@ -94,6 +94,7 @@ static void read_requests(uv_poll_t *poll, int status, int events)
     (void)events;
     struct fs *fs = poll->data;
     struct channel *channel = &fs->channel;
+    fs->waiting.turn++;
     for (int count = 0; count < REQUESTS_PER_TURN && channel->open;) {
         int size = fuse_session_receive_buf(channel->session, &channel->request);
         if (size > 0) {

@@ -1,6 +1,9 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "fs/control/file.h"
 #include "fs/control/serve.h"
 #include "fs/dispatch/questions.h"
 #include "fs/dispatch/route.h"
@@ -23,6 +26,7 @@ struct waiting_request {
     struct request sync;
     struct errand *errand;   /* while the inquiry is being made */
     struct inquiry *inquiry; /* its answers, or NULL */
+    struct charge charge;
     uint64_t since;
     size_t length;
     uint64_t words[]; /* for their alignment */
@@ -95,7 +99,56 @@ static bool waits_for_mount(struct fs *fs, enum server server, const struct fuse
 
 static void tick(uv_timer_t *timer)
 {
-    fs_wake(timer->data);
+    struct fs *fs = timer->data;
+    fs->waiting.turn++;
+    fs_wake(fs);
+}
+
+/* The kernel's own requests have no pid. A RELEASE must not fall behind its caller's next call. */
+static bool waits_for_turn(struct fs *fs, enum server server, const struct fuse_in_header *header,
+                           const struct account *account)
+{
+    bool waits = server != SERVER_REPLAY && header->pid != 0 && account->turn == fs->waiting.turn &&
+                 account->served_ns >= USER_TURN_NS;
+    if (waits)
+        uv_timer_start(&fs->waiting.timer, tick, 0, 0);
+    return waits;
+}
+
+static void serve(struct fs *fs, enum server server, const struct fuse_buf *request,
+                  struct account *account)
+{
+    uint64_t began = uv_hrtime();
+    route_serve(fs, server, request);
+    if (account->turn != fs->waiting.turn)
+        account->served_ns = 0;
+    account->turn = fs->waiting.turn;
+    account->served_ns += uv_hrtime() - began;
+}
+
+static bool write_has_no_room(enum server server, const struct fuse_write_in *write)
+{
+    const void *file = pointer_from_kernel(write->fh);
+    const struct charge *charge = server == SERVER_TREE
+                                      ? &((const struct handle *)file)->charge
+                                      : &((const struct control_handle *)file)->charge;
+    return server != SERVER_REPLAY && !account_has_room(charge->account, write->size);
+}
+
+/* 0, or the errno for a request that would have the mount hold more than its user may. A write is
+ * left to its file, which must remember that a part is missing. */
+static int ask_account(const struct account *account, const struct fuse_in_header *header,
+                       const struct inquiry *inquiry)
+{
+    const struct fuse_lk_in *lock = (const void *)(header + 1);
+    const struct fuse_setattr_in *set = (const void *)(header + 1);
+    if (header->opcode == FUSE_OPEN || header->opcode == FUSE_CREATE)
+        return account_ask(account, OPEN_FILE_BYTES, "user_open_files");
+    if ((header->opcode == FUSE_SETLK || header->opcode == FUSE_SETLKW) && lock->lk.type != F_UNLCK)
+        return account_ask(account, LOCK_BYTES, "user_locks");
+    if (header->opcode == FUSE_SETATTR && (set->valid & FATTR_SIZE) && set->size > 0)
+        return account_ask(account, MIN(set->size, LIMIT_DATA_BYTES), "user_unstored_writes");
+    return inquiry->asked ? account_ask(account, 0, "user_owners") : 0;
 }
 
 static void finish_barrier(struct request *sync, const struct result *result)
@@ -132,13 +185,25 @@ void waiting_admit(struct fs *fs, const struct fuse_buf *sent)
     }
     struct inquiry inquiry = {0};
     questions_gather(fs, server, sent->mem, &inquiry);
-    if (!barrier && !inquiry.asked && !waits_for_mount(fs, server, sent->mem, 0)) {
-        route_serve(fs, server, sent);
+    const struct fuse_in_header *header = sent->mem;
+    struct account *account = account_of(fs, header->uid);
+    int error = server != SERVER_REPLAY ? ask_account(account, header, &inquiry) : 0;
+    if (error != 0) {
+        kernel_refuse(fs->channel.session, header, error);
+        return;
+    }
+    /* Its file will refuse such a write, so no copy of it is kept unless the file is busy. */
+    bool doomed =
+        header->opcode == FUSE_WRITE && write_has_no_room(server, (const void *)(header + 1));
+    if ((doomed || (!barrier && !inquiry.asked && !waits_for_turn(fs, server, header, account))) &&
+        !waits_for_mount(fs, server, header, 0)) {
+        serve(fs, server, sent, account);
         return;
     }
     struct waiting_request *request = allocate(sizeof *request + sent->size);
     request->fs = fs;
     request->server = server;
+    request->charge = charge_to(account, sizeof *request + sent->size);
     request->barrier = barrier ? BARRIER_PENDING : BARRIER_PASSED;
     request->sync.done = finish_barrier;
     request->since = clock_monotonic_ms();
@@ -146,7 +211,7 @@ void waiting_admit(struct fs *fs, const struct fuse_buf *sent)
     memcpy(request->words, sent->mem, sent->size);
     list_append(&fs->waiting.requests, &request->link);
     if (inquiry.asked)
-        request->errand = inquiry_start(fs, &inquiry, finish_inquiry, request);
+        request->errand = inquiry_start(fs, header->uid, &inquiry, finish_inquiry, request);
     if (barrier)
         service_sync(fs->service, &request->sync);
     if ((!barrier && !inquiry.asked) || may_skip_barrier(sent->mem))
@@ -156,6 +221,7 @@ void waiting_admit(struct fs *fs, const struct fuse_buf *sent)
 static void dismiss(struct waiting_request *request)
 {
     list_remove(&request->link);
+    charge_set(&request->charge, 0);
     errand_cancel(request->errand);
     free(request->inquiry);
     if (request->barrier != BARRIER_PENDING)
@@ -178,10 +244,14 @@ static void retry(struct deferred *deferred)
         } else if (pending || waits_for_mount(fs, request->server, header, waited)) {
             fs_tick(fs, &fs->waiting.timer, tick, WAIT_TICK_MS);
             continue;
+        } else if (waits_for_turn(fs, request->server, header, request->charge.account)) {
+            continue;
         } else {
+            charge_set(&request->charge, 0);
             fs->inquiry = request->inquiry;
-            route_serve(fs, request->server,
-                        &(struct fuse_buf){.size = request->length, .mem = request->words});
+            serve(fs, request->server,
+                  &(struct fuse_buf){.size = request->length, .mem = request->words},
+                  request->charge.account);
             fs->inquiry = NULL;
         }
         dismiss(request);
@@ -199,6 +269,7 @@ void waiting_start(struct fs *fs)
     list_init(&fs->waiting.requests);
     fs->waiting.retry.run = retry;
     uv_timer_init(fs->loop, &fs->waiting.timer);
+    fs->waiting.timer.data = fs;
 }
 
 void waiting_stop(struct fs *fs)

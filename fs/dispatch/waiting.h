@@ -3,7 +3,10 @@
  *
  * Above all, a request that reads the tree waits for the barrier: until this member has applied
  * every change that had returned anywhere when the request came. The kernel caches neither names
- * nor attributes, so that makes every mount one filesystem. */
+ * nor attributes, so that makes every mount one filesystem.
+ *
+ * A request also waits if its user has had their share of this turn of the loop, so that other
+ * users and other members get theirs. */
 #pragma once
 
 #include <fuse_lowlevel.h>
@@ -16,6 +19,7 @@ struct waiting {
     struct list requests;
     struct deferred retry; /* see fs_wake */
     uv_timer_t timer;
+    uint64_t turn; /* counts the passes over new requests, and the ticks */
     /* A barrier has failed, and no quorum has come since. Reads then fail at once: the kernel
      * repeats a failed lookup, and a path has many. */
     bool cut_off;

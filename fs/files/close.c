@@ -64,8 +64,8 @@ static void hear_openers_close(struct handle *handle, struct call *call)
         return;
     }
     handle->work.call = call;
-    handle->work.errand = errand_start(handle->fs->loop, judge_closing, &closing, sizeof closing,
-                                       hear_judgement, handle);
+    handle->work.errand = errand_start(handle->fs->loop, call->from.uid, judge_closing, &closing,
+                                       sizeof closing, hear_judgement, handle);
 }
 
 static void hear_death(struct handle *handle, struct call *call, struct caller_end end)

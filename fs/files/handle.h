@@ -52,6 +52,7 @@ struct handle {
     struct fuse_ctx opener;
     struct list on_inode;
     struct list in_mount;
+    struct charge charge; /* to the opener, for itself, `pinned` and `patch` */
 
     struct value *pinned;
     bool at_end; /* the last read found nothing */
@@ -100,6 +101,12 @@ static inline bool handle_can_change(const struct handle *handle)
 void handles_start(struct fs *fs);
 void handles_free(struct fs *fs);
 void handle_free(struct handle *handle);
+
+/* Keeps the value, which may be NULL, for the pass that is under way. */
+void handle_pin(struct handle *handle, struct value *value);
+
+/* Call it after the patch has grown or been freed. */
+void handle_recount(struct handle *handle);
 
 /* May the caller open the node with those flags? */
 bool open_is_allowed(const struct node *node, const struct caller *caller, int flags);

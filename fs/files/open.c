@@ -16,11 +16,23 @@
 
 #define OPEN_TO_EXECUTE 040 /* the kernel's own flag */
 
+void handle_recount(struct handle *handle)
+{
+    size_t pinned = handle->pinned != NULL ? handle->pinned->length : 0;
+    charge_set(&handle->charge, OPEN_FILE_BYTES + pinned + handle->patch.bytes);
+}
+
+void handle_pin(struct handle *handle, struct value *value)
+{
+    value_assign(&handle->pinned, value);
+    handle_recount(handle);
+}
+
 /* What was read before the lock was taken must not count under it. */
 static void hear_lock_granted(struct handle *handle)
 {
     handle->locked = true;
-    value_assign(&handle->pinned, NULL);
+    handle_pin(handle, NULL);
     handle_tell(handle, FILE_ON_LOCK_GRANTED);
 }
 
@@ -47,6 +59,9 @@ static struct handle *handle_new(fuse_req_t request, struct inode *inode, int fl
     handle->opened_at = clock_monotonic_ms();
     handle->mtime = clock_wall_ms();
     handle->opener = *fuse_req_ctx(request);
+    handle->charge = charge_to(account_of(fs, handle->opener.uid), OPEN_FILE_BYTES);
+    if (list_is_empty(&inode->handles))
+        charge_move(&inode->values, handle->charge.account);
     handle->opened_mzxid = value_now(fs, inode)->mzxid;
     handle->machine.state = flags & O_TRUNC ? FILE_EMPTIED : FILE_CLEAN;
     handle->machine.place = FILE_BY_NAME;
@@ -67,10 +82,14 @@ void handle_free(struct handle *handle)
         call_reply(handle->work.call, ENOTCONN);
     handle_fail(handle, EBADF);
     unborn_forget(handle);
-    if (list_is_empty(&inode->handles) && !handle->fs->stopping && inode_node(handle->fs, inode))
+    if (!list_is_empty(&inode->handles))
+        charge_move(&inode->values,
+                    CONTAINER_OF(inode->handles.next, struct handle, on_inode)->charge.account);
+    else if (!handle->fs->stopping && inode_node(handle->fs, inode))
         values_clear(inode);
     inode_drop(handle->fs, inode);
     value_assign(&handle->pinned, NULL);
+    charge_set(&handle->charge, 0);
     buffer_free(&handle->writer.name);
     buffer_free(&handle->writer.identities);
     free(handle);
@@ -232,8 +251,10 @@ void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *fi
     if (inode->node == 0)
         hurry_birth(inode);
     /* A node that has gone since the lookup is served as it was, if its inode has kept that. */
-    int error =
-        node == NULL && inode->recent[0] == NULL ? ESTALE : check_access(call, node, file->flags);
+    bool lost = node == NULL && (inode->recent[0] == NULL || inode->value_lost);
+    int error = lost ? ESTALE : check_access(call, node, file->flags);
+    if (error == 0 && node != NULL)
+        error = account_ask(account_of(fs, call->from.uid), node->data_length, "user_open_files");
     struct handle *handle = error == 0 ? handle_new(request, inode, file->flags) : NULL;
     if (handle != NULL && is_writable(file->flags))
         error = prepare_to_write(handle, call);

@@ -10,7 +10,7 @@
 /* Some programs read just as many bytes as fstat() told them of, and would cut a longer value. */
 static struct value *value_that_fits(const struct handle *handle, struct value *now, size_t size)
 {
-    if (handle->pinned != NULL || handle->locked || now->length <= size ||
+    if (handle->pinned != NULL || handle->at_end || handle->locked || now->length <= size ||
         clock_monotonic_ms() - handle->opened_at > FSTAT_TRUST_MS)
         return now;
     for (size_t i = 1; i < RECENT_VALUES; i++) {
@@ -30,20 +30,39 @@ static bool extends(const struct value *longer, const struct value *shorter)
 static struct slice value_to_read(struct handle *handle, size_t offset, size_t size)
 {
     struct value *pinned = handle->pinned;
-    if (offset == 0 || pinned == NULL || handle->at_end) {
+    if (offset == 0 || pinned == NULL) {
         struct value *now = value_now(handle->fs, handle->inode);
-        value_assign(&handle->pinned, offset == 0 ? value_that_fits(handle, now, size) : now);
+        handle_pin(handle, offset == 0 ? value_that_fits(handle, now, size) : now);
     } else if (offset >= pinned->length) {
         /* What was read so far is the start of the newer value too, so the pass may go on in it. */
         struct value *now = value_now(handle->fs, handle->inode);
         if (extends(now, pinned))
-            value_assign(&handle->pinned, now);
+            handle_pin(handle, now);
     }
     return value_slice(handle->pinned);
 }
 
+/* Only a read that would take another value can be refused. */
+static int check_read(const struct handle *handle, size_t offset)
+{
+    const struct value *pinned = handle->pinned;
+    if (pinned != NULL && offset > 0 && offset < pinned->length)
+        return 0;
+    const struct node *node = inode_node(handle->fs, handle->inode);
+    if (node == NULL)
+        return handle->inode->value_lost ? ESTALE : 0;
+    return pinned != NULL && pinned->mzxid == node->mzxid
+               ? 0
+               : account_ask(handle->charge.account, node->data_length, "user_open_files");
+}
+
 static void reply_read(struct handle *handle, fuse_req_t request, size_t offset, size_t size)
 {
+    int error = check_read(handle, offset);
+    if (error != 0) {
+        fuse_reply_err(request, error);
+        return;
+    }
     struct slice value = value_to_read(handle, offset, size);
     struct buffer own = {0};
     struct slice part = slice_window(value, offset, size);
@@ -54,6 +73,8 @@ static void reply_read(struct handle *handle, fuse_req_t request, size_t offset,
     handle->at_end = part.length == 0;
     fuse_reply_buf(request, part.data, part.length);
     buffer_free(&own);
+    if (handle->at_end)
+        handle_pin(handle, NULL);
 }
 
 struct page_read {
@@ -93,8 +114,8 @@ void serve_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset
     struct page_read read = {.thread = fuse_req_ctx(request)->pid};
     handle->work = (struct handle_work){
         .call = call_begin(handle->fs, request),
-        .errand = errand_start(handle->fs->loop, judge_page_read, &read, sizeof read,
-                               hear_judgement, handle),
+        .errand = errand_start(handle->fs->loop, handle->opener.uid, judge_page_read, &read,
+                               sizeof read, hear_judgement, handle),
         .read_offset = (size_t)offset,
         .read_size = size,
     };

@@ -24,6 +24,7 @@ static void tidy(struct handle *handle)
         end_draft(handle, OP_DISCARD);
     if (machine->state != FILE_WRITTEN)
         patch_reset(&handle->patch, 0);
+    handle_recount(handle);
 }
 
 void handle_tell(struct handle *handle, enum file_event event)
@@ -74,14 +75,14 @@ static void succeed(struct handle *handle, bool found)
         handle_tell(handle, FILE_ON_FOLLOW);
     if (action == FILE_DO_COMMIT || action == FILE_DO_APPEND) {
         handle->has_mtime = false;
-        value_assign(&handle->pinned, NULL);
+        handle_pin(handle, NULL);
         tell_all(handle->inode, FILE_ON_OUTDATED);
     }
     end_work(handle, 0);
 }
 
 /* As on any filesystem, a deleted file lives on for those who have it open. */
-static bool keep_in_memory(struct handle *handle)
+static int keep_in_memory(struct handle *handle)
 {
     enum file_action action = handle->machine.doing;
     struct slice old = value_slice(value_now(handle->fs, handle->inode));
@@ -90,22 +91,24 @@ static bool keep_in_memory(struct handle *handle)
         buffer_put(&whole, old);
     if (action == FILE_DO_APPEND || action == FILE_DO_COMMIT)
         patch_read(&handle->patch, old, 0, SIZE_MAX, &whole);
-    bool fits = whole.length <= LIMIT_DATA_BYTES;
-    if (fits && (action == FILE_DO_APPEND || action == FILE_DO_COMMIT))
+    int error = whole.length > LIMIT_DATA_BYTES
+                    ? EFBIG
+                    : account_ask(handle->charge.account, whole.length, "user_unstored_writes");
+    if (error == 0 && (action == FILE_DO_APPEND || action == FILE_DO_COMMIT))
         value_set(handle->inode, buffer_slice(&whole), 0);
     buffer_free(&whole);
-    return fits;
+    return error;
 }
 
 static void deal_with_deletion(struct handle *handle)
 {
     end_draft(handle, OP_DISCARD);
-    if (handle->inode->flags.set & NAME_VERSION)
-        fail(handle, EBUSY);
-    else if (handle->machine.place == FILE_BY_NAME && !handle->inode->deleted_here)
-        fail(handle, ESTALE);
-    else if (!keep_in_memory(handle))
-        fail(handle, EFBIG);
+    const struct inode *inode = handle->inode;
+    bool stale =
+        inode->value_lost || (handle->machine.place == FILE_BY_NAME && !inode->deleted_here);
+    int error = inode->flags.set & NAME_VERSION ? EBUSY : stale ? ESTALE : keep_in_memory(handle);
+    if (error != 0)
+        fail(handle, error);
     else
         succeed(handle, true);
 }

@@ -43,6 +43,8 @@ static int check_write(struct handle *handle, pid_t thread, size_t offset, size_
         return handle->machine.failure;
     if (offset > LIMIT_DATA_BYTES || size > LIMIT_DATA_BYTES - offset)
         return EFBIG;
+    if (account_ask(handle->charge.account, size, "user_unstored_writes") != 0)
+        return ENOBUFS;
     /* An outside ensemble has counted a draft as a version already. */
     if (handle->machine.draft != FILE_DRAFTED && handle_has_lost(handle))
         return EBUSY;
@@ -114,6 +116,7 @@ static void append(struct handle *handle, struct call *call, struct slice data)
     if (takes_over_truncation(handle))
         handle_tell(handle, FILE_ON_RESIZE);
     patch_write(&handle->patch, offset, data);
+    handle_recount(handle);
     handle->writer.last_thread = call->from.pid;
     handle_step(handle, FILE_ON_APPEND, call, finish_write);
 }
@@ -142,6 +145,7 @@ void serve_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_
         return;
     }
     patch_write(&handle->patch, (size_t)offset, data);
+    handle_recount(handle);
     bool inherited = file->writepage || note_heir(&handle->writer, call->from.pid);
     handle->draft.in_step &= inherited || (handle->machine.traits & FILE_OF_SHELL);
     handle_step(handle, inherited ? FILE_ON_INHERITED_WRITE : FILE_ON_WRITE, call, finish_write);

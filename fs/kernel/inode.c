@@ -219,6 +219,7 @@ static void free_inode(struct inode *inode)
 {
     list_remove(&inode->in_mount);
     values_clear(inode);
+    charge_set(&inode->spelling, 0);
     free(inode->name);
     free(inode);
 }

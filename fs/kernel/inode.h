@@ -8,6 +8,7 @@
 #include <fuse_lowlevel.h>
 
 #include "engine/tree.h"
+#include "fs/account.h"
 #include "fs/limits.h"
 #include "fs/names.h"
 #include "fs/replay/protocol.h"
@@ -49,8 +50,11 @@ struct inode {
     struct list handles;
     struct list locks;
     struct value *recent[RECENT_VALUES]; /* see value.h */
-    uint32_t late_commits;               /* of it or of a child, begun by a last close */
-    uint32_t arrivals; /* of directories from other parents, still to be replayed */
+    struct charge values; /* for those: to its oldest opener, or else to who last looked it up */
+    struct charge spelling;
+    bool value_lost;       /* its node is gone, and that user had no room for a copy */
+    uint32_t late_commits; /* of it or of a child, begun by a last close */
+    uint32_t arrivals;     /* of directories from other parents, still to be replayed */
     struct job *content_jobs[REPLAY_CONTENT_KINDS]; /* queued, and not begun */
     uint32_t jobs;                                  /* of the replay, for it or for a child */
     struct backlog *backlog;

@@ -23,6 +23,10 @@ struct value *value_set(struct inode *inode, struct slice data, uint64_t mzxid)
     for (size_t i = RECENT_VALUES - 1; i > 0; i--)
         inode->recent[i] = inode->recent[i - 1];
     inode->recent[0] = value;
+    size_t bytes = 0;
+    for (size_t i = 0; i < RECENT_VALUES && inode->recent[i] != NULL; i++)
+        bytes += inode->recent[i]->length;
+    charge_set(&inode->values, bytes);
     return value;
 }
 
@@ -46,6 +50,7 @@ void values_clear(struct inode *inode)
 {
     for (size_t i = 0; i < RECENT_VALUES; i++)
         value_assign(&inode->recent[i], NULL);
+    charge_set(&inode->values, 0);
 }
 
 struct slice slice_window(struct slice whole, size_t offset, size_t size)

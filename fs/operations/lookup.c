@@ -52,6 +52,24 @@ static struct inode *find(fuse_req_t request, struct inode *parent, const struct
     return inode_flagged(fs, parent, spelling, &name->flags, node->id, node_file_type(node));
 }
 
+/* The kernel keeps each spelling until memory runs short, and numbers make any amount of them. */
+static int charge_for(struct fs *fs, struct inode *inode, struct account *account)
+{
+    if (list_is_empty(&inode->handles))
+        charge_move(&inode->values, account);
+    if (inode->flags.set == 0 || inode->lookups > 0 || inode->spelling.bytes > 0)
+        return 0;
+    size_t count = 0;
+    for (const struct inode *each = NULL;
+         count <= FREE_SPELLINGS && (each = inode_next_of(fs, inode->node, each)) != NULL;)
+        count++;
+    size_t bytes = inode->flags.set & NAME_VERSION ? VERSIONED_NAME_BYTES
+                   : count > FREE_SPELLINGS        ? SPELLING_BYTES
+                                                   : 0;
+    inode->spelling = charge_to(account, bytes);
+    return bytes > 0 ? account_ask(account, bytes, "user_flagged_names") : 0;
+}
+
 void serve_lookup(fuse_req_t request, fuse_ino_t parent_number, const char *spelling)
 {
     struct fs *fs = fs_of(request);
@@ -64,6 +82,8 @@ void serve_lookup(fuse_req_t request, fuse_ino_t parent_number, const char *spel
     struct inode *found =
         error == 0 && directory != NULL ? find(request, parent, directory, spelling, &name) : NULL;
     if (found != NULL)
+        error = charge_for(fs, found, account_of(fs, fuse_req_ctx(request)->uid));
+    if (found != NULL && error == 0)
         reply_entry(request, found, NULL);
     else
         fuse_reply_err(request, error != 0 ? error : ENOENT);

@@ -10,12 +10,12 @@
 struct errand;
 
 /* `data` is the copy as `work` left it, and is good until this returns. It is NULL if the errand
- * was given up, or no thread could be had. */
+ * was given up, or its user has too many threads already. */
 typedef void errand_done(void *context, const void *data);
 
 /* Runs `work` on a copy of `data`, which must not point to anything. Unless the errand is
  * cancelled, `done` runs once, in a later turn of the loop. The errand then frees itself. */
-struct errand *errand_start(uv_loop_t *loop, void (*work)(void *data), const void *data,
+struct errand *errand_start(uv_loop_t *loop, uid_t user, void (*work)(void *data), const void *data,
                             size_t size, errand_done *done, void *context);
 
 /* Takes NULL. It must not be called once `done` has begun. */

@@ -68,7 +68,7 @@ static bool lift(struct process *process, pid_t thread, uid_t uid)
 {
     pid_t pid = (pid_t)process->holder.pid;
     if (!fs_is_superuser(process->fs, uid) && !procfs_is_thread_of(thread, pid) &&
-        !procfs_belongs_to(pid, uid))
+        procfs_user_of(pid) != uid)
         return false;
     char why[sizeof "user 4294967295 has lifted it"];
     snprintf(why, sizeof why, "user %u has lifted it", uid);

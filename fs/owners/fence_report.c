@@ -61,7 +61,7 @@ static json_t *describe(const struct process *process, uid_t viewer)
     strftime(since, sizeof since, "%FT%TZ",
              gmtime_r(&(time_t){process->fenced_at / 1000}, &(struct tm){0}));
     bool entitled = fs_is_superuser(process->fs, viewer) ||
-                    procfs_belongs_to((pid_t)process->holder.pid, viewer);
+                    procfs_user_of((pid_t)process->holder.pid) == viewer;
     struct note note = entitled ? note_of(process) : (struct note){0};
     struct buffer storage = {0};
     json_t *fence = json_pack("{sI so ss so so}", "pid", (json_int_t)process->holder.pid, "command",

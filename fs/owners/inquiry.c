@@ -52,10 +52,10 @@ static void answer(void *data)
     }
 }
 
-struct errand *inquiry_start(struct fs *fs, const struct inquiry *inquiry, errand_done *done,
-                             void *context)
+struct errand *inquiry_start(struct fs *fs, uid_t user, const struct inquiry *inquiry,
+                             errand_done *done, void *context)
 {
-    return errand_start(fs->loop, answer, inquiry, sizeof *inquiry, done, context);
+    return errand_start(fs->loop, user, answer, inquiry, sizeof *inquiry, done, context);
 }
 
 int inquiry_owner(struct fs *fs, const struct name_flags *flags, struct owner *owner)

@@ -36,8 +36,8 @@ void inquiry_ask_for_name(struct inquiry *inquiry, const struct name_flags *flag
 void inquiry_ask_for_process(const struct fs *fs, struct inquiry *inquiry, pid_t pid);
 
 /* `done` gets the answered copy, or NULL if /proc was too slow. */
-struct errand *inquiry_start(struct fs *fs, const struct inquiry *inquiry, errand_done *done,
-                             void *context);
+struct errand *inquiry_start(struct fs *fs, uid_t user, const struct inquiry *inquiry,
+                             errand_done *done, void *context);
 
 /* The rest read the answers. */
 

@@ -33,6 +33,7 @@ static void forget(struct process *process, struct last_name *last)
         return;
     list_remove(&last->link);
     process->last_count--;
+    charge_set(&process->charge, process->charge.bytes - sizeof *last - last->length);
     free(last);
 }
 
@@ -74,6 +75,7 @@ void last_record(struct fs *fs, struct holder script, const struct inode *parent
     slice_copy(last->prefix, name.real);
     list_append(&process->last_names, &last->link);
     process->last_count++;
+    charge_set(&process->charge, process->charge.bytes + sizeof *last + last->length);
 }
 
 bool last_find(struct fs *fs, const struct inode *parent, struct slice prefix, struct buffer *real)

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cluster/base/pressure.h"
 #include "fs/kernel/value.h"
 #include "fs/owners/procfs.h"
 #include "fs/state.h"
@@ -17,6 +18,7 @@ struct lock {
     struct handle *handle; /* that last asked; the kernel keeps it open while a request waits */
     uint64_t owner;
     struct buffer ranges;
+    struct charge charge;
     struct list on_inode;
 
     uint64_t key; /* 0 while there is no hold */
@@ -269,7 +271,9 @@ static void advance(struct lock *lock)
         }
         grant(request);
     }
-    if (lock->serving || lock->ranges.length > 0)
+    bool needed = lock->serving || lock->ranges.length > 0;
+    charge_set(&lock->charge, needed ? LOCK_BYTES + lock->ranges.capacity : 0);
+    if (needed)
         return;
     forget_hold(lock);
     list_remove(&lock->on_inode);
@@ -290,15 +294,28 @@ static void unlock(struct lock *lock, struct call *call, struct range range, int
     advance(lock);
 }
 
+static bool has_room_for_range(const struct lock *lock)
+{
+    const struct account *account = lock->charge.account;
+    if (ranges_count(&lock->ranges) < LOCK_RANGES)
+        return account_ask(account, 0, "user_locks") == 0;
+    pressure_refused("lock_ranges", "uid %u", account->uid);
+    return false;
+}
+
 void locks_request(struct handle *handle, struct call *call, int error)
 {
     struct lock *lock = find_by_owner(handle, call->lock_owner);
-    if (call->range.mode == LOCK_MODE_NONE) {
+    bool unlocks = call->range.mode == LOCK_MODE_NONE;
+    if (lock != NULL && (!unlocks || ranges_would_split(&lock->ranges, call->range)) &&
+        !has_room_for_range(lock)) {
+        call_reply(call, ENOLCK);
+        return;
+    }
+    if (unlocks) {
         unlock(lock, call, call->range, error);
         return;
     }
-    if (error == 0 && lock != NULL && ranges_count(&lock->ranges) >= LOCK_RANGES)
-        error = ENOLCK;
     if (error == 0 && lock != NULL && lock->serving && !call->wait)
         error = EWOULDBLOCK;
     /* A file that was deleted before it was born is nobody else's. */
@@ -309,6 +326,7 @@ void locks_request(struct handle *handle, struct call *call, int error)
     if (lock == NULL) {
         lock = allocate(sizeof *lock);
         *lock = (struct lock){.fs = handle->fs, .handle = handle, .owner = call->lock_owner};
+        lock->charge = charge_to(account_of(handle->fs, call->from.uid), LOCK_BYTES);
         list_init(&lock->requests);
         list_append(&handle->inode->locks, &lock->on_inode);
     }

@@ -22,6 +22,7 @@ static void unwatch(struct process *process)
 {
     errand_cancel(process->check);
     last_forget_all(process);
+    charge_set(&process->charge, 0);
     list_remove(&process->as_heir);
     list_for_each (link, &process->heirs)
         list_remove(link);
@@ -109,6 +110,8 @@ struct process *process_watch(struct fs *fs, struct holder holder)
     process->fs = fs;
     process->holder = holder;
     process->pidfd = pidfd;
+    uid_t user = procfs_user_of((pid_t)holder.pid);
+    process->charge = charge_to(account_of(fs, user), OWNER_BYTES);
     list_init(&process->claims);
     list_init(&process->lost);
     list_init(&process->last_names);
@@ -118,7 +121,7 @@ struct process *process_watch(struct fs *fs, struct holder holder)
     process->poll.data = process;
     uv_poll_start(&process->poll, UV_READABLE, hear_exit);
     process->check =
-        errand_start(fs->loop, read_stamp, &holder, sizeof holder, hear_stamp, process);
+        errand_start(fs->loop, user, read_stamp, &holder, sizeof holder, hear_stamp, process);
     return process;
 }
 

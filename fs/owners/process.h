@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "engine/session.h"
+#include "fs/account.h"
 
 struct fs;
 
@@ -14,8 +15,9 @@ struct process {
     struct list lost;       /* likewise, those that went with a session */
     struct list last_names; /* see last.h; the most recent comes last */
     size_t last_count;
-    int64_t fenced_at; /* wall ms, while it has lost claims */
-    struct list heirs; /* of process.as_heir: see struct script */
+    struct charge charge; /* to its user, for itself and those names */
+    int64_t fenced_at;    /* wall ms, while it has lost claims */
+    struct list heirs;    /* of process.as_heir: see struct script */
     struct list as_heir;
     struct errand *check; /* that the pid is still that holder's */
     int pidfd;

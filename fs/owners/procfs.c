@@ -109,11 +109,11 @@ bool procfs_descends_from(pid_t thread, pid_t ancestor)
     return process != 0 && process == ancestor;
 }
 
-bool procfs_belongs_to(pid_t process, uid_t uid)
+uid_t procfs_user_of(pid_t process)
 {
     char path[PATH_BYTES];
     struct stat facts;
-    return stat(path_of(path, process, ""), &facts) == 0 && facts.st_uid == uid;
+    return stat(path_of(path, process, ""), &facts) == 0 ? facts.st_uid : (uid_t)-1;
 }
 
 bool procfs_has_children(pid_t thread)

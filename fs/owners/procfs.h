@@ -27,7 +27,7 @@ pid_t procfs_process_of(pid_t thread);
 pid_t procfs_parent_of(pid_t process);
 
 bool procfs_is_thread_of(pid_t thread, pid_t process);
-bool procfs_belongs_to(pid_t process, uid_t uid);
+uid_t procfs_user_of(pid_t process); /* -1 if it is gone */
 bool procfs_has_children(pid_t thread);
 
 /* Is it pid 1 in its own namespace? */

@@ -21,6 +21,16 @@ void ranges_set(struct buffer *ranges, struct range range)
     *ranges = kept;
 }
 
+bool ranges_would_split(const struct buffer *ranges, struct range range)
+{
+    const struct range *each = (const void *)ranges->data;
+    for (size_t i = 0; i < ranges_count(ranges); i++) {
+        if (each[i].start < range.start && range.end < each[i].end)
+            return true;
+    }
+    return false;
+}
+
 enum lock_mode ranges_strongest(const struct buffer *ranges)
 {
     enum lock_mode strongest = LOCK_MODE_NONE;

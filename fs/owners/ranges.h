@@ -12,6 +12,10 @@ struct range {
 };
 
 void ranges_set(struct buffer *ranges, struct range range);
+
+/* Would setting the range cut one of them in two? */
+bool ranges_would_split(const struct buffer *ranges, struct range range);
+
 enum lock_mode ranges_strongest(const struct buffer *ranges);
 
 static inline size_t ranges_count(const struct buffer *ranges)

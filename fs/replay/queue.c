@@ -239,7 +239,8 @@ void replay_hear_lookup(struct fs *fs, struct inode *directory, const char *name
     struct replay_dentry *dentry = &replay->versioned[replay->last_versioned];
     struct name parsed;
     if (inode_parse_name(fs, directory, name, &parsed) != 0 || !(parsed.flags.set & NAME_VERSION) ||
-        !directory->plain || dentry_is(dentry, directory, name) || replay->count > REPLAY_BACKLOG)
+        !directory->plain || dentry_is(dentry, directory, name) ||
+        replay->count > (size_t)2 * REPLAY_BACKLOG)
         return;
     replay->last_versioned = (replay->last_versioned + 1) % VERSIONED_NAMES;
     dentry = &replay->versioned[replay->last_versioned];
