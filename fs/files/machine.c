@@ -22,13 +22,19 @@ static void settle_truncation(struct file_machine *file)
         file->state = FILE_BLANK;
 }
 
-/* O_EXCL has one winner at the open. So has `: > name@ephemeral`, which makes no later call that
- * could carry an error. A sequential name cannot be taken. */
+/* Is it a new file whose name only one creator can win? A sequential name has no rivals. */
+static bool takes_name(const struct file_machine *file)
+{
+    return file->place == FILE_UNBORN && has(file, FILE_EXCLUSIVE | FILE_EPHEMERAL) &&
+           !has(file, FILE_SEQUENTIAL);
+}
+
+/* O_EXCL has one winner at the open. So has a shell's `: > name@ephemeral`, which makes no later
+ * call that could carry an error. */
 static enum file_action on_create(const struct file_machine *file)
 {
-    bool contested =
-        has(file, FILE_EXCLUSIVE) || (has(file, FILE_EPHEMERAL) && has(file, FILE_OF_SHELL));
-    return contested && !has(file, FILE_SEQUENTIAL) ? FILE_DO_CLAIM : FILE_DO_NOTHING;
+    bool contested = takes_name(file) && has(file, FILE_EXCLUSIVE | FILE_OF_SHELL);
+    return contested ? FILE_DO_CLAIM : FILE_DO_NOTHING;
 }
 
 /* Many programs never look at what close returns, so a write that can lose must lose at once. */
@@ -37,9 +43,7 @@ static enum file_action on_write(struct file_machine *file, bool hears_close)
     file->state = FILE_WRITTEN;
     if (!hears_close)
         return FILE_DO_DRAFT;
-    bool takes_name =
-        has(file, FILE_EPHEMERAL) && !has(file, FILE_SEQUENTIAL) && file->place == FILE_UNBORN;
-    bool can_lose = has(file, FILE_GUARDED) || takes_name;
+    bool can_lose = has(file, FILE_GUARDED) || takes_name(file);
     return can_lose && file->draft == FILE_NO_DRAFT ? FILE_DO_RESERVE : FILE_DO_NOTHING;
 }
 
@@ -81,9 +85,16 @@ static enum file_action on_linger(const struct file_machine *file)
     return appears ? FILE_DO_EARLY_BIRTH : FILE_DO_NOTHING;
 }
 
+/* Setting the time is the only call of touch(1) that can tell it that the file was not made. */
+static enum file_action on_set_time(const struct file_machine *file)
+{
+    bool touched = file->place == FILE_UNBORN && file->state != FILE_WRITTEN &&
+                   file->draft == FILE_NO_DRAFT && !has(file, FILE_SEQUENTIAL);
+    return touched ? FILE_DO_BIRTH : FILE_DO_NOTHING;
+}
+
 static enum file_action on_call(struct file_machine *file, enum file_event event)
 {
-    bool unborn = file->place == FILE_UNBORN;
     switch (event) {
     case FILE_ON_CREATE:
         return on_create(file);
@@ -95,11 +106,8 @@ static enum file_action on_call(struct file_machine *file, enum file_event event
     case FILE_ON_RESIZE:
         file->state = FILE_WRITTEN;
         return FILE_DO_NOTHING;
-    case FILE_ON_SET_TIME: /* touch makes no other call that could carry an error */
-        return unborn && file->state != FILE_WRITTEN && file->draft == FILE_NO_DRAFT &&
-                       !has(file, FILE_SEQUENTIAL)
-                   ? FILE_DO_BIRTH
-                   : FILE_DO_NOTHING;
+    case FILE_ON_SET_TIME:
+        return on_set_time(file);
     case FILE_ON_SYNC:
         return file->state == FILE_EMPTIED ? FILE_DO_COMMIT : publish(file);
     case FILE_ON_LOCK:
@@ -121,9 +129,8 @@ static enum file_action on_call(struct file_machine *file, enum file_event event
     case FILE_ON_LINGER:
         return on_linger(file);
     default: /* FILE_ON_OVERDUE: a name that others are refused has to be there for them to see */
-        return unborn && has(file, FILE_EXCLUSIVE) && file->draft != FILE_NO_DRAFT
-                   ? FILE_DO_EARLY_BIRTH
-                   : FILE_DO_NOTHING;
+        return takes_name(file) && file->draft != FILE_NO_DRAFT ? FILE_DO_EARLY_BIRTH
+                                                                : FILE_DO_NOTHING;
     }
 }
 

@@ -1,4 +1,6 @@
 /* Which requests wait for an open file, before they are served. */
+#include <fcntl.h>
+
 #include "fs/files/files.h"
 #include "fs/state.h"
 
@@ -11,19 +13,28 @@ static bool any_is_busy(const struct inode *inode)
     return false;
 }
 
-/* Begins to commit what the thread has written to the file, and says whether that is under way. */
-static bool publishes(struct inode *inode, pid_t thread)
+/* Gives the event to each handle through which the thread writes the inode, which may be NULL.
+ * Returns whether a store is under way on any of them. */
+static bool prompt_writers(struct inode *inode, pid_t thread, enum file_event event)
 {
+    if (inode == NULL)
+        return false;
     bool waits = false;
     list_for_each (link, &inode->handles) {
         struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
         if (!handle_can_change(handle) || !handle_is_used_by(handle, thread))
             continue;
         if (!handle_is_busy(handle))
-            handle_prompt(handle, FILE_ON_PUBLISH);
+            handle_prompt(handle, event);
         waits |= handle_is_busy(handle);
     }
     return waits;
+}
+
+/* Begins to commit what the thread has written to the file, and says whether that is under way. */
+static bool publishes(struct inode *inode, pid_t thread)
+{
+    return prompt_writers(inode, thread, FILE_ON_PUBLISH);
 }
 
 int files_failure(const struct inode *inode, pid_t thread)
@@ -50,12 +61,33 @@ struct inode *files_find(struct fs *fs, const struct inode *parent, const char *
     return unborn != NULL ? unborn->inode : NULL;
 }
 
-/* Write, rename, close: the new name must not show the value from before the write. */
-static bool delays_rename(struct fs *fs, const struct fuse_in_header *header, size_t before_name)
+/* Write, rename, close: the new name must not show the value from before the write. And an unborn
+ * target must exist to be replaced, or its close would overwrite the file that was moved there. */
+static bool delays_rename(struct fs *fs, const struct fuse_in_header *header, size_t before_names)
 {
-    struct inode *source = files_find(fs, inode_from(fs, header->nodeid),
-                                      (const char *)(header + 1) + before_name, (pid_t)header->pid);
-    return source != NULL && publishes(source, (pid_t)header->pid);
+    const struct fuse_rename_in *rename = (const void *)(header + 1);
+    const char *from = (const char *)rename + before_names;
+    const char *to = from + strlen(from) + 1;
+    pid_t thread = (pid_t)header->pid;
+    const struct handle *target = unborn_find(fs, inode_from(fs, rename->newdir), to, thread);
+    return (target != NULL && publishes(target->inode, thread)) ||
+           publishes(files_find(fs, inode_from(fs, header->nodeid), from, thread), thread);
+}
+
+/* The handles of an unborn file take turns, since only one of them may make it. */
+static bool delays_handle(const struct handle *handle)
+{
+    return handle_is_busy(handle) || (handle->inode->node == 0 && any_is_busy(handle->inode));
+}
+
+/* Only a node can be locked, and only the handle that created an unborn file can make that. */
+static bool delays_lock(const struct fuse_lk_in *lock, pid_t thread)
+{
+    const struct handle *handle = pointer_from_kernel(lock->fh);
+    bool needs_creator = lock->lk.type != F_UNLCK && handle->inode->node == 0 &&
+                         handle->machine.place != FILE_UNBORN;
+    return delays_handle(handle) ||
+           (needs_creator && prompt_writers(handle->inode, thread, FILE_ON_LOCK));
 }
 
 /* A truncation that is no part of the caller's new value comes after that. */
@@ -100,16 +132,17 @@ bool files_delay(struct fs *fs, const struct fuse_in_header *header, uint64_t wa
         return inode->node == 0 &&
                strcmp((const char *)argument + FUSE_COMPAT_SETXATTR_IN_SIZE, "user.zk.acl") == 0 &&
                publishes(inode, thread);
+    case FUSE_SETLK:
+    case FUSE_SETLKW:
+        return delays_lock(argument, thread);
     case FUSE_READ:
     case FUSE_WRITE:
     case FUSE_FALLOCATE:
     case FUSE_FLUSH:
     case FUSE_FSYNC:
-    case FUSE_SETLK:
-    case FUSE_SETLKW:
     case FUSE_RELEASE: /* each of these begins with the file handle */
-        return handle_is_busy(pointer_from_kernel(*(const uint64_t *)argument)) ||
-               (inode->node == 0 && any_is_busy(inode)) || (header->opcode == FUSE_READ && closing);
+        return delays_handle(pointer_from_kernel(*(const uint64_t *)argument)) ||
+               (header->opcode == FUSE_READ && closing);
     default:
         return false;
     }

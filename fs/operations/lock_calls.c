@@ -5,16 +5,25 @@
 #include "fs/operations/operations.h"
 #include "fs/state.h"
 
+/* A new file that could not be stored has no node to lock, but someone else may make its name. */
+static void lock_node(struct handle *handle, struct call *call, int error)
+{
+    bool unmade = handle->inode->node == 0 && !handle->inode->deleted_here;
+    locks_request(handle, call, error == 0 && unmade ? ESTALE : error);
+}
+
 /* What was written under a lock is committed before it is let go, and a new file must be in the
  * tree before it can be locked. */
 static void request_lock(struct call *call, const struct fuse_file_info *file)
 {
     struct handle *handle = pointer_from_kernel(file->fh);
-    bool unlocks = call->range.mode == LOCK_MODE_NONE;
-    if (!unlocks)
-        call->holder = inquiry_process(
-            call->fs, locks_process_of(handle, call->from.pid, call->lock_owner == 0));
-    handle_step(handle, unlocks ? FILE_ON_UNLOCK : FILE_ON_LOCK, call, locks_request);
+    if (call->range.mode == LOCK_MODE_NONE) {
+        handle_step(handle, FILE_ON_UNLOCK, call, locks_request);
+        return;
+    }
+    call->holder =
+        inquiry_process(call->fs, locks_process_of(handle, call->from.pid, call->lock_owner == 0));
+    handle_step(handle, FILE_ON_LOCK, call, lock_node);
 }
 
 void serve_flock(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file, int operation)

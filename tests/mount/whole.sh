@@ -159,7 +159,7 @@ test_the_first_conditional_write_excludes_its_rivals() {
         sh 'probe open "$B/f@version=0" wt fails EBUSY write theirs' close
     assert holds "$B/f" mine
     probe open e@ephemeral=mount wct write mine \
-        sh 'probe open "$B/e@ephemeral=mount" wct fails EEXIST write theirs' close
+        sh 'probe fails EEXIST open "$B/e@ephemeral=mount" wct' close
     assert holds "$B/e" mine
 }
 

@@ -98,6 +98,17 @@ static void an_exclusive_file_is_claimed_and_then_appears_whole(void **state)
     GIVES(OVERDUE, NOTHING);
 }
 
+static void only_a_name_that_rivals_are_refused_appears_when_it_is_overdue(void **state)
+{
+    (void)state;
+    struct file_machine file = NEW(FILE_EPHEMERAL);
+    GIVES(WRITE, RESERVE);
+    GIVES(OVERDUE, EARLY_BIRTH);
+    file = NEW(FILE_EXCLUSIVE | FILE_SEQUENTIAL | FILE_OF_SHELL);
+    GIVES(WRITE, DRAFT);
+    GIVES(OVERDUE, NOTHING);
+}
+
 static void an_early_file_goes_with_its_killed_writer_unless_it_is_a_lock(void **state)
 {
     (void)state;
@@ -267,6 +278,7 @@ int main(void)
         cmocka_unit_test(a_killed_child_takes_only_the_truncation_with_it),
         cmocka_unit_test(appends_stand_alone),
         cmocka_unit_test(an_exclusive_file_is_claimed_and_then_appears_whole),
+        cmocka_unit_test(only_a_name_that_rivals_are_refused_appears_when_it_is_overdue),
         cmocka_unit_test(an_early_file_goes_with_its_killed_writer_unless_it_is_a_lock),
         cmocka_unit_test(a_conditional_write_loses_at_the_write),
         cmocka_unit_test(a_refused_value_is_not_renamed),
