@@ -91,6 +91,8 @@ struct service {
      * expires. 0 while there is none, and always 0 in a service that has no mount. */
     uint64_t session;
     uint32_t session_timeout_ms;
+    /* Writes are refused once tree_memory has reached this. 0 in a service with no such limit. */
+    uint64_t tree_memory_limit;
     struct list listeners;
     struct historian *historian; /* see history/historian.h; set before a mount uses the service */
 };

@@ -2,6 +2,8 @@
  * ZooKeeper port to ZooKeeper's codes in another. The numbers are stored: only add at the end. */
 #pragma once
 
+#include <stdbool.h>
+
 enum error {
     ERROR_NONE,
     ERROR_NO_NODE,
@@ -32,6 +34,11 @@ enum error {
     ERROR_QUOTA,         /* a subtree would grow past a hard limit */
     ERROR_COUNT
 };
+
+static inline bool error_is_of_service(enum error error)
+{
+    return error >= ERROR_NO_SPACE && error <= ERROR_UNSUPPORTED;
+}
 
 /* A short phrase in lower case, such as "no such node". */
 const char *error_text(enum error error);

@@ -34,6 +34,8 @@ static uint64_t bytes_of(const struct op *op)
 
 uint64_t txn_growth(const struct tree *tree, const struct txn *txn)
 {
+    if (txn_is_essential(txn) || (txn->count == 1 && txn->ops[0].kind == OP_LOCK))
+        return 0;
     uint64_t growth = 0;
     for (size_t i = 0; i < txn->count; i++) {
         const struct op *op = &txn->ops[i];
@@ -52,7 +54,7 @@ bool txn_is_locking(const struct txn *txn)
     for (size_t i = 0; i < txn->count; i++) {
         const struct op *op = &txn->ops[i];
         bool mortal = op->life == LIFE_EPHEMERAL || op->life == LIFE_CONTAINER;
-        if (op->kind != OP_LOCK && op->kind != OP_CHECK && !(op->kind == OP_CREATE && mortal))
+        if (op->kind != OP_CHECK && !(op->kind == OP_CREATE && mortal))
             return false;
         bytes += bytes_of(op) + NODE_BYTES;
     }

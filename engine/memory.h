@@ -7,11 +7,11 @@
 
 uint64_t tree_memory(const struct tree *tree);
 
-/* The most that the transaction could add to tree_memory. Publishing a draft adds only what the
- * draft does not hold yet. */
+/* About the most that the transaction could add to tree_memory. It is 0 for one that must never be
+ * refused for memory: an essential one, an OP_LOCK, or the publishing of what a draft holds. */
 uint64_t txn_growth(const struct tree *tree, const struct txn *txn);
 
-/* Does it only take locks, by OP_LOCK or by small ephemerals and the containers that hold them? */
+/* Does it only make what lock recipes do: small ephemerals, and the containers that hold them? */
 bool txn_is_locking(const struct txn *txn);
 
 /* Frees the scratch space that large transactions left, and with it the last result. It is cheap,

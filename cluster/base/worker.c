@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cluster/base/text.h"
+
 #define CHILD_NICENESS 5
 
 sigset_t worker_block_signals(void)
@@ -29,12 +31,23 @@ static void close_all_but(int one, int other)
     closefrom((high > STDERR_FILENO ? high : STDERR_FILENO) + 1);
 }
 
+/* If memory runs out, the kernel should kill the child and not the member. */
+static void offer_to_die_first(void)
+{
+    int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    write_all(file, slice_text("1000"));
+    close(file);
+}
+
 static void begin_as_child(const char *name, pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(EXIT_FAILURE);
     prctl(PR_SET_NAME, name);
+    offer_to_die_first();
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + CHILD_NICENESS);
 }
 

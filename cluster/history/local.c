@@ -3,16 +3,15 @@
 #include "cluster/history/local.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cluster/base/text.h"
 #include "cluster/base/worker.h"
 #include "cluster/history/respond.h"
 #include "cluster/store/real_disk.h"
+#include "engine/memory.h"
 
 struct local_query {
     struct query query;
@@ -59,16 +58,6 @@ static void refuse(struct local_query *query, enum part_kind kind, const char *w
     part_encode(&query->refusal, &(struct part){kind, .text = slice_text(why)});
 }
 
-/* If memory runs out, the kernel should kill the query and not the member. */
-static void offer_to_die_first(void)
-{
-    int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    if (file < 0)
-        return;
-    write_all(file, slice_text("1000"));
-    close(file);
-}
-
 static _Noreturn void be_child(const struct local_query *query)
 {
     const struct local_historian *local = query->local;
@@ -81,7 +70,6 @@ static _Noreturn void be_child(const struct local_query *query)
     };
     struct failure failure = {"this member keeps no history: it runs with --history 0"};
     struct past past;
-    offer_to_die_first();
     if (local->store != NULL) {
         struct disk *disk = real_disk_view(local->directory, &failure);
         if (disk != NULL && past_open(&past, local->store, disk, tree_zxid(inquiry.now)))
@@ -132,6 +120,13 @@ static struct slice account_of(const struct local_query *query)
     return first.id;
 }
 
+/* A child builds trees of its own, so a large tree leaves memory for fewer of them. */
+static size_t queries_that_fit(const struct service *service)
+{
+    uint64_t limit = service->tree_memory_limit;
+    return limit == 0 ? SIZE_MAX : MAX(limit / tree_memory(service->tree), 1);
+}
+
 static bool is_one_too_many(const struct local_query *query)
 {
     size_t own = 0;
@@ -141,7 +136,9 @@ static bool is_one_too_many(const struct local_query *query)
         own += slice_equal(account_of(other), account_of(query));
         all += !other->superuser;
     }
-    return own >= QUERIES_PER_ACCOUNT || (!query->superuser && all >= QUERIES_IN_ALL);
+    size_t fit = queries_that_fit(query->local->service);
+    return own >= MIN(fit, QUERIES_PER_ACCOUNT) ||
+           (!query->superuser && all >= MIN(fit, QUERIES_IN_ALL));
 }
 
 static struct query *ask(struct historian *historian, const struct inquirer *inquirer,

@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 
 #include "cluster/base/clock.h"
+#include "cluster/base/memory.h"
 #include "cluster/base/random.h"
 #include "cluster/host/admin.h"
 #include "cluster/peer/peers.h"
@@ -174,6 +175,8 @@ static bool open_host(struct host *host, const struct host_options *options,
     struct replica_options replica = options->replica;
     if (options->default_history)
         replica.sizes.history_bytes = default_history_bytes(options->data_directory);
+    if (replica.max_memory == 0)
+        replica.max_memory = memory_allowed() / 2;
     host->replica = replica_create(&replica, &host->platform, host->disk, failure);
     if (host->replica == NULL)
         return false;

@@ -2,6 +2,7 @@
 
 #include "cluster/remote/internal.h"
 #include "cluster/remote/limits.h"
+#include "engine/quota.h"
 
 #define TICK_MS 100
 
@@ -162,7 +163,7 @@ static void on_tick(uv_timer_t *timer)
     }
 }
 
-struct tree *copy_ensemble(const struct copy_options *options, struct failure *failure)
+static struct tree *copy_subtree(const struct copy_options *options, struct failure *failure)
 {
     uv_loop_t *loop = loop_create();
     struct copy copy = {.options = options,
@@ -178,4 +179,55 @@ struct tree *copy_ensemble(const struct copy_options *options, struct failure *f
     uv_timer_start(&copy.timer, on_tick, TICK_MS, TICK_MS);
     loop_destroy(loop);
     return copy.tree;
+}
+
+static const struct node *add_like(struct tree *tree, const struct node *parent,
+                                   const struct tree *source, const struct node *model)
+{
+    struct likeness likeness = {.type = model->type,
+                                .data = node_data(model),
+                                .null_data = model->null_data,
+                                .acl = model->acl->entries};
+    tree_stat(source, model, &likeness.stat);
+    likeness.stat.ephemeral_owner = 0;
+    likeness.sequence = sequence_of(&likeness.stat);
+    return mirror_add(tree, parent, node_name(model), &likeness);
+}
+
+/* Copies what is below `top` in `quotas` to below the tree's /zookeeper/quota. */
+static void graft_quotas(struct tree *tree, const struct tree *quotas, const struct node *top)
+{
+    struct caller superuser = {.superuser = true};
+    const struct node *twin; /* of `above` */
+    const struct node *above = top;
+    tree_resolve(tree, slice_text(QUOTA_PATH), &superuser, &twin);
+    for (const struct node *at = top; (at = tree_next_within(quotas, top, at)) != NULL;) {
+        if (at->reserved)
+            continue;
+        for (; above != at->parent; above = above->parent)
+            twin = twin->parent;
+        twin = add_like(tree, twin, quotas, at);
+        above = at;
+    }
+}
+
+struct tree *copy_ensemble(const struct copy_options *options, struct failure *failure)
+{
+    struct ensemble ensemble = *options->ensemble;
+    ensemble.root = (struct buffer){0};
+    buffer_printf(&ensemble.root, QUOTA_PATH);
+    struct copy_options of_quotas = *options;
+    of_quotas.ensemble = &ensemble;
+    struct tree *quotas = copy_subtree(&of_quotas, failure);
+    buffer_free(&ensemble.root);
+    struct tree *tree = quotas != NULL ? copy_subtree(options, failure) : NULL;
+    if (tree != NULL) {
+        struct slice root = buffer_slice(&options->ensemble->root);
+        const struct node *top;
+        if (tree_resolve(quotas, root.length > 0 ? root : slice_text("/"),
+                         &(struct caller){.superuser = true}, &top) == ERROR_NONE)
+            graft_quotas(tree, quotas, top);
+    }
+    tree_destroy(quotas);
+    return tree;
 }

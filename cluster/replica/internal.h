@@ -6,6 +6,7 @@
 #include "cluster/replica/record.h"
 #include "cluster/replica/replica.h"
 #include "cluster/zab/zab.h"
+#include "engine/base/vector.h"
 
 /* What a leader keeps for one member, itself included, until the link or the epoch ends. */
 struct guest {
@@ -27,6 +28,16 @@ struct guest {
     uint64_t snapshot_offset;
     unsigned snapshots_sent;
     uint64_t snapshot_retry_at;
+};
+
+struct member_limit {
+    uint32_t member;
+    uint64_t bytes; /* 0 for none */
+};
+
+struct told_quota {
+    uint64_t top;
+    uint64_t silent_until;
 };
 
 enum stop_step {
@@ -75,6 +86,7 @@ struct replica {
         struct list refused;
         size_t waiting_bytes;
         size_t sent_bytes;
+        uint64_t sent_growth; /* the most that those can add to the tree's memory */
         uint64_t incarnation;
         uint64_t last_number;
         uint64_t acknowledged;
@@ -135,6 +147,14 @@ struct replica {
         uint64_t ticket;
     } transfer;
 
+    struct {
+        VECTOR(struct member_limit) limits; /* of the others, as they last said */
+        uint64_t limit;                     /* the least of all */
+        uint64_t used_when_full;
+        bool told_full;
+    } memory;
+    struct told_quota told_quotas[16];
+
     struct list changes; /* of struct member_change, oldest first */
     uint64_t change_serial;
 
@@ -158,6 +178,7 @@ struct replica {
         uint64_t failed_requests;
         uint64_t expired_sessions;
         uint64_t snapshots_installed;
+        uint64_t soft_quota_excesses;
     } measured;
 
     enum stop_step stop_step;
@@ -249,6 +270,20 @@ bool member_requests_answered(struct replica *replica, const struct message *cha
 void member_requests_flush(struct replica *replica);
 bool member_requests_fail_one(struct replica *replica); /* false if there are none */
 bool reconfigure_asked(struct replica *replica, uint32_t member, const struct message *change);
+
+/* memory.c: what the tree may still take */
+enum memory_verdict {
+    MEMORY_FITS,
+    MEMORY_WAITS, /* for this member's earlier requests */
+    MEMORY_REFUSES,
+};
+void memory_poll(struct replica *replica);
+bool memory_is_full(const struct replica *replica);
+enum memory_verdict memory_judge(const struct replica *replica, uint64_t growth, bool locking);
+
+/* excess.c: the log and the counts of refusals, and of soft quotas */
+void excess_refused(const char *cause, struct slice txn_bytes);
+void excess_note_soft(struct replica *replica); /* after each record */
 
 /* addresses.c */
 void addresses_flush(struct replica *replica);

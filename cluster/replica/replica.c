@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cluster/replica/internal.h"
+#include "engine/memory.h"
 
 static const struct service_operations operations = {
     .submit = requests_submit,
@@ -53,6 +54,7 @@ struct replica *replica_create(const struct replica_options *options, struct pla
         replica_destroy(replica);
         return NULL;
     }
+    memory_poll(replica);
     replica->tick = replica->zab.heartbeat < TICK_LIMIT ? replica->zab.heartbeat : TICK_LIMIT;
     replica->boot = platform->boot_us(platform);
     replica->explained.lost_at = replica->boot;
@@ -78,6 +80,7 @@ void replica_destroy(struct replica *replica)
         zab_free(&replica->zab);
         tree_destroy(replica->tree);
     }
+    vector_free(&replica->memory.limits);
     buffer_free(&replica->scratch);
     free(replica);
 }
@@ -179,6 +182,7 @@ void replica_apply(struct replica *replica)
         if (record.kind == RECORD_CONFIGURATION)
             CHECK(configuration_decode(record.body, &replica->applied));
         requests_apply(replica, &record);
+        excess_note_soft(replica);
         replica->measured.records++;
     }
 }
@@ -213,6 +217,13 @@ static void publish_state(struct replica *replica)
     service_tell_state_changed(service);
 }
 
+static void trim_scratch(struct replica *replica)
+{
+    tree_trim(replica->tree);
+    if (replica->scratch.capacity > CHUNK_BYTES)
+        buffer_free(&replica->scratch);
+}
+
 /* Returns the zab.now by which to do it again. */
 static uint64_t work(struct replica *replica)
 {
@@ -223,6 +234,7 @@ static uint64_t work(struct replica *replica)
     transfer_flush(replica);
     replica_apply(replica);
 
+    memory_poll(replica);
     session_flush(replica);
     member_requests_flush(replica);
     reads_ask(replica);
@@ -254,6 +266,8 @@ uint64_t replica_flush(struct replica *replica)
     storage_poll(replica);
     uint64_t due = replica->stop_step < STOP_SYNC ? work(replica) : UINT64_MAX;
     stop_flush(replica);
+    if (replica->ticking)
+        trim_scratch(replica);
     uint64_t store_deadline = storage_flush(replica);
 
     /* Longer than a tick, so that a follower is woken by heartbeats alone. */

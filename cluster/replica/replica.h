@@ -47,6 +47,7 @@ struct replica_options {
     bool mount;                  /* keep a mount's session */
     const char *host;            /* the name that the session shows */
     bool open_root;              /* a tree that this member founds starts as ZooKeeper's does */
+    uint64_t max_memory;         /* in bytes, or 0 for no limit: see memory.c */
     /* Zero gives the defaults. The simulator makes them tiny. */
     struct store_sizes sizes;
     uint32_t counter_limit; /* an epoch's last */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cluster/replica/internal.h"
+#include "engine/memory.h"
 
 struct pending {
     struct list link;
@@ -13,6 +14,8 @@ struct pending {
     uint64_t since;     /* it was submitted or, later, first sent */
     enum error refusal;
     bool essential;
+    bool locking;
+    uint64_t growth; /* see txn_growth */
     size_t length;
     char txn[];
 };
@@ -66,7 +69,9 @@ void requests_submit(struct service *service, struct request *request, const str
         .submitted = replica->platform->boot_us(replica->platform),
         .since = replica->zab.now,
         .refusal = refusal,
-        .essential = request->patient || txn_is_essential(txn),
+        .essential = txn_is_essential(txn),
+        .locking = txn_is_locking(txn),
+        .growth = txn_growth(replica->tree, txn),
         .length = bytes->length,
     };
     slice_copy(pending->txn, buffer_slice(bytes));
@@ -86,7 +91,9 @@ static void finish(struct replica *replica, struct pending *pending, const struc
         return;
     if (replica->boot > pending->submitted)
         histogram_add(&replica->measured.requests, replica->boot - pending->submitted);
-    replica->measured.failed_requests += result->error >= ERROR_NO_SPACE;
+    replica->measured.failed_requests += error_is_of_service(result->error);
+    if (result->error == ERROR_QUOTA)
+        excess_refused("quota", slice_of(pending->txn, pending->length));
     request->done(request, result);
 }
 
@@ -94,6 +101,7 @@ static void finish_first_sent(struct replica *replica, const struct result *resu
 {
     struct pending *pending = pending_of(list_pop(&replica->requests.sent));
     replica->requests.sent_bytes -= cost_of(pending);
+    replica->requests.sent_growth -= pending->growth;
     replica->requests.acknowledged = pending->number;
     finish(replica, pending, result);
     free(pending);
@@ -218,19 +226,31 @@ static void add_to_batch(struct replica *replica, struct buffer *batch,
         forward_batch(replica, batch);
 }
 
-/* Refusing here keeps even the refusal out of the log. */
 static bool lacks_room(struct replica *replica, const struct pending *pending)
 {
     enum store_room room = store_room(replica->store, pending->length);
     if (pending->essential)
         return room == STORE_ROOM_NONE && !pending->request->patient;
-    return room != STORE_ROOM_ANY || replica->zab.cluster_full;
+    if (memory_judge(replica, pending->growth, pending->locking) != MEMORY_REFUSES)
+        return room != STORE_ROOM_ANY || replica->zab.cluster_full;
+    excess_refused("max_memory", slice_of(pending->txn, pending->length));
+    return true;
 }
 
 static bool window_is_open(const struct replica *replica)
 {
     return replica->requests.attached && replica->requests.sent_bytes < WINDOW_BYTES &&
            replica->requests.last_number - replica->requests.acknowledged < WINDOW_REQUESTS;
+}
+
+/* The first that waits, if it may go now or is to be refused now. */
+static struct pending *next_to_send(const struct replica *replica)
+{
+    if (!window_is_open(replica) || list_is_empty(&replica->requests.waiting))
+        return NULL;
+    struct pending *pending = pending_of(replica->requests.waiting.next);
+    return memory_judge(replica, pending->growth, pending->locking) != MEMORY_WAITS ? pending
+                                                                                    : NULL;
 }
 
 static void send_requests(struct replica *replica)
@@ -245,11 +265,18 @@ static void send_requests(struct replica *replica)
             add_to_batch(replica, batch, pending_of(link));
     }
     struct pending *pending;
-    while (window_is_open(replica) && (pending = first_of(&replica->requests.waiting)) != NULL) {
+    while ((pending = next_to_send(replica)) != NULL) {
         if (lacks_room(replica, pending)) {
-            refuse(replica, pending, ERROR_NO_SPACE);
-            continue;
+            /* Refusing here keeps even the refusal out of the log. A patient one is answered in
+             * its turn, as a protocol client needs, so its refusal goes in its place. */
+            if (!pending->request->patient) {
+                refuse(replica, pending, ERROR_NO_SPACE);
+                continue;
+            }
+            pending->refusal = ERROR_NO_SPACE;
+            pending->growth = 0;
         }
+        replica->requests.sent_growth += pending->growth;
         stop_waiting(replica, pending, &replica->requests.sent);
         replica->requests.sent_bytes += cost_of(pending);
         pending->number = ++replica->requests.last_number;
@@ -307,6 +334,5 @@ void requests_flush(struct replica *replica)
 bool requests_are_due(const struct replica *replica)
 {
     return !list_is_empty(&replica->requests.refused) ||
-           (!list_is_empty(&replica->requests.waiting) && window_is_open(replica) &&
-            zab_is_serving(&replica->zab));
+           (next_to_send(replica) != NULL && zab_is_serving(&replica->zab));
 }

@@ -3,6 +3,7 @@
 
 #include "cluster/base/metrics.h"
 #include "cluster/replica/internal.h"
+#include "engine/memory.h"
 
 static bool has_vote(const struct zab *zab, const struct member *member)
 {
@@ -123,6 +124,11 @@ void status_metrics(struct service *service, struct buffer *text)
         {"history_bytes", store.history_bytes,
          "The size of the old snapshots and log that are kept."},
         {"disk_full", replica->zab.short_of_room, "Whether this member's disk is short of room."},
+        {"memory_bytes", tree_memory(replica->tree), "The memory that the tree takes."},
+        {"memory_limit_bytes", service->tree_memory_limit, "What it may take before writes stop."},
+        {"memory_full", memory_is_full(replica), "Whether writes are refused for lack of memory."},
+        {"soft_quota_excesses_total", replica->measured.soft_quota_excesses,
+         "Changes that made a subtree grow past a soft quota."},
         {"read_lease", reads_lease_left(replica) > 0,
          "Whether this member may read without asking the leader."},
         {"reads_local_total", replica->measured.local_reads,

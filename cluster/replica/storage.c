@@ -190,6 +190,7 @@ bool storage_open(struct replica *replica, const struct replica_options *options
         .counter_limit = options->counter_limit != 0 ? options->counter_limit : UINT32_MAX,
         .chunk_bytes = options->chunk_bytes != 0 ? options->chunk_bytes : CHUNK_BYTES,
         .open_root = options->open_root,
+        .memory_limit = options->max_memory,
     };
     struct zab *zab = &replica->zab;
     zab_init(zab, &actions, &zab_options, snapshot_zxid, &replica->applied);

@@ -8,7 +8,7 @@
 
 enum message_type {
     /* First on each link, and again on joining a cluster. number: MESSAGE_VERSION; body: the
-     * sender's cluster and disk. */
+     * sender's cluster and disk; commit: its memory limit, or 0. */
     MESSAGE_HELLO,
     /* Will you promise me the epoch `number`? zxid: the sender's last; body: the ids of the first
      * voters, if it would found a cluster. Flags: TRIAL, PLANNED. */

@@ -130,9 +130,9 @@ void zab_greet(struct zab *zab, uint32_t member)
     struct buffer body = {0};
     buffer_put_u64(&body, zab->current.cluster);
     buffer_put_u64(&body, zab->options.disk);
-    zab_send(
-        zab, member,
-        (struct message){MESSAGE_HELLO, .number = MESSAGE_VERSION, .body = buffer_slice(&body)});
+    zab_send(zab, member,
+             (struct message){MESSAGE_HELLO, .commit = zab->options.memory_limit,
+                              .number = MESSAGE_VERSION, .body = buffer_slice(&body)});
     buffer_free(&body);
 }
 
@@ -173,6 +173,7 @@ static bool greeted(struct zab *zab, struct peer *peer, const struct message *he
         return false;
     peer->cluster = cluster;
     peer->disk = disk;
+    peer->memory_limit = hello->commit;
     membership_recount(zab);
     if (first && peer_is_usable(zab, peer)) {
         peer->follower.heard_at = zab->now;

@@ -43,6 +43,7 @@ struct zab_options {
     uint32_t counter_limit; /* the last counter of an epoch */
     size_t chunk_bytes;     /* of records in one message, unless one is longer */
     bool open_root;
+    uint64_t memory_limit; /* only passed on to the peers */
 };
 
 struct promise {
@@ -72,8 +73,9 @@ struct peer {
     uint32_t id;
     uint64_t cluster;
     uint64_t disk; /* 0 until it has said hello */
-    bool counts;   /* it has a seat, with this disk */
-    bool granted;  /* in the present trial or campaign */
+    uint64_t memory_limit;
+    bool counts;  /* it has a seat, with this disk */
+    bool granted; /* in the present trial or campaign */
     /* What a leader knows of it. */
     struct follower {
         enum progress progress;

@@ -1,6 +1,7 @@
 /* The requests that are answered from this member's tree, with no call to the service. */
 #include "cluster/zk/port.h"
 #include "engine/access.h"
+#include "engine/quota.h"
 
 #define TYPICAL_NAME_BYTES 64
 
@@ -25,6 +26,19 @@ static void watch(struct zk_channel *channel, struct slice path, enum zk_watch_k
     zk_watch_add(&channel->server->watches, &channel->watcher, path, kind);
 }
 
+/* Fills in the stat, and returns the data. That of a quota's statistics is made up afresh. */
+static struct slice describe(struct zk_channel *channel, const struct node *node,
+                             struct node_stat *stat)
+{
+    struct buffer *text = &channel->server->path;
+    tree_stat(tree_of(channel), node, stat);
+    text->length = 0;
+    if (!node_put_quota_stats(tree_of(channel), node, text))
+        return node_data(node);
+    stat->data_length = (uint32_t)text->length;
+    return buffer_slice(text);
+}
+
 static enum zk_code exists(struct zk_channel *channel, const struct zk_message *request,
                            struct zk_message *reply)
 {
@@ -33,7 +47,7 @@ static enum zk_code exists(struct zk_channel *channel, const struct zk_message *
     if (code == ZK_NO_NODE && memchr(request->path.data, '\0', request->path.length) != NULL)
         return ZK_BAD_ARGUMENTS;
     if (code == ZK_OK)
-        tree_stat(tree_of(channel), node, &reply->stat);
+        describe(channel, node, &reply->stat);
     if (request->watch && code != ZK_NO_AUTH)
         watch(channel, request->path, ZK_WATCH_DATA);
     return code;
@@ -86,12 +100,12 @@ static enum zk_code get(struct zk_channel *channel, const struct zk_message *req
     enum zk_code code = find(channel, request->path, PERMIT_READ, &node);
     if (code != ZK_OK)
         return code;
-    tree_stat(tree_of(channel), node, &reply->stat);
+    struct slice data = describe(channel, node, &reply->stat);
     if (request->type == ZK_GET_DATA) {
         struct caller caller = zk_channel_caller(channel);
         if (!node_may_use_value(node, &caller, PERMIT_READ))
             return ZK_NO_AUTH;
-        reply->data = node_data(node);
+        reply->data = data;
         reply->null_data = node->null_data;
     } else {
         reply->list = list_children(channel, node);

@@ -1,7 +1,6 @@
 #include "fs/dispatch/route.h"
 
 #include <errno.h>
-#include <sys/param.h>
 
 #include "fs/control/file.h"
 #include "fs/control/serve.h"
@@ -9,7 +8,6 @@
 #include "fs/operations/operations.h"
 #include "fs/state.h"
 
-#define BLOCK_BYTES 4096
 #define BACKGROUND_REQUESTS 4096
 
 static const struct fuse_lowlevel_ops *const servers[] = {
@@ -134,25 +132,6 @@ static void serve_init(void *context, struct fuse_conn_info *connection)
     connection->max_write = LIMIT_DATA_BYTES;
     /* RELEASE is a background request, and must not fall behind its caller's next one. */
     connection->max_background = BACKGROUND_REQUESTS;
-}
-
-/* The tree is in memory, so that is its room. */
-static void serve_statfs(fuse_req_t request, fuse_ino_t number)
-{
-    (void)number;
-    struct tree_totals totals = tree_totals(fs_tree(fs_of(request)));
-    uint64_t free_blocks = uv_get_free_memory() / BLOCK_BYTES;
-    struct statvfs facts = {
-        .f_bsize = BLOCK_BYTES,
-        .f_frsize = BLOCK_BYTES,
-        .f_blocks = howmany(totals.data_bytes, BLOCK_BYTES) + free_blocks,
-        .f_bfree = free_blocks,
-        .f_bavail = free_blocks,
-        .f_files = totals.nodes + free_blocks,
-        .f_ffree = free_blocks,
-        .f_namemax = fs_of(request)->channel.name_limit,
-    };
-    fuse_reply_statfs(request, &facts);
 }
 
 static void serve_forget(fuse_req_t request, fuse_ino_t number, uint64_t lookups)

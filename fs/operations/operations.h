@@ -46,3 +46,10 @@ void serve_setlk(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *f
                  struct flock *lock, int wait);
 void serve_getlk(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file,
                  struct flock *lock);
+
+/* quota.c. The first two append an attribute's value or return an errno; the next two reply. */
+int quota_put_limits(struct call *call, const struct node *node, struct buffer *text);
+int quota_put_usage(struct call *call, const struct node *node, struct buffer *text);
+void quota_set(struct call *call, const struct node *node, struct slice text);
+void quota_remove(struct call *call, const struct node *node);
+void serve_statfs(fuse_req_t request, fuse_ino_t number);

@@ -124,10 +124,9 @@ static const struct {
     int (*put)(struct call *call, const struct node *node, struct buffer *text);
     bool sometimes;
 } texts[] = {
-    {"stat", put_stat, false},
-    {"acl", put_acl, true},
-    {"holder", put_holders, true},
-    {"token", put_token, true},
+    {"stat", put_stat, false},         {"acl", put_acl, true},
+    {"holder", put_holders, true},     {"token", put_token, true},
+    {"quota", quota_put_limits, true}, {"usage", quota_put_usage, true},
 };
 
 static int put_attribute(struct call *call, const struct node *node, const char *name,
@@ -149,9 +148,12 @@ static int put_attribute(struct call *call, const struct node *node, const char 
 }
 
 /* A copying tool sets what is listed. That makes an ACL explicit, so one that only shows a mode is
- * left for chmod to copy. */
+ * left for chmod to copy. It also removes what its source lacks, which must not happen to a quota.
+ */
 static bool is_listed(const struct node *node, const char *name)
 {
+    if (strcmp(name, "quota") == 0 || strcmp(name, "usage") == 0)
+        return false;
     return strcmp(name, "acl") != 0 || node_acl_is_explicit(node) ||
            (node->acl->bits & ACL_INHERITED) != 0;
 }
@@ -235,7 +237,7 @@ static bool is_computed(const struct fs *fs, const struct node *node, const char
         found |= strcmp(name, fields[i].name) == 0;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         found |= strcmp(name, texts[i].name) == 0;
-    return found && strcmp(name, "acl") != 0;
+    return found && strcmp(name, "acl") != 0 && strcmp(name, "quota") != 0;
 }
 
 void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
@@ -248,6 +250,10 @@ void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, con
     /* rsync -X and tar --xattrs set all that their source lists, and complain of any refusal. */
     if (node != NULL && is_computed(fs, node, name)) {
         fuse_reply_err(request, 0);
+        return;
+    }
+    if (strcmp(name, PREFIX "quota") == 0 && node != NULL) {
+        quota_set(call_begin(fs, request), node, slice_of(value, size));
         return;
     }
     if (strcmp(name, PREFIX "acl") != 0 || node == NULL || inode->kind != INODE_NODE) {
@@ -271,6 +277,10 @@ void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, con
 /* rsync -X removes what its source lacks, and fails if it cannot. They are back at once. */
 void serve_removexattr(fuse_req_t request, fuse_ino_t number, const char *name)
 {
-    (void)number;
-    fuse_reply_err(request, has_prefix(name, PREFIX) ? 0 : ENODATA);
+    struct fs *fs = fs_of(request);
+    const struct node *node = inode_node(fs, inode_from(fs, number));
+    if (strcmp(name, PREFIX "quota") == 0 && node != NULL)
+        quota_remove(call_begin(fs, request), node);
+    else
+        fuse_reply_err(request, has_prefix(name, PREFIX) ? 0 : ENODATA);
 }

@@ -6,6 +6,7 @@
 
 #include "cluster/store/bootstrap.h"
 #include "cluster/zab/internal.h"
+#include "engine/quota.h"
 #include "tests/sim/world.h"
 
 #define DEADLINE_SLACK (500 * MILLISECOND)
@@ -159,6 +160,18 @@ static void note_applied(struct world *world, struct call *call, const struct re
     call->outcome = hash_result(result);
 }
 
+static void check_usage(struct world *world, const struct tree *tree)
+{
+    const struct node *root = tree_root(tree);
+    for (const struct node *top = NULL; (top = tree_next_within(tree, root, top)) != NULL;) {
+        struct usage left = node_usage(tree, top);
+        for (const struct node *at = NULL; (at = tree_next_within(tree, top, at)) != NULL;)
+            left = (struct usage){left.nodes - 1, left.bytes - at->data_length};
+        if (left.nodes != 0 || left.bytes != 0)
+            world_fail(world, "the usage of node %" PRIu64 " differs from a recount", top->id);
+    }
+}
+
 static void apply(struct world *world, struct entry *entry)
 {
     struct oracle *oracle = &world->oracle;
@@ -209,6 +222,7 @@ static void check_tree(struct host *host, const struct tree *tree)
     if (tree_digest(tree) != entry->digest)
         world_fail(host->world, "member %u has another tree at %" PRIx64, host->id,
                    tree_zxid(tree));
+    check_usage(host->world, tree);
     if (host->heard != entry->heard)
         world_fail(host->world, "member %u has not told of every change once", host->id);
 }
@@ -375,7 +389,7 @@ void oracle_check_call(struct call *call, const struct result *result)
     call->answered = world->now;
     call->error = result->error;
     check_deadline(call);
-    if (result->error >= ERROR_NO_SPACE || result->error == ERROR_TOO_BIG) {
+    if (error_is_of_service(result->error) || result->error == ERROR_TOO_BIG) {
         call->refused = result->error != ERROR_TIMED_OUT;
         if (call->refused && call->applied_at != 0)
             world_fail(world, "call %" PRIu64 " was applied, and then refused", call->number);

@@ -2,6 +2,7 @@
  *
  *   bulk ADDRESS PORT create NODES        makes them, each with its own 100-byte value
  *   bulk ADDRESS PORT set NODES COUNT     writes those values again, COUNT times in all
+ *   bulk ADDRESS PORT delete NODES        deletes them, in a scattered order
  *   bulk ADDRESS PORT check NODES         reads them, and fails on a wrong one */
 #include <arpa/inet.h>
 #include <err.h>
@@ -12,6 +13,7 @@
 
 #define IN_FLIGHT 1000
 #define VALUE_FORMAT "%0100ld"
+#define DELETE_STRIDE 7919 /* a prime */
 #define READ_BYTES 65536
 
 struct client {
@@ -104,21 +106,23 @@ int main(int count, char **words)
 {
     static struct client client;
     if (count < 5)
-        errx(2, "usage: bulk ADDRESS PORT (create | set | check) NODES [COUNT]");
-    enum zk_opcode type = strcmp(words[3], "create") == 0 ? ZK_CREATE
-                          : strcmp(words[3], "set") == 0  ? ZK_SET_DATA
-                                                          : ZK_GET_DATA;
+        errx(2, "usage: bulk ADDRESS PORT (create | set | delete | check) NODES [COUNT]");
+    enum zk_opcode type = strcmp(words[3], "create") == 0   ? ZK_CREATE
+                          : strcmp(words[3], "set") == 0    ? ZK_SET_DATA
+                          : strcmp(words[3], "delete") == 0 ? ZK_DELETE
+                                                            : ZK_GET_DATA;
     long nodes = strtol(words[4], NULL, 10);
     long total = strtol(words[count - 1], NULL, 10);
+    long stride = type == ZK_DELETE ? DELETE_STRIDE : 1;
     open_session(&client, words[1], strtol(words[2], NULL, 10));
     enum zk_opcode first = type == ZK_CREATE ? ZK_CREATE : ZK_SYNC;
     ask(&client, first, -1);
     expect(&client, first, -1);
     for (long i = 0; i < total + IN_FLIGHT; i++) {
         if (i < total)
-            ask(&client, type, i % nodes);
+            ask(&client, type, i * stride % nodes);
         if (i >= IN_FLIGHT)
-            expect(&client, type, (i - IN_FLIGHT) % nodes);
+            expect(&client, type, (i - IN_FLIGHT) * stride % nodes);
     }
     ask(&client, ZK_CLOSE_SESSION, -1);
     expect(&client, ZK_CLOSE_SESSION, -1);

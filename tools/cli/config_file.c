@@ -159,6 +159,8 @@ static bool set(struct parse *parse, const char *key, const char *value)
     if (is_key(key, "sessionTimeout"))
         return text_to_number(value, LEAST_SESSION_TIMEOUT_MS, MOST_SESSION_TIMEOUT_MS,
                               &settings->host.replica.session_timeout_ms, why);
+    if (is_key(key, "maxMemory"))
+        return settings_set_max_memory(settings, value, why);
     if (is_key(key, "history")) {
         settings->host.default_history = false;
         return size_parse(value, &settings->host.replica.sizes.history_bytes, why);

@@ -6,16 +6,20 @@
 #include <stdlib.h>
 #include <sys/vfs.h>
 
+#include "cluster/base/memory.h"
 #include "cluster/base/report.h"
 #include "cluster/history/local.h"
 #include "cluster/remote/remote.h"
 #include "cluster/store/directory.h"
 #include "cluster/zk/server.h"
+#include "engine/memory.h"
 #include "engine/path.h"
 #include "fs/fs.h"
 #include "tools/cli/absolute_path.h"
 #include "tools/cli/process.h"
 #include "tools/cli/settings.h"
+
+#define GIVE_BACK_MS 1000
 
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
@@ -24,6 +28,7 @@ struct daemon {
     char mount_point[PATH_MAX];
     uv_loop_t *loop;
     uv_signal_t signals[COUNT_OF(handled_signals)];
+    uv_timer_t give_back;
     struct host *host; /* one of these two is the service */
     struct remote *remote;
     struct local_historian historian;
@@ -36,6 +41,7 @@ struct daemon {
 static void on_service_stopped(void *context)
 {
     struct daemon *daemon = context;
+    uv_close((uv_handle_t *)&daemon->give_back, NULL);
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
         signal(handled_signals[i], SIG_IGN);
@@ -56,6 +62,7 @@ static void begin_stopping(void *context)
 static void stop_service(void *context)
 {
     struct daemon *daemon = context;
+    uv_timer_stop(&daemon->give_back);
     if (daemon->remote != NULL)
         remote_stop(daemon->remote, on_service_stopped, daemon);
     else
@@ -102,10 +109,18 @@ static void on_ready(void *context)
     process_ready();
 }
 
+static void give_back(uv_timer_t *timer)
+{
+    const struct service *service = timer->data;
+    memory_give_back(tree_memory(service->tree));
+}
+
 static bool open_doors(struct daemon *daemon, struct service *service, struct failure *failure)
 {
     const struct zk_options *zk = &daemon->settings.zk;
     daemon->opened = true;
+    daemon->give_back.data = service;
+    uv_timer_start(&daemon->give_back, give_back, GIVE_BACK_MS, GIVE_BACK_MS);
     local_historian_start(&daemon->historian, daemon->loop, service,
                           daemon->host != NULL ? host_store(daemon->host) : NULL,
                           daemon->settings.data_directory);
@@ -163,6 +178,7 @@ static int run_daemon(struct daemon *daemon)
     daemon->loop = loop_create();
     loop_allow_lingering(daemon->loop);
     watch_signals(daemon);
+    uv_timer_init(daemon->loop, &daemon->give_back);
     if (!(daemon->settings.ensemble.count > 0 ? start_client : start_member)(daemon, &failure))
         fail("%s", failure.message);
     loop_destroy(daemon->loop);

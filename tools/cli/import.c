@@ -61,8 +61,8 @@ const struct command import_command = {
     .usage = "--from HOSTS --data DIR [OPTIONS]",
     .summary = "Make a new data directory from a running ZooKeeper ensemble",
     .details =
-        "Data, versions, ACLs and sequence counters are kept; ephemerals are not. It fails if\n"
-        "it cannot read a node, or if one changes meanwhile. The ensemble is not changed.",
+        "Data, versions, ACLs, quotas and sequence counters are kept; ephemerals are not. It\n"
+        "fails if it cannot read a node, or if one changes meanwhile. The ensemble is not changed.",
     .options = options,
     .run = run,
 };

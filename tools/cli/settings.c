@@ -9,6 +9,7 @@
 #include "tools/cli/config_file.h"
 #include "tools/cli/key_file.h"
 
+#define LEAST_MAX_MEMORY_MIB 16
 #define SYSTEM_STATE_DIRECTORY "/var/lib"
 #define SYSTEM_RUNTIME_DIRECTORY "/run"
 
@@ -38,6 +39,22 @@ static void take_history(struct host_options *host, const struct arguments *argu
     host->default_history &= text == NULL;
 }
 
+bool settings_set_max_memory(struct settings *settings, const char *text, struct failure *failure)
+{
+    uint64_t *bytes = &settings->host.replica.max_memory;
+    return size_parse(text, bytes, failure) &&
+           (*bytes >= (uint64_t)LEAST_MAX_MEMORY_MIB << 20 ||
+            failure_set(failure, "'%s' is less than %dM", text, LEAST_MAX_MEMORY_MIB));
+}
+
+static void take_max_memory(struct settings *settings, const struct arguments *arguments)
+{
+    struct failure failure;
+    const char *text = option_text(arguments, "max-memory");
+    if (text != NULL && !settings_set_max_memory(settings, text, &failure))
+        fail_usage(arguments, "--max-memory: %s", failure.message);
+}
+
 static void take_options(struct settings *settings, const struct arguments *arguments)
 {
     struct replica_options *replica = &settings->host.replica;
@@ -50,6 +67,7 @@ static void take_options(struct settings *settings, const struct arguments *argu
     settings->stale_reads = option_text(arguments, "stale-reads") != NULL;
     settings->zk.stale_reads |= settings->stale_reads;
     take_history(&settings->host, arguments);
+    take_max_memory(settings, arguments);
     take_path(arguments, "data", settings->data_directory);
     take_path(arguments, "key", settings->key_file);
     take_endpoint(arguments, "peer-listen", NULL, &settings->host.listen);
@@ -195,8 +213,8 @@ bool settings_take_ensemble(struct ensemble *ensemble, const struct arguments *a
 
 static void refuse_member_options(const struct arguments *arguments)
 {
-    static const char *const names[] = {"id",        "peers",   "key",   "peer-listen",
-                                        "zk-listen", "history", "config"};
+    static const char *const names[] = {"id",        "peers",   "key",        "peer-listen",
+                                        "zk-listen", "history", "max-memory", "config"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (option_text(arguments, names[i]) != NULL)
             fail_usage(arguments, "--%s is for a member, and with --connect the mount is a client",

@@ -23,6 +23,7 @@
     {"session-timeout", 0, "MS", "how long a silent host keeps its locks (5000)"}, \
     {"stale-reads", 0, NULL, "read locally, which may lag but needs no quorum"}, \
     {"history", 0, "SIZE", "disk for old values, such as 10G; 0 is none (1G, or a tenth)"}, \
+    {"max-memory", 0, "SIZE", "refuse writes before the tree outgrows this (half of memory)"}, \
     {"config", 0, "FILE", "read these settings from a zoo.cfg"}
 #define ENSEMBLE_OPTIONS \
     {"credentials", 0, "FILE", "who to be on the ensemble: a line of USER:PASSWORD"}, \
@@ -52,6 +53,9 @@ struct settings {
 void settings_load(struct settings *settings, const struct arguments *arguments,
                    const char *mount_point);
 void settings_free(struct settings *settings);
+
+/* The value of --max-memory or maxMemory. */
+bool settings_set_max_memory(struct settings *settings, const char *text, struct failure *failure);
 
 /* Reads the option `name` and ENSEMBLE_OPTIONS, or exits. False if there is no such option. */
 bool settings_take_ensemble(struct ensemble *ensemble, const struct arguments *arguments,
