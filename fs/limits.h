@@ -40,8 +40,9 @@
 #define REPLAY_ATTEMPTS 3
 #define REPLAY_PATIENT_ATTEMPTS 50 /* a tick apart, while the kernel cannot move a directory */
 #define REPLAY_MERGE_AFTER 256     /* jobs waiting, beyond which changes to one value merge */
-#define REPLAY_BACKLOG 1024        /* see replay/backlog.h */
+#define REPLAY_BACKLOG 512         /* see replay/backlog.h */
 #define BACKLOG_FEW 8              /* jobs or notes of one directory, which make no flood */
+#define BACKLOG_QUEUED 48 /* jobs, up to which notes are queued: others wait behind those */
 #define BACKLOG_NOTES_PER_TICK 4096
 #define REPLAY_RESTART_MS 100
 #define PRUNE_AFTER_JOBS 128 /* see replay/prune.h */
@@ -52,3 +53,4 @@
 #define PROC_ANCESTORS 4096
 #define LAST_NAMES 256 /* prefixes that @last remembers for one owner */
 #define LOCK_RANGES 4096
+#define TXN_EPHEMERALS 8192 /* each is recorded for the fence in the turn that makes it */

@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cluster/base/pressure.h"
 #include "engine/base/reader.h"
 #include "engine/base/vector.h"
 #include "engine/path.h"
 #include "fs/control/files.h"
 #include "fs/control/paths.h"
 #include "fs/control/protocol.h"
+#include "fs/limits.h"
 
 #define NEW_NODE_FLAGS (NAME_EPHEMERAL | NAME_SEQ | NAME_TTL | NAME_CONTAINER)
 
@@ -133,6 +135,7 @@ static int decode(struct transaction *transaction, struct call *call)
     /* A real path is at most one byte longer than its spelling, which has a length in front. With
      * this much room the buffer never moves. */
     buffer_reserve(&transaction->paths, transaction->request.length);
+    size_t ephemerals = 0;
     do {
         struct op op;
         if (transaction->ops.count == LIMIT_TXN_OPS)
@@ -140,6 +143,11 @@ static int decode(struct transaction *transaction, struct call *call)
         int error = decode_step(transaction, call, &reader, mask, &op);
         if (error != 0)
             return error;
+        if (op.life == LIFE_EPHEMERAL && ++ephemerals > TXN_EPHEMERALS) {
+            pressure_refused("transaction_ephemerals", "uid %u",
+                             transaction->handle->charge.account->uid);
+            return E2BIG;
+        }
         if (!charge(transaction, sizeof op + op.target.path.length + op.to.path.length))
             return ENOBUFS;
         vector_append(&transaction->ops, op);

@@ -110,7 +110,7 @@ static void drain(uv_timer_t *timer)
     bool moves = backlogs->finished != fs->replay.finished;
     backlogs->finished = fs->replay.finished;
     for (int count = 0; count < BACKLOG_NOTES_PER_TICK && !list_is_empty(&backlogs->all); count++) {
-        if (fs->replay.count >= REPLAY_MERGE_AFTER && !(moves && count == 0))
+        if (fs->replay.count >= BACKLOG_QUEUED && !(moves && count == 0))
             break;
         struct backlog *backlog = CONTAINER_OF(list_pop(&backlogs->all), struct backlog, link);
         list_append(&backlogs->all, &backlog->link);
