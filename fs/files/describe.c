@@ -11,7 +11,7 @@ static struct stat describe(fuse_req_t request, struct inode *inode)
     struct fs *fs = fs_of(request);
     const struct node *node = inode_node(fs, inode);
     if (node != NULL && !list_is_empty(&inode->handles))
-        value_of_node(inode, node); /* for a reader that trusts this size */
+        value_of_node(fs, inode, node); /* for a reader that trusts this size */
     struct stat shown = inode_describe(fs, inode);
     list_for_each (link, &inode->handles) {
         const struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "engine/quota.h"
 #include "fs/kernel/value.h"
 #include "fs/state.h"
 
@@ -16,10 +17,20 @@ struct timespec timespec_of_ms(int64_t ms)
     return (struct timespec){(ms - part) / 1000, part * NS_PER_MS};
 }
 
-static void describe_node(const struct inode *inode, const struct node *node, struct stat *shown)
+static off_t size_of(const struct fs *fs, const struct node *node)
+{
+    struct buffer stats = {0};
+    size_t size =
+        node_put_quota_stats(fs_tree(fs), node, &stats) ? stats.length : node->data_length;
+    buffer_free(&stats);
+    return (off_t)size;
+}
+
+static void describe_node(const struct fs *fs, const struct inode *inode, const struct node *node,
+                          struct stat *shown)
 {
     bool directory = inode->type == S_IFDIR;
-    shown->st_size = directory ? 0 : node->data_length;
+    shown->st_size = directory ? 0 : size_of(fs, node);
     shown->st_mtim = timespec_of_ms(directory ? node_modified(node) : node->mtime);
     /* Tools tell a change by ctime, so it differs even between two writes in one millisecond. */
     shown->st_ctim = timespec_of_ms(MAX(node->ctime, node_modified(node)));
@@ -46,7 +57,7 @@ struct stat inode_describe(struct fs *fs, struct inode *inode)
         .st_ctim = timespec_of_ms(inode->mtime),
     };
     if (node != NULL)
-        describe_node(inode, node, &shown);
+        describe_node(fs, inode, node, &shown);
     shown.st_atim = shown.st_mtim;
     shown.st_blocks = howmany(shown.st_size, DEV_BSIZE);
     return shown;

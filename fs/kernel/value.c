@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 #include "engine/base/check.h"
+#include "engine/quota.h"
+#include "fs/state.h"
 
 void value_assign(struct value **holder, struct value *value)
 {
@@ -30,19 +32,25 @@ struct value *value_set(struct inode *inode, struct slice data, uint64_t mzxid)
     return value;
 }
 
-struct value *value_of_node(struct inode *inode, const struct node *node)
+/* A quota's statistics change with no new mzxid, and are made up afresh. */
+struct value *value_of_node(const struct fs *fs, struct inode *inode, const struct node *node)
 {
-    struct value *newest = inode->recent[0];
-    if (newest != NULL && newest->mzxid == node->mzxid && newest->length == node->data_length)
-        return newest;
-    return value_set(inode, node_data(node), node->mzxid);
+    struct buffer stats = {0};
+    bool made_up = node_put_quota_stats(fs_tree(fs), node, &stats);
+    struct slice data = made_up ? buffer_slice(&stats) : node_data(node);
+    struct value *value = inode->recent[0];
+    if (value == NULL || value->mzxid != node->mzxid || value->length != data.length ||
+        (made_up && !slice_equal(value_slice(value), data)))
+        value = value_set(inode, data, node->mzxid);
+    buffer_free(&stats);
+    return value;
 }
 
 struct value *value_now(const struct fs *fs, struct inode *inode)
 {
     const struct node *node = inode_node(fs, inode);
     if (node != NULL)
-        return value_of_node(inode, node);
+        return value_of_node(fs, inode, node);
     return inode->recent[0] != NULL ? inode->recent[0] : value_set(inode, slice_text(""), 0);
 }
 

@@ -13,7 +13,7 @@ struct value {
 
 /* These three return the inode's newest value, without a reference. */
 struct value *value_set(struct inode *inode, struct slice data, uint64_t mzxid);
-struct value *value_of_node(struct inode *inode, const struct node *node);
+struct value *value_of_node(const struct fs *fs, struct inode *inode, const struct node *node);
 struct value *value_now(const struct fs *fs, struct inode *inode);
 
 void values_clear(struct inode *inode);

@@ -113,7 +113,7 @@ static void hear_created(struct fs *fs, const struct change *change, const struc
 }
 
 /* For a file that is not open, the copy only saves a second lookup, and must crowd out nothing. */
-static void keep_last_value(struct inode *inode, const struct node *node)
+static void keep_last_value(const struct fs *fs, struct inode *inode, const struct node *node)
 {
     const struct account *account = inode->values.account;
     size_t margin = list_is_empty(&inode->handles) ? USER_BYTES / 2 : 0;
@@ -121,7 +121,7 @@ static void keep_last_value(struct inode *inode, const struct node *node)
     inode->value_lost = !copied && account != NULL && node->data_length > SMALL_BYTES &&
                         !account_has_room(account, node->data_length + margin);
     if (!inode->value_lost)
-        value_of_node(inode, node);
+        value_of_node(fs, inode, node);
 }
 
 /* Keeps what the node's inodes still show while they are open, and tells those of flagged names. */
@@ -132,7 +132,7 @@ static void bury(struct fs *fs, const struct node *node, const struct call *own)
         inode_remember(inode, node);
         inode->deleted_here = own != NULL && own->kernel != NULL;
         if (inode->type != S_IFDIR && inode->seen)
-            keep_last_value(inode, node);
+            keep_last_value(fs, inode, node);
         if (own != NULL && own->through == inode)
             inode->gone = true;
         else if (inode->flags.set != 0 && inode->seen && !inode->gone)

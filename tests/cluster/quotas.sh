@@ -36,6 +36,7 @@ test_a_quota_holds_on_every_mount_and_shows_in_df() {
     assert_fails 'Disk quota exceeded' mv "$A/outside" "$A/team/"
     assert_equal nodes=5,bytes=10240 "$(recount "$A/team")"
     assert_equal nodes=5,bytes=10240 "$(attribute usage "$A/team")"
+    assert holds "$B/zookeeper/quota/team/zookeeper_stats" count=5,bytes=10240
     assert grep -q 'cause="quota",who="uid 0"' "$A/.quorumfs/metrics"
 
     setfattr -x user.zk.quota "$A/team"

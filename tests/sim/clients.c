@@ -2,6 +2,7 @@
  * its call's number as the caller's identity, so that the oracle knows it in the log. */
 #include <inttypes.h>
 
+#include "engine/quota.h"
 #include "tests/sim/world.h"
 
 enum {
@@ -133,6 +134,27 @@ static void delete_register(struct host *host)
 {
     struct op op = on(OP_DELETE, "/register", 0);
     clients_submit(host, 0, &op, 1);
+}
+
+/* Limits /team, makes a file there, and moves things in and out or the directory itself. */
+static void press_on_quota(struct host *host)
+{
+    static const char *const moves[][2] = {
+        {"/team/a", "/team/b"}, {"/team/a", "/loose"}, {"/loose", "/team/c"},
+        {"/team", "/moved"},    {"/moved", "/team/d"},
+    };
+    struct world *world = host->world;
+    const char *const *move = moves[world_below(world, COUNT_OF(moves))];
+    struct op ops[] = {
+        create(world, "/team", OP_KEEP),
+        create(world, QUOTA_PATH "/team", OP_KEEP),
+        create(world, QUOTA_PATH "/team/" QUOTA_LIMITS_NAME, OP_OVERWRITE),
+        create(world, "/team/a", OP_OVERWRITE | OP_APPEND),
+        on(OP_RENAME, move[0], 0),
+    };
+    ops[2].data = slice_text("countHardLimit=5;byteHardLimit=100");
+    ops[4].to.path = slice_text(move[1]);
+    clients_submit(host, 0, ops, COUNT_OF(ops));
 }
 
 static void draft(struct host *host)
@@ -277,6 +299,7 @@ void clients_act(struct world *world)
         compare_and_set,     create_mortal,       delete_register, draft,
         lock_or_release,     lock_or_release,     sync_tree,       sync_tree,
         open_client_session, move_client_session, begin_reading,   begin_reading,
+        press_on_quota,
     };
     static void (*const worn_acts[])(struct host * host) = {
         write_worn, draft_worn, replace_worn, chmod_worn, create_in_worn,

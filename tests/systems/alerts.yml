@@ -7,6 +7,10 @@ tests:
       - {series: 'quorumfs_quorum{instance="well"}', values: 1x18 0 1}
       - {series: 'quorumfs_leader{instance="well"}', values: 1x20}
       - {series: 'quorumfs_disk_full{instance="well"}', values: 0x20}
+      - {series: 'quorumfs_memory_full{instance="well"}', values: 0x20}
+      - {series: 'quorumfs_memory_bytes{instance="well"}', values: 70x20}
+      - {series: 'quorumfs_memory_limit_bytes{instance="well"}', values: 100x20}
+      - {series: 'quorumfs_soft_quota_excesses_total{instance="well"}', values: 3x20}
       - {series: 'quorumfs_failures_survivable{instance="well"}', values: 0x20}
       - {series: 'quorumfs_member_up{instance="well",member="1"}', values: 1x20}
       - {series: 'quorumfs_member_lag_records{instance="well",member="1"}', values: 9000-100x20}
@@ -21,6 +25,10 @@ tests:
       - {series: 'quorumfs_nodes{instance="stopped"}', values: 5x10 stale}
       - {series: 'quorumfs_quorum{instance="cut-off"}', values: 0x20}
       - {series: 'quorumfs_disk_full{instance="full"}', values: 1x20}
+      - {series: 'quorumfs_memory_full{instance="stuffed"}', values: 1x20}
+      - {series: 'quorumfs_memory_bytes{instance="filling"}', values: 90x20}
+      - {series: 'quorumfs_memory_limit_bytes{instance="filling"}', values: 100x20}
+      - {series: 'quorumfs_soft_quota_excesses_total{instance="greedy"}', values: 0+1x20}
       - {series: 'quorumfs_quorum{instance="follower"}', values: 1x20}
       - {series: 'quorumfs_leader{instance="follower"}', values: 0x20}
       - {series: 'quorumfs_failures_survivable{instance="follower"}', values: 0x20}
@@ -52,6 +60,9 @@ tests:
           - {labels: '{alertname="QuorumfsNoQuorum",instance="cut-off"}', value: 1}
           - {labels: '{alertname="QuorumfsDiskFull",instance="full"}', value: 1}
           - {labels: '{alertname="QuorumfsNoFailureSurvivable",instance="follower"}', value: 1}
+          - {labels: '{alertname="QuorumfsMemoryFull",instance="stuffed"}', value: 1}
+          - {labels: '{alertname="QuorumfsMemoryNearlyFull",instance="filling"}', value: 1}
+          - {labels: '{alertname="QuorumfsSoftQuotaExceeded",instance="greedy"}', value: 1}
           - {labels: '{alertname="QuorumfsMemberDown",instance="leader"}', value: 1}
           - {labels: '{alertname="QuorumfsMemberLagging",instance="ahead"}', value: 1}
           - {labels: '{alertname="QuorumfsFrequentElections",instance="restless"}', value: 1}

@@ -23,6 +23,26 @@ groups:
         annotations:
           summary: "The disk of {{ $labels.instance }} is short of room."
 
+      - alert: QuorumfsMemoryFull
+        expr: quorumfs_memory_full == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refuses writes for lack of memory."
+
+      - alert: QuorumfsMemoryNearlyFull
+        expr: quorumfs_memory_bytes > 0.8 * quorumfs_memory_limit_bytes
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The tree on {{ $labels.instance }} has over 80% of the memory that it may take."
+
+      - alert: QuorumfsSoftQuotaExceeded
+        expr: increase(quorumfs_soft_quota_excesses_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A subtree is growing past its soft quota; see the log of {{ $labels.instance }}."
+
       # One or two members never survive a failure, so this is for three or more.
       - alert: QuorumfsNoFailureSurvivable
         expr: >
