@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cluster/base/clock.h"
+#include "cluster/base/pressure.h"
 #include "cluster/zk/port.h"
 #include "cluster/zk/sasl.h"
 
@@ -37,7 +38,15 @@ void zk_channel_close(struct zk_channel *channel, const char *why)
     if (why != NULL && channel->connection.state != CONNECTION_CLOSING)
         zk_server_complain(channel->server, channel->address->host, why);
     connection_close(&channel->connection);
+    channel->watcher.gone = true;
     recount(channel);
+}
+
+void zk_channel_refuse(struct zk_channel *channel, const char *cause, const char *why)
+{
+    if (channel->connection.state != CONNECTION_CLOSING)
+        pressure_refused(cause, "%s", channel->address->host);
+    zk_channel_close(channel, why);
 }
 
 /* Backlogs shrink unannounced, so count afresh before blaming anyone. */
@@ -51,14 +60,16 @@ static void close_largest(struct zk_server *server)
             largest = channel;
     }
     if (largest != NULL && server->held_bytes > ZK_LIMIT_SERVER_BYTES)
-        zk_channel_close(largest, "clients hold too much memory, and it holds the most");
+        zk_channel_refuse(largest, "all_connections_memory",
+                          "clients hold too much memory, and it holds the most");
 }
 
 static void account(struct zk_channel *channel)
 {
     recount(channel);
     if (channel->held_bytes > ZK_LIMIT_CONNECTION_BYTES)
-        zk_channel_close(channel, "it has too many watches, or does not read what it is sent");
+        zk_channel_refuse(channel, "connection_memory",
+                          "it has too many watches, or does not read what it is sent");
     while (channel->server->held_bytes > ZK_LIMIT_SERVER_BYTES)
         close_largest(channel->server);
 }
@@ -115,8 +126,23 @@ static size_t request_limit(struct slice input)
     return watches ? ZK_LIMIT_SET_WATCHES_BYTES : ZK_LIMIT_REQUEST_BYTES;
 }
 
+/* Counts a request of `bytes`, unless the channel has had its `share` of a crowded turn. */
+static bool take_turn(struct zk_channel *channel, size_t bytes, size_t *share)
+{
+    struct zk_server *server = channel->server;
+    if (server->started >= ZK_LIMIT_TURN_REQUESTS && *share >= ZK_LIMIT_SHARE_REQUESTS) {
+        zk_channel_wait(channel);
+        zk_server_next_turn(server);
+        return false;
+    }
+    size_t weight = 1 + bytes / ZK_BYTES_AS_NODE;
+    server->started += weight;
+    *share += weight;
+    return true;
+}
+
 /* False if nothing more can be taken for now. */
-static bool take_frame(struct zk_channel *channel, struct slice *input)
+static bool take_frame(struct zk_channel *channel, struct slice *input, size_t *share)
 {
     bool hello = channel->phase == ZK_PHASE_HELLO && !channel->exclusive;
     if (hello && zk_word_answer(channel, *input))
@@ -125,14 +151,15 @@ static bool take_frame(struct zk_channel *channel, struct slice *input)
     struct slice body;
     enum zk_framing framing =
         zk_take_frame(&rest, hello ? ZK_LIMIT_HELLO_BYTES : request_limit(rest), &body);
-    if (framing == ZK_FRAME_TOO_LONG)
-        zk_channel_close(channel, hello ? "it does not speak ZooKeeper's protocol"
-                                        : "it sent a request that is too long");
+    if (framing == ZK_FRAME_TOO_LONG && hello)
+        zk_channel_close(channel, "it does not speak ZooKeeper's protocol");
+    else if (framing == ZK_FRAME_TOO_LONG)
+        zk_channel_refuse(channel, "request_size", "it sent a request that is too long");
     if (framing != ZK_FRAME_WHOLE)
         return false;
     if (hello) {
         zk_handshake(channel, body);
-    } else if (!zk_request_start(channel, body)) {
+    } else if (!take_turn(channel, body.length, share) || !zk_request_start(channel, body)) {
         /* Reading on for a while lets the pings behind it keep the session alive. */
         if (rest.length > ZK_LIMIT_UNREAD_BYTES)
             connection_pause(&channel->connection);
@@ -149,8 +176,9 @@ static size_t on_received(struct connection *connection, struct slice bytes)
     struct zk_channel *channel = channel_of(connection);
     struct slice rest = bytes;
     bool arrived = bytes.length > channel->unread_bytes;
+    size_t share = 0;
     channel->unread_bytes = 0;
-    while (rest.length > 0 && zk_channel_is_open(channel) && take_frame(channel, &rest))
+    while (rest.length > 0 && zk_channel_is_open(channel) && take_frame(channel, &rest, &share))
         continue;
     if (arrived || rest.length < bytes.length)
         zk_channel_touch(channel);
@@ -201,9 +229,27 @@ static void release_address(struct zk_server *server, struct zk_address *address
 void zk_channel_release(struct zk_channel *channel)
 {
     struct zk_server *server = channel->server;
-    if (!channel->closed || !list_is_empty(&channel->queue))
+    if (!channel->closed || !list_is_empty(&channel->queue) || list_is_linked(&channel->in_server))
         return;
     free(channel);
+    zk_server_release(server);
+}
+
+void zk_channels_sweep(struct zk_server *server)
+{
+    /* A server that is stopping has no next turn, and its last channel takes it along. */
+    bool stopping = uv_is_closing((uv_handle_t *)&server->turn_timer);
+    server->references++;
+    list_for_each (link, &server->leaving) {
+        struct zk_channel *channel = CONTAINER_OF(link, struct zk_channel, in_server);
+        while ((stopping || !zk_server_is_spent(server)) &&
+               zk_watcher_drop_one(&server->watches, &channel->watcher))
+            zk_server_spend(server, ZK_WATCH_AS_NODES);
+        if (!list_is_empty(&channel->watcher.watches))
+            break;
+        list_remove(&channel->in_server);
+        zk_channel_release(channel);
+    }
     zk_server_release(server);
 }
 
@@ -220,12 +266,13 @@ static void on_closed(struct connection *connection, const char *why)
     list_remove(&channel->in_waiting);
     server->channel_count--;
     release_address(server, channel->address);
-    zk_watcher_clear(&server->watches, &channel->watcher);
     zk_listing_free(channel->listing);
     zk_sasl_end(channel->sasl);
     buffer_free(&channel->identities);
     channel->closed = true;
-    zk_channel_release(channel);
+    channel->watcher.gone = true;
+    list_append(&server->leaving, &channel->in_server);
+    zk_channels_sweep(server);
 }
 
 static const char *refusal(const struct zk_server *server, const struct zk_address *address)
@@ -245,6 +292,7 @@ void zk_channel_open(struct zk_server *server, int fd, bool secure)
     struct zk_address *address = hold_address(server, remote.host);
     const char *why = refusal(server, address);
     if (why != NULL) {
+        pressure_refused("connections", "%s", remote.host);
         zk_server_complain(server, remote.host, why);
         release_address(server, address);
         close(fd);

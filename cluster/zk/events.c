@@ -46,12 +46,40 @@ static bool may_hear(const struct notice *notice, const struct caller *caller)
     return true;
 }
 
+static void disconnect(void *context, struct zk_watcher *watcher)
+{
+    (void)context;
+    zk_channel_refuse(CONTAINER_OF(watcher, struct zk_channel, watcher), "watch_events", NULL);
+}
+
+/* False once the transaction has cost too much, and nobody who watches is left. */
+static bool may_go_on(struct zk_server *server)
+{
+    if (server->fanout.steps > ZK_LIMIT_EVENT_STEPS && !server->fanout.abandoned) {
+        server->fanout.abandoned = true;
+        list_for_each (link, &server->channels) {
+            struct zk_channel *channel = CONTAINER_OF(link, struct zk_channel, in_server);
+            if (!list_is_empty(&channel->watcher.watches))
+                disconnect(NULL, &channel->watcher);
+        }
+    }
+    return !server->fanout.abandoned;
+}
+
 static void deliver(void *context, struct zk_watcher *watcher)
 {
     const struct notice *notice = context;
     struct zk_channel *channel = CONTAINER_OF(watcher, struct zk_channel, watcher);
     struct caller caller = zk_channel_caller(channel);
-    if (may_hear(notice, &caller))
+    if (channel->event_zxid != notice->zxid)
+        channel->event_count = 0;
+    channel->event_zxid = notice->zxid;
+    size_t weight = 1 + notice->server->path.length / ZK_BYTES_AS_NODE;
+    notice->server->fanout.events += weight;
+    if (++channel->event_count > ZK_LIMIT_SHARE_EVENTS &&
+        notice->server->fanout.events > ZK_LIMIT_EVENTS)
+        disconnect(NULL, watcher);
+    else if (may_hear(notice, &caller))
         send_event(channel, notice->zxid, notice->type, buffer_slice(&notice->server->path));
 }
 
@@ -60,8 +88,10 @@ static struct slice make_path(const struct notice *notice, const struct node *no
 {
     size_t length = 0;
     for (struct location at = place_of(notice, node); at.parent != NULL;
-         at = place_of(notice, at.parent))
+         at = place_of(notice, at.parent)) {
         length += 1 + at.name.length;
+        notice->server->fanout.steps += 1 + at.name.length / ZK_BYTES_AS_NODE;
+    }
     struct buffer *path = &notice->server->path;
     path->length = 0;
     char *end = buffer_reserve(path, length + 1) + length;
@@ -78,6 +108,8 @@ static struct slice make_path(const struct notice *notice, const struct node *no
 
 static void fire(struct notice *notice, const struct node *node, enum zk_event_type type)
 {
+    if (!may_go_on(notice->server))
+        return;
     notice->node = node;
     notice->type = type;
     zk_watches_fire(&notice->server->watches, make_path(notice, node), type, deliver, notice);
@@ -91,17 +123,12 @@ static void fire_with_parent(struct notice *notice, const struct node *node,
     fire(notice, place_of(notice, node).parent, ZK_CHILDREN_CHANGED);
 }
 
-static void disconnect(void *context, struct zk_watcher *watcher)
-{
-    (void)context;
-    zk_channel_close(CONTAINER_OF(watcher, struct zk_channel, watcher), NULL);
-}
-
 /* A subtree comes parents first, and goes children first. */
 static void fire_subtree(struct notice *notice, const struct node **nodes, size_t count,
                          enum zk_event_type type)
 {
-    if (count > ZK_LIMIT_RENAME_NODES) {
+    if (count > 1 && notice->server->fanout.renamed > ZK_LIMIT_RENAME_NODES) {
+        notice->server->fanout.steps += notice->server->watches.watches.count;
         zk_watches_within(&notice->server->watches, make_path(notice, notice->top), disconnect,
                           NULL);
         count = 1;
@@ -113,14 +140,16 @@ static void fire_subtree(struct notice *notice, const struct node **nodes, size_
 /* ZooKeeper has no rename. Clients hear of what they would have had to do in its place. */
 static void fire_rename(struct notice *here, const struct change *change)
 {
+    struct zk_fanout *fanout = &here->server->fanout;
     struct buffer subtree = {0};
     size_t count = 0;
     for (const struct node *node = NULL;
-         count <= ZK_LIMIT_RENAME_NODES &&
+         (count < 2 || fanout->renamed + count <= ZK_LIMIT_RENAME_NODES) &&
          (node = tree_next_within(here->server->service->tree, change->node, node)) != NULL;
          count++)
         buffer_put(&subtree, slice_of((const void *)&node, sizeof(void *)));
     const struct node **nodes = (const struct node **)(void *)subtree.data;
+    fanout->renamed += count > 1 ? count : 0;
 
     struct notice there = *here;
     there.place = (struct location){change->old_parent, change->old_name};
@@ -139,6 +168,10 @@ void zk_events_of_change(struct zk_server *server, const struct change *change)
 {
     const struct node *node = change->node;
     if (server->watches.paths.count == 0 || node == NULL)
+        return;
+    if (server->fanout.zxid != change->zxid)
+        server->fanout = (struct zk_fanout){.zxid = change->zxid};
+    if (!may_go_on(server))
         return;
     struct notice notice = {.server = server,
                             .zxid = change->zxid,

@@ -45,17 +45,30 @@ struct zk_server {
     bool serving;
     uv_timer_t election_timer;
     uv_timer_t deadline_timer;
-    uv_timer_t turn_timer; /* active once `effort` has passed ZK_LIMIT_TURN_NODES */
-    size_t effort;
+    uv_timer_t turn_timer; /* active while anything waits for the next turn */
+    size_t effort;         /* these two count from when it last fired */
+    size_t started;
+
+    /* What the events of the last transaction have cost. */
+    struct zk_fanout {
+        uint64_t zxid;
+        size_t renamed;
+        size_t events;
+        size_t steps;
+        bool abandoned;
+    } fanout;
 
     struct list channels;
     struct list waiting; /* for the next turn, or for a quorum */
+    struct list leaving; /* closed, and their watches are being removed; by `in_server` */
     struct list listings;
     struct table addresses;
     struct table sessions;
     struct zk_watches watches;
     size_t channel_count;
     size_t held_bytes;
+    size_t queued_bytes;
+    size_t large_bytes; /* of those, in requests over ZK_LIMIT_SHARE_BYTES */
     uint64_t complained_ms;
 
     /* For the four-letter words. */
@@ -93,7 +106,7 @@ struct zk_channel {
     struct table_link by_session; /* linked in ZK_PHASE_SESSION */
     struct zk_address *address;
     uint16_t port;
-    bool closed; /* only its queue keeps it */
+    bool closed; /* only its queue and its watches keep it */
 
     enum zk_phase phase;
     bool short_hello; /* the answer must be as short */
@@ -105,6 +118,8 @@ struct zk_channel {
     struct buffer identities;
     struct zk_sasl_exchange *sasl;
     struct zk_watcher watcher;
+    uint64_t event_zxid;        /* of its last event */
+    size_t event_count;         /* with that zxid */
     struct zk_listing *listing; /* for the request that is first in the input, or NULL */
     size_t watches_restored;    /* of that request, if it is a setWatches */
 
@@ -140,6 +155,7 @@ struct zk_pending {
     struct buffer reads; /* their frames' bodies, each as a string */
     size_t cost;         /* its share of `queued_bytes` */
     uint64_t started_ms;
+    bool repeated;     /* a close that has been applied once */
     struct slice body; /* its own frame's, copied to the end of this allocation */
 };
 
@@ -156,6 +172,9 @@ void zk_server_release(struct zk_server *server);
 void zk_server_spend(struct zk_server *server, size_t nodes);
 bool zk_server_is_spent(const struct zk_server *server);
 
+/* Has the channels that wait offered their input again, at the next turn. */
+void zk_server_next_turn(struct zk_server *server);
+
 /* Logs what a client did wrong, at most once a second. */
 void zk_server_complain(struct zk_server *server, const char *host, const char *what);
 
@@ -169,6 +188,12 @@ struct zk_channel *zk_channel_of_session(const struct zk_server *server, uint64_
 /* `why` is for the log, or NULL if the client did nothing wrong. */
 void zk_channel_close(struct zk_channel *channel, const char *why);
 
+/* Closes it for passing a limit, which `cause` names for pressure_refused. */
+void zk_channel_refuse(struct zk_channel *channel, const char *cause, const char *why);
+
+/* Removes a turn's share of the watches of closed channels. */
+void zk_channels_sweep(struct zk_server *server);
+
 /* The client has shown life. */
 void zk_channel_touch(struct zk_channel *channel);
 
@@ -181,7 +206,7 @@ void zk_channel_resume(struct zk_channel *channel);
 /* This may close this channel or another, for holding too much memory. */
 void zk_channel_send(struct zk_channel *channel, const struct zk_message *message);
 
-/* Frees it, if it has closed and its queue is empty. */
+/* Frees it, if it has closed and has no request or watch left. */
 void zk_channel_release(struct zk_channel *channel);
 
 static inline bool zk_channel_is_open(const struct zk_channel *channel)

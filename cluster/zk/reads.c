@@ -1,4 +1,5 @@
 /* The requests that are answered from this member's tree, with no call to the service. */
+#include "cluster/base/pressure.h"
 #include "cluster/zk/port.h"
 #include "engine/access.h"
 #include "engine/quota.h"
@@ -147,27 +148,39 @@ static enum zk_code count_descendants(struct zk_channel *channel, const struct z
     return ZK_OK;
 }
 
-static struct zk_list list_ephemerals(struct zk_channel *channel, struct slice prefix)
+static enum zk_code too_long(const struct zk_channel *channel)
+{
+    pressure_refused("reply_size", "%s", channel->address->host);
+    return ZK_MARSHALLING_ERROR;
+}
+
+static enum zk_code list_ephemerals(struct zk_channel *channel, struct slice prefix,
+                                    struct zk_list *list)
 {
     struct zk_server *server = channel->server;
     const struct session *session = tree_session(tree_of(channel), channel->session);
-    uint32_t count = 0;
+    size_t names = 0;
+    size_t bytes = 0;
     server->items.length = 0;
     if (session == NULL)
-        return (struct zk_list){0};
+        return ZK_OK;
     list_for_each (link, &session->holds) {
         const struct hold *hold = CONTAINER_OF(link, struct hold, in_session);
-        if (hold->kind != HOLD_EPHEMERAL || server->items.length > ZK_LIMIT_REPLY_BYTES)
+        if (hold->kind != HOLD_EPHEMERAL)
             continue;
         zk_server_spend(server, 1);
         server->path.length = 0;
         node_path(tree_node(tree_of(channel), hold->node), &server->path);
+        bytes += server->path.length;
+        if (++names > ZK_LIMIT_UNSLICED_NAMES || bytes > ZK_LIMIT_EPHEMERAL_PATH_BYTES)
+            return too_long(channel);
         if (slice_starts_with(buffer_slice(&server->path), prefix)) {
             zk_put_string(&server->items, buffer_slice(&server->path));
-            count++;
+            list->count++;
         }
     }
-    return (struct zk_list){count, buffer_slice(&server->items)};
+    list->items = buffer_slice(&server->items);
+    return ZK_OK;
 }
 
 static size_t count_names(const struct zk_channel *channel, struct slice operations)
@@ -242,11 +255,10 @@ static enum zk_code fill_reply(struct zk_channel *channel, const struct zk_messa
     case ZK_REMOVE_WATCHES:
         return find_watches(channel, request);
     case ZK_GET_EPHEMERALS:
-        reply->list = list_ephemerals(channel, request->path);
-        return ZK_OK;
+        return list_ephemerals(channel, request->path, &reply->list);
     case ZK_MULTI_READ:
-        if (count_names(channel, request->list.items) > ZK_LIMIT_MULTI_READ_NAMES)
-            return ZK_MARSHALLING_ERROR;
+        if (count_names(channel, request->list.items) > ZK_LIMIT_UNSLICED_NAMES)
+            return too_long(channel);
         reply->list = read_each(channel, request->list);
         return ZK_OK;
     case ZK_WHO_AM_I:
@@ -269,7 +281,7 @@ void zk_read(struct zk_channel *channel, const struct zk_message *request)
     struct zk_message reply = {0};
     reply.code = fill_reply(channel, request, &reply);
     if (reply.list.items.length > ZK_LIMIT_REPLY_BYTES)
-        reply.code = ZK_MARSHALLING_ERROR;
+        reply.code = too_long(channel);
     zk_server_spend(server, (reply.data.length + reply.list.items.length) / ZK_BYTES_AS_NODE);
     /* The names move to the output, so they must not count against the channel twice. */
     struct zk_listing *listing = channel->listing;

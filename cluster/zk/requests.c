@@ -70,6 +70,12 @@ static void add_cost(struct zk_pending *pending, size_t cost)
 {
     pending->cost += cost;
     pending->channel->queued_bytes += cost;
+    pending->channel->server->queued_bytes += cost;
+}
+
+static size_t bytes_if_large(struct slice body)
+{
+    return body.length > ZK_LIMIT_SHARE_BYTES ? body.length : 0;
 }
 
 struct zk_pending *zk_pending_add(struct zk_channel *channel, struct slice body)
@@ -83,6 +89,7 @@ struct zk_pending *zk_pending_add(struct zk_channel *channel, struct slice body)
     add_cost(pending, sizeof *pending + body.length);
     if (body.length > channel->largest_write)
         channel->largest_write = body.length;
+    channel->server->large_bytes += bytes_if_large(body);
     channel->outstanding++;
     channel->server->outstanding++;
     return pending;
@@ -110,6 +117,10 @@ void zk_pending_finish(struct zk_pending *pending)
     struct zk_channel *channel = pending->channel;
     struct zk_server *server = channel->server;
     channel->queued_bytes -= pending->cost;
+    server->queued_bytes -= pending->cost;
+    server->large_bytes -= bytes_if_large(pending->body);
+    if (bytes_if_large(pending->body) > 0)
+        zk_server_next_turn(server);
     struct slice reads = buffer_slice(&pending->reads);
     for (struct slice body; zk_channel_is_open(channel) && zk_next_string(&reads, &body);) {
         struct zk_message request;
@@ -190,7 +201,9 @@ static bool has_room(const struct zk_channel *channel)
         return false;
     /* When memory is short, slow clients down well before any has to be closed. */
     return list_is_empty(&channel->queue) ||
-           (!channel->exclusive && channel->queued_bytes <= ZK_LIMIT_QUEUED_BYTES &&
+           (!channel->exclusive &&
+            (channel->queued_bytes <= ZK_LIMIT_SHARE_BYTES ||
+             channel->server->queued_bytes <= ZK_LIMIT_ALL_QUEUED_BYTES) &&
             channel->server->held_bytes <= ZK_LIMIT_SERVER_BYTES / 2);
 }
 
@@ -219,6 +232,11 @@ bool zk_request_start(struct zk_channel *channel, struct slice body)
 {
     if (!has_room(channel))
         return false;
+    /* Before it is decoded, which is itself long work that would be done at each offer. */
+    if (bytes_if_large(body) > 0 && channel->server->large_bytes >= ZK_LIMIT_ALL_LARGE_BYTES) {
+        zk_channel_wait(channel);
+        return false;
+    }
     struct zk_message request;
     enum zk_code code = admit(channel, body, &request);
     enum manner manner = code == ZK_OK ? manner_of(&request) : ALONE;

@@ -49,7 +49,16 @@ static void on_next_turn(uv_timer_t *timer)
 {
     struct zk_server *server = timer->data;
     server->effort = 0;
+    server->started = 0;
+    zk_channels_sweep(server);
     wake_waiting(server);
+}
+
+void zk_server_next_turn(struct zk_server *server)
+{
+    uv_handle_t *timer = (uv_handle_t *)&server->turn_timer;
+    if (!uv_is_active(timer) && !uv_is_closing(timer))
+        uv_timer_start(&server->turn_timer, on_next_turn, 0, 0);
 }
 
 bool zk_server_is_spent(const struct zk_server *server)
@@ -59,10 +68,9 @@ bool zk_server_is_spent(const struct zk_server *server)
 
 void zk_server_spend(struct zk_server *server, size_t nodes)
 {
-    bool was_spent = zk_server_is_spent(server);
     server->effort += nodes;
-    if (!was_spent && zk_server_is_spent(server))
-        uv_timer_start(&server->turn_timer, on_next_turn, 0, 0);
+    if (zk_server_is_spent(server))
+        zk_server_next_turn(server);
 }
 
 static void on_deadline_check(uv_timer_t *timer)
@@ -224,6 +232,7 @@ struct zk_server *zk_server_start(uv_loop_t *loop, struct service *service,
     server->watches.seed = random_number();
     list_init(&server->channels);
     list_init(&server->waiting);
+    list_init(&server->leaving);
     list_init(&server->listings);
     init_timer(server, &server->election_timer);
     init_timer(server, &server->deadline_timer);
@@ -266,4 +275,5 @@ void zk_server_stop(struct zk_server *server)
     uv_close((uv_handle_t *)&server->election_timer, on_timer_closed);
     uv_close((uv_handle_t *)&server->deadline_timer, on_timer_closed);
     uv_close((uv_handle_t *)&server->turn_timer, on_timer_closed);
+    zk_channels_sweep(server);
 }

@@ -150,10 +150,12 @@ bool zk_watch_find(struct zk_watches *set, struct zk_watcher *watcher, struct sl
     return true;
 }
 
-void zk_watcher_clear(struct zk_watches *set, struct zk_watcher *watcher)
+bool zk_watcher_drop_one(struct zk_watches *set, struct zk_watcher *watcher)
 {
-    list_for_each (link, &watcher->watches)
-        remove_watch(set, CONTAINER_OF(link, struct watch, of_watcher));
+    if (list_is_empty(&watcher->watches))
+        return false;
+    remove_watch(set, CONTAINER_OF(watcher->watches.next, struct watch, of_watcher));
+    return true;
 }
 
 static void fire_kind(const struct firing *firing, struct watched_path *path,
@@ -162,9 +164,9 @@ static void fire_kind(const struct firing *firing, struct watched_path *path,
     list_for_each (link, &path->watches[kind]) {
         struct watch *watch = CONTAINER_OF(link, struct watch, on_path);
         struct zk_watcher *watcher = watch->watcher;
-        if (kind == ZK_WATCH_DATA || kind == ZK_WATCH_CHILDREN)
+        if (kind == ZK_WATCH_DATA || kind == ZK_WATCH_CHILDREN || watcher->gone)
             remove_watch(firing->set, watch);
-        if (watcher->last_event != firing->set->events) {
+        if (!watcher->gone && watcher->last_event != firing->set->events) {
             watcher->last_event = firing->set->events;
             firing->visit(firing->context, watcher);
         }
@@ -181,8 +183,11 @@ static void fire_recursive(const struct firing *firing, struct slice text)
         if (length > 1 && rest.length > 0)
             length--; /* the slash after it */
         struct watched_path *path = find_path(firing->set, slice_of(text.data, length), hash);
-        if (path != NULL)
-            fire_kind(firing, path, ZK_WATCH_RECURSIVE);
+        if (path == NULL)
+            continue;
+        path->references++;
+        fire_kind(firing, path, ZK_WATCH_RECURSIVE);
+        release_path(firing->set, path);
     }
 }
 

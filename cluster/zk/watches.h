@@ -20,6 +20,7 @@ struct zk_watcher {
     struct list watches;
     size_t bytes; /* of memory that they take */
     uint64_t last_event;
+    bool gone; /* it is visited no more, and its watches are removed as they are met */
 };
 
 struct zk_watches {
@@ -44,7 +45,8 @@ void zk_watch_add(struct zk_watches *set, struct zk_watcher *watcher, struct sli
 bool zk_watch_find(struct zk_watches *set, struct zk_watcher *watcher, struct slice path,
                    enum zk_watch_kind kind, bool remove);
 
-void zk_watcher_clear(struct zk_watches *set, struct zk_watcher *watcher);
+/* False if it has none left. */
+bool zk_watcher_drop_one(struct zk_watches *set, struct zk_watcher *watcher);
 
 /* Visits once each watcher that is owed the event, and removes the watches that fire once. */
 void zk_watches_fire(struct zk_watches *set, struct slice path, enum zk_event_type type,

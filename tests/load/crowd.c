@@ -7,6 +7,12 @@
  *   register PREFIX NODES                the same, as ephemerals
  *   write PREFIX NODES TIMES BYTES       likewise
  *   watch PREFIX NODES                   every client watches every node
+ *   subscribe PATH                       every client watches the whole subtree
+ *   read PREFIX NODES TIMES              every client asks for all of them, without waiting
+ *   check PATH STEPS TIMES               every client sends multis of that many checks
+ *   count PATH                           every client asks for the number of all that is below
+ *   own EPHEMERALS                       every client must be told of that many of its own
+ *   dropped                              waits until the server has closed every connection
  *   hear EVENTS                          waits until they have had that many in all
  *   list PATH CHILDREN                   every client must find that many
  *   await FILE                           idles until the local file exists
@@ -23,6 +29,7 @@
 #define HOST_LIMIT 9
 #define DIALS_AT_ONCE 100
 #define CALLS_AT_ONCE 1000
+#define FLOOD_CALLS 500000
 #define BYTES_AT_ONCE (8 * 1024 * 1024)
 #define VALUE_BYTES 100
 #define TICK_MS 50
@@ -36,6 +43,7 @@ static struct {
     size_t client_count;
     size_t connected;
     size_t in_flight;
+    size_t calls_at_once;
     size_t events;
     size_t children; /* that a listing must have */
     bool closing;
@@ -84,7 +92,8 @@ static void on_closed(struct zk_client *client, const char *why)
 static void on_reply(struct zk_call *call, const struct zk_message *reply)
 {
     require(reply->code == ZK_OK, "a request ended with the code", reply->code);
-    require(reply->type != ZK_GET_CHILDREN || reply->list.count == crowd.children,
+    require((reply->type != ZK_GET_CHILDREN && reply->type != ZK_GET_EPHEMERALS) ||
+                reply->list.count == crowd.children,
             "the number of children is", reply->list.count);
     crowd.in_flight--;
     free(call);
@@ -92,7 +101,7 @@ static void on_reply(struct zk_call *call, const struct zk_message *reply)
 
 static void submit(size_t client, const struct zk_message *request)
 {
-    while (crowd.in_flight >= CALLS_AT_ONCE ||
+    while (crowd.in_flight >= crowd.calls_at_once ||
            crowd.in_flight * request->data.length > BYTES_AT_ONCE)
         turn();
     struct zk_call *call = allocate(sizeof *call);
@@ -178,6 +187,62 @@ static void step_watch(char **words)
                             words[0], node);
 }
 
+static void step_subscribe(char **words)
+{
+    sync_all();
+    for (size_t client = 0; client < crowd.client_count; client++)
+        submit(client, &(struct zk_message){.type = ZK_ADD_WATCH,
+                                            .path = slice_text(words[0]),
+                                            .mode = ZK_ADD_RECURSIVE});
+}
+
+static void step_read(char **words)
+{
+    size_t nodes = number_of(words[1]);
+    sync_all();
+    crowd.calls_at_once = FLOOD_CALLS;
+    for (size_t i = 0, reads = nodes * number_of(words[2]); i < reads; i++)
+        for (size_t client = 0; client < crowd.client_count; client++)
+            submit_for_node(client, (struct zk_message){.type = ZK_EXISTS}, words[0], i % nodes);
+    crowd.calls_at_once = CALLS_AT_ONCE;
+}
+
+static void step_check(char **words)
+{
+    struct buffer items = {0};
+    uint32_t steps = (uint32_t)number_of(words[1]);
+    for (uint32_t i = 0; i < steps; i++)
+        zk_put_operation(&items, &(struct zk_message){.type = ZK_CHECK,
+                                                      .path = slice_text(words[0]),
+                                                      .version = ZK_ANY_VERSION});
+    for (size_t i = 0, multis = crowd.client_count * number_of(words[2]); i < multis; i++)
+        submit(i, &(struct zk_message){.type = ZK_MULTI, .list = {steps, buffer_slice(&items)}});
+    buffer_free(&items);
+}
+
+static void step_count(char **words)
+{
+    for (size_t client = 0; client < crowd.client_count; client++)
+        submit(client, &(struct zk_message){.type = ZK_GET_ALL_CHILDREN_NUMBER,
+                                            .path = slice_text(words[0])});
+}
+
+static void step_own(char **words)
+{
+    crowd.children = number_of(words[0]);
+    for (size_t client = 0; client < crowd.client_count; client++)
+        submit(client, &(struct zk_message){.type = ZK_GET_EPHEMERALS, .path = slice_text("/")});
+}
+
+static void step_dropped(char **words)
+{
+    (void)words;
+    crowd.closing = true;
+    for (size_t client = 0; client < crowd.client_count; client++)
+        while (crowd.clients[client].connected)
+            turn();
+}
+
 /* An event comes before any reply that shows its change, so a sync brings them all. */
 static void step_hear(char **words)
 {
@@ -215,9 +280,11 @@ static const struct step {
     int word_count;
     void (*take)(char **words);
 } steps[] = {
-    {"connect", 1, step_connect}, {"create", 2, step_create}, {"register", 2, step_register},
-    {"write", 4, step_write},     {"watch", 2, step_watch},   {"hear", 1, step_hear},
-    {"list", 2, step_list},       {"await", 1, step_await},   {"close", 0, step_close},
+    {"connect", 1, step_connect},     {"create", 2, step_create}, {"register", 2, step_register},
+    {"write", 4, step_write},         {"watch", 2, step_watch},   {"hear", 1, step_hear},
+    {"list", 2, step_list},           {"await", 1, step_await},   {"close", 0, step_close},
+    {"subscribe", 1, step_subscribe}, {"read", 3, step_read},     {"check", 3, step_check},
+    {"count", 1, step_count},         {"own", 1, step_own},       {"dropped", 0, step_dropped},
 };
 
 static void add_hosts(struct slice list)
@@ -245,6 +312,7 @@ int main(int count, char **words)
     signal(SIGPIPE, SIG_IGN);
     crowd.timeout_ms = (uint32_t)number_of(words[1]);
     add_hosts(slice_text(words[2]));
+    crowd.calls_at_once = CALLS_AT_ONCE;
     crowd.loop = loop_create();
     uv_timer_init(crowd.loop, &tick);
     uv_timer_start(&tick, on_tick, TICK_MS, TICK_MS);

@@ -1,7 +1,6 @@
 # shellcheck shell=bash
 # Large numbers of everything, on three mounts. Memory stays within a stated bound, and there is no
-# election and no false expiry. FULL=1 gives the full sizes and the default timeouts. The quick run
-# is more patient, since it may share the machine.
+# election and no false expiry. The timeouts are the defaults, and FULL=1 gives the full sizes.
 
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
@@ -10,7 +9,7 @@ IDLE_KB=16384 # what a member may use before any load
 
 # 4 s is ZooKeeper's shortest default timeout for a session. SESSION_MS overrides it.
 crowd() { # STEP...
-    "$CROWD" "${SESSION_MS:-$(scaled 30000 4000)}" "$ZK_HOSTS" "$@"
+    "$CROWD" "${SESSION_MS:-4000}" "$ZK_HOSTS" "$@"
 }
 
 # Each mount and each ZooKeeper port has a bystander with an ephemeral.
@@ -18,7 +17,7 @@ begin() { # [stalled], to leave one follower, STALLED, without them
     local id
     ulimit -n 16384
     printf '%s\n' maxClientCnxns=0 minSessionTimeout=1000 >zoo.cfg
-    three_mounts --zk --config "$SCRATCH/zoo.cfg" --session-timeout "$(scaled 30000 5000)"
+    three_mounts --zk --config "$SCRATCH/zoo.cfg"
     umask 0
     mkdir "$A/load" "$A/bystanders"
     stat "$B/load" "$C/load" >/dev/null # reads through their ports are local

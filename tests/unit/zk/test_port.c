@@ -172,6 +172,29 @@ static void a_huge_rename_disconnects_only_those_that_watch_it(void **state)
     stage_hang_up(&other);
 }
 
+static void expect_success(struct request *request, const struct result *result)
+{
+    (void)request;
+    assert_int_equal(result->error, ERROR_NONE);
+}
+
+static void many_renames_in_one_transaction_share_the_limit(void **state)
+{
+    (void)state;
+    for (int i = 0; i < ZK_LIMIT_RENAME_NODES / 2; i++)
+        assert_int_equal(stage_apply(&stage, CREATE("/a/", .flags = OP_SEQUENTIAL)), ERROR_NONE);
+    SEND(.type = ZK_ADD_WATCH, .path = TEXT("/b/absent"));
+    expect(ZK_ADD_WATCH);
+    assert_int_equal(stage_apply(&stage, RENAME("/a", "/b")), ERROR_NONE);
+    expect_silence(false);
+    const struct op ops[] = {RENAME("/b", "/a"), RENAME("/a", "/b")};
+    struct request request = {.done = expect_success};
+    service_submit(&stage.service, &request,
+                   &(struct txn){0, {.superuser = true}, .ops = ops, .count = COUNT_OF(ops)});
+    assert_true(stage_commit(&stage));
+    expect_silence(true);
+}
+
 static void a_long_listing_lets_others_work_and_is_still_exact(void **state)
 {
     (void)state;
@@ -237,6 +260,7 @@ int main(void)
         TEST(a_reload_disconnects_clients_rather_than_lose_their_events),
         TEST(the_server_outlives_its_requests),
         TEST(a_huge_rename_disconnects_only_those_that_watch_it),
+        TEST(many_renames_in_one_transaction_share_the_limit),
         TEST(a_long_listing_lets_others_work_and_is_still_exact),
         TEST(a_request_may_come_a_byte_at_a_time),
     };
