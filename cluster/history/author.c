@@ -3,6 +3,8 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
+#include "engine/closing.h"
+
 void authorship_free(struct authorship *authorship)
 {
     buffer_free(&authorship->ops);
@@ -75,6 +77,8 @@ void authorship_find(struct authorship *authorship, const struct tree *tree,
         return;
     }
     const struct session *session = tree_session(tree, txn->session);
+    if (session == NULL)
+        session = tree_closing_session(tree, txn->session);
     if (session != NULL)
         author->host = slice_text(session->host);
     else if (txn->ops[0].kind == OP_SESSION_OPEN)

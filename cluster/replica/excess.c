@@ -1,4 +1,4 @@
-/* Telling the operator who meets a quota or a full memory. */
+/* Telling the operator who meets a quota, a full memory or another limit. */
 #include <inttypes.h>
 
 #include "cluster/base/pressure.h"
@@ -8,17 +8,22 @@
 
 #define SOFT_QUOTA_SILENCE (60 * SECOND)
 
+void excess_refused_caller(const char *cause, const struct caller *caller)
+{
+    struct acl_entry who = {.scheme = slice_text("world"), .id = slice_text("anyone")};
+    struct slice identities = caller->identities;
+    for (struct acl_entry each; acl_next(&identities, &each);)
+        if (slice_is(each.scheme, "uid") || slice_is(each.scheme, "ip"))
+            who = each;
+    pressure_refused(cause, "%.*s %.*s", SLICE_FORMAT(who.scheme), SLICE_FORMAT(who.id));
+}
+
 void excess_refused(const char *cause, struct slice txn_bytes)
 {
     struct buffer storage = {0};
     struct txn txn;
-    struct acl_entry who = {.scheme = slice_text("world"), .id = slice_text("anyone")};
-    if (txn_decode(txn_bytes, &txn, &storage)) {
-        for (struct acl_entry each; acl_next(&txn.caller.identities, &each);)
-            if (slice_is(each.scheme, "uid") || slice_is(each.scheme, "ip"))
-                who = each;
-    }
-    pressure_refused(cause, "%.*s %.*s", SLICE_FORMAT(who.scheme), SLICE_FORMAT(who.id));
+    if (txn_decode(txn_bytes, &txn, &storage))
+        excess_refused_caller(cause, &txn.caller);
     buffer_free(&storage);
 }
 

@@ -4,9 +4,11 @@
 
 #include "cluster/base/report.h"
 #include "cluster/replica/internal.h"
+#include "engine/closing.h"
 
 struct life {
     struct table_link link;
+    struct list in_closing;
     uint64_t deadline;
     bool ending; /* its close is in the log, so no sign of life can save it */
 };
@@ -17,15 +19,35 @@ static struct life *find_life(const struct replica *replica, uint64_t session)
     return link != NULL ? CONTAINER_OF(link, struct life, link) : NULL;
 }
 
+static struct life *need_life(struct replica *replica, uint64_t session)
+{
+    struct life *life = find_life(replica, session);
+    if (life == NULL) {
+        life = allocate(sizeof *life);
+        table_insert(&replica->leading.lives, &life->link, session);
+    }
+    return life;
+}
+
+static void forget_life(struct replica *replica, struct life *life)
+{
+    table_remove(&replica->leading.lives, &life->link);
+    list_remove(&life->in_closing);
+    free(life);
+}
+
+static void note_closing(struct replica *replica, uint64_t session)
+{
+    struct life *life = need_life(replica, session);
+    life->ending = true;
+    list_append(&replica->leading.closing, &life->in_closing);
+}
+
 static void renew(struct replica *replica, const struct session *session)
 {
     if (session == NULL || !replica->leading.judging)
         return;
-    struct life *life = find_life(replica, session->id);
-    if (life == NULL) {
-        life = allocate(sizeof *life);
-        table_insert(&replica->leading.lives, &life->link, session->id);
-    }
+    struct life *life = need_life(replica, session->id);
     /* A shorter timeout does not cut short a lease that was given under the longer one. */
     uint64_t deadline = replica->zab.now + session->timeout_ms * MILLISECOND;
     if (deadline > life->deadline)
@@ -38,11 +60,11 @@ void expiry_changed(struct replica *replica, const struct change *change)
 {
     if (change->kind == CHANGE_SESSION_OPENED || change->kind == CHANGE_SESSION_MOVED) {
         renew(replica, change->session);
-    } else if (change->kind == CHANGE_SESSION_ENDING) {
-        struct life *life = find_life(replica, change->session->id);
-        if (life != NULL)
-            table_remove(&replica->leading.lives, &life->link);
-        free(life);
+    } else if (change->kind == CHANGE_SESSION_ENDING && replica->leading.judging) {
+        if (tree_closing_session(replica->tree, change->session->id) != NULL)
+            note_closing(replica, change->session->id);
+        else
+            forget_life(replica, need_life(replica, change->session->id));
     }
 }
 
@@ -52,6 +74,7 @@ void expiry_free(struct replica *replica)
         free(CONTAINER_OF(link, struct life, link));
     table_free(&replica->leading.lives);
     replica->leading.lives = (struct table){0};
+    list_init(&replica->leading.closing);
     replica->leading.judging = false;
 }
 
@@ -85,8 +108,7 @@ static void answer_ping(struct replica *replica, struct guest *guest)
     if (guest->ping.stamp == 0 || tree_zxid(replica->tree) < guest->ping.commit ||
         zab_confirmed(&replica->zab) < guest->ping.round)
         return;
-    struct message pong = {MESSAGE_PONG, .zxid = guest->ping.session, .commit = guest->ping.commit,
-                           .number = guest->ping.stamp};
+    struct message pong = {MESSAGE_PONG, .zxid = guest->ping.session, .number = guest->ping.stamp};
     guest->ping.stamp = 0;
     if (expiry_spares(replica, pong.zxid))
         replica_send(replica, guest->id, pong);
@@ -114,6 +136,23 @@ static void expire_silent(struct replica *replica)
     }
 }
 
+/* One record at a time, so that others' requests go in between. The sessions take turns. */
+static void continue_closing(struct replica *replica)
+{
+    struct list *closing = &replica->leading.closing;
+    while (!list_is_empty(closing) && tree_zxid(replica->tree) >= replica->leading.closed_zxid) {
+        struct life *life = CONTAINER_OF(closing->next, struct life, in_closing);
+        if (tree_closing_session(replica->tree, life->link.key) == NULL) {
+            forget_life(replica, life);
+            continue;
+        }
+        if (!proposals_own(replica, life->link.key, &(struct op){.kind = OP_SESSION_CLOSE}))
+            return;
+        replica->leading.closed_zxid = replica->zab.history.last;
+        list_append(closing, list_pop(closing));
+    }
+}
+
 static void reap(void *context, uint64_t node)
 {
     struct replica *replica = context;
@@ -125,9 +164,14 @@ static void begin_judging(struct replica *replica)
 {
     replica->leading.judging = true;
     replica->leading.reaped_zxid = 0;
+    replica->leading.closed_zxid = 0;
     const struct session *session = NULL;
-    while ((session = tree_next_session(replica->tree, session)) != NULL)
-        renew(replica, session);
+    while ((session = tree_next_session(replica->tree, session)) != NULL) {
+        if (tree_closing_session(replica->tree, session->id) != NULL)
+            note_closing(replica, session->id);
+        else
+            renew(replica, session);
+    }
 }
 
 void expiry_flush(struct replica *replica)
@@ -143,6 +187,7 @@ void expiry_flush(struct replica *replica)
     uint64_t now = replica->zab.now;
     if (replica->ticking && now >= replica->leading.next_expiry)
         expire_silent(replica);
+    continue_closing(replica);
     if (now >= replica->leading.next_reap &&
         tree_zxid(replica->tree) >= replica->leading.reaped_zxid) {
         replica->leading.next_reap = now + REAP_PERIOD;

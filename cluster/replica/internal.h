@@ -71,6 +71,9 @@ struct replica {
     bool busy;    /* there is work for another flush at once */
     struct buffer scratch;
 
+    struct table lanes; /* of each link, by member */
+    uint64_t fed_at;    /* when bulk last came from the leader, and was not being dropped */
+
     struct {
         uint64_t shown;      /* committed, and no less than anything shown if the log ends there */
         uint64_t ticket;     /* of the last change */
@@ -85,6 +88,7 @@ struct replica {
         struct list sent;
         struct list refused;
         size_t waiting_bytes;
+        size_t shares[QUEUE_SHARES]; /* of those bytes */
         size_t sent_bytes;
         uint64_t sent_growth; /* the most that those can add to the tree's memory */
         uint64_t incarnation;
@@ -121,9 +125,7 @@ struct replica {
         bool ever_had;
         bool closed; /* by this process, which wants no other */
         uint64_t retry_at;
-        uint64_t lease_from;      /* by `boot` */
-        uint64_t next_lease_from; /* once the tree has reached `next_lease_zxid` */
-        uint64_t next_lease_zxid;
+        uint64_t lease_from; /* by `boot` */
         uint64_t pinged_at;
         uint64_t pinged_channel;
         struct table touched; /* of bare links, by session */
@@ -135,6 +137,8 @@ struct replica {
         bool judging;
         struct table lives; /* of struct life, by session */
         uint64_t next_expiry;
+        struct list closing;  /* of the lives of sessions that end over several records */
+        uint64_t closed_zxid; /* the last such record */
         uint64_t next_reap;
         uint64_t reaped_zxid;
     } leading;
@@ -195,13 +199,31 @@ static inline uint64_t replica_session_timeout(const struct replica *replica)
     return replica->service.session_timeout_ms * MILLISECOND;
 }
 
+/* For how long something that began at `since` has waited for the log in vain. While bulk arrives,
+ * what it waits for is coming closer. */
+static inline uint64_t replica_starved_for(const struct replica *replica, uint64_t since)
+{
+    return replica->zab.now - (since > replica->fed_at ? since : replica->fed_at);
+}
+
 /* replica.c */
 /* A message to this member itself is handled during the call. */
 void replica_send(struct replica *replica, uint32_t member, struct message message);
 void replica_adopt_tree(struct replica *replica, struct tree *tree);
-void replica_apply(struct replica *replica);
+void replica_apply_all(struct replica *replica);
+/* A message that has come through the lanes. False if it is malformed. */
+bool replica_take(struct replica *replica, uint32_t member, const struct message *message);
 /* Fails every request, read and change of members that is not done. */
 void replica_fail_all(struct replica *replica);
+
+/* lanes.c: the order in which messages cross a link */
+void lanes_open(struct replica *replica, uint32_t member);
+void lanes_close(struct replica *replica, uint32_t member);
+void lanes_send(struct replica *replica, uint32_t member, struct slice head, struct slice body);
+size_t lanes_backlog(const struct replica *replica, uint32_t member);
+bool lanes_receive(struct replica *replica, uint32_t member, struct slice bytes);
+void lanes_flush(struct replica *replica);
+void lanes_free(struct replica *replica);
 
 /* storage.c: what consensus asks of the store and the platform */
 bool storage_open(struct replica *replica, const struct replica_options *options, struct disk *disk,
@@ -282,6 +304,7 @@ bool memory_is_full(const struct replica *replica);
 enum memory_verdict memory_judge(const struct replica *replica, uint64_t growth, bool locking);
 
 /* excess.c: the log and the counts of refusals, and of soft quotas */
+void excess_refused_caller(const char *cause, const struct caller *caller);
 void excess_refused(const char *cause, struct slice txn_bytes);
 void excess_note_soft(struct replica *replica); /* after each record */
 

@@ -4,16 +4,27 @@
 #define MILLISECOND UINT64_C(1000)
 #define SECOND (1000 * MILLISECOND)
 
-#define QUORUM_WAIT (2 * SECOND)        /* before a request that was never sent fails */
-#define QUEUE_BYTES (256 * 1024 * 1024) /* of requests that wait to be sent */
-#define WINDOW_BYTES (4 * 1024 * 1024)  /* of one member's requests that are sent and not done */
+#define QUORUM_WAIT (2 * SECOND)             /* before a request that was never sent fails */
+#define QUEUE_BYTES (256 * 1024 * 1024)      /* of requests that wait to be sent */
+#define QUEUE_SHARE_BYTES (16 * 1024 * 1024) /* for each caller, once a quarter is taken */
+#define QUEUE_SHARES 256                     /* callers are told apart by a hash */
+#define WINDOW_BYTES (4 * 1024 * 1024) /* of one member's requests that are sent and not done */
 #define WINDOW_REQUESTS 16384
 #define CHUNK_BYTES (256 * 1024) /* of requests, records or a snapshot in one message */
 
+#define LANE_LEAST_BYTES                                                    \
+    1024 /* of a link's window, which is also at least a quarter of a chunk \
+          */
+#define LANE_MOST_BYTES (16 * 1024 * 1024)
+#define LANE_PIECE_BYTES (64 * 1024)
+
+/* Once it has applied records for this long, or this many chunks, the replica lets others in. */
+#define APPLY_SLICE (5 * MILLISECOND)
+#define APPLY_SLICE_CHUNKS 16
+
 #define ELECTION_TIMEOUT (300 * MILLISECOND) /* at the default session timeout, which is: */
 #define ELECTION_TIMEOUT_SESSION (5 * SECOND)
-#define PATIENCE_PER_HOLD 20           /* for a busy host to end it, and tell its watchers */
-#define PATIENCE_PER_KIBIBYTE 250      /* of a record */
+#define PATIENCE_PER_KIBIBYTE 250      /* of a record, for a busy host to apply it */
 #define TICK_LIMIT (100 * MILLISECOND) /* deadlines are checked at least this often */
 
 #define PINGS_PER_SESSION_TIMEOUT 10

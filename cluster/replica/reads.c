@@ -171,6 +171,14 @@ static void finish_first(struct replica *replica, struct list *reads, enum error
     request->done(request, &(struct result){.error = error, .zxid = tree_zxid(replica->tree)});
 }
 
+/* A read that knows its point waits for as long as its member is catching up with that. */
+static uint64_t time_waited(const struct replica *replica, const struct read *read)
+{
+    if (read->point != 0 && has_quorum(replica))
+        return replica_starved_for(replica, read->since);
+    return replica->zab.now - read->since;
+}
+
 /* With a quorum the links may be slow, or this member's own disk. */
 static void fail_overdue(struct replica *replica, struct list *reads, uint64_t patience,
                          enum error error)
@@ -178,7 +186,7 @@ static void fail_overdue(struct replica *replica, struct list *reads, uint64_t p
     if (!has_quorum(replica) || patience < QUORUM_WAIT)
         patience = QUORUM_WAIT;
     struct read *read;
-    while ((read = first_of(reads)) != NULL && replica->zab.now - read->since >= patience)
+    while ((read = first_of(reads)) != NULL && time_waited(replica, read) >= patience)
         finish_first(replica, reads, has_quorum(replica) ? error : ERROR_NO_QUORUM);
 }
 

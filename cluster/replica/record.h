@@ -9,6 +9,3 @@ const struct result *record_apply_decoded(struct tree *tree, const struct record
 
 /* The same for a payload from the store. False, changing nothing, if it is malformed. */
 bool record_apply(struct tree *tree, uint64_t zxid, struct slice payload);
-
-/* How many holds the payload would end, if it closes a session; else 0. */
-size_t record_holds_ended(const struct tree *tree, uint64_t zxid, struct slice payload);

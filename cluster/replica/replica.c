@@ -47,6 +47,7 @@ struct replica *replica_create(const struct replica_options *options, struct pla
     snprintf(replica->host, sizeof replica->host, "%s", options->host ? options->host : "");
     list_init(&replica->service.listeners);
     list_init(&replica->leading.guests);
+    list_init(&replica->leading.closing);
     list_init(&replica->changes);
     requests_init(replica);
     reads_init(replica);
@@ -74,6 +75,7 @@ void replica_destroy(struct replica *replica)
     replica_fail_all(replica);
     session_free(replica);
     proposals_free(replica);
+    lanes_free(replica);
     if (replica->store != NULL) {
         transfer_free(replica);
         store_close(replica->store);
@@ -112,6 +114,7 @@ static void read_clock(struct replica *replica)
 
 void replica_link_up(struct replica *replica, uint32_t member)
 {
+    lanes_open(replica, member);
     zab_link_up(&replica->zab, member);
 }
 
@@ -120,6 +123,7 @@ void replica_link_down(struct replica *replica, uint32_t member)
     read_clock(replica);
     proposals_drop_guest(replica, member);
     zab_link_down(&replica->zab, member);
+    lanes_close(replica, member);
 }
 
 static bool handle(struct replica *replica, uint32_t member, const struct message *message)
@@ -149,16 +153,18 @@ static bool handle(struct replica *replica, uint32_t member, const struct messag
     }
 }
 
-bool replica_receive(struct replica *replica, uint32_t member, struct slice bytes)
+bool replica_take(struct replica *replica, uint32_t member, const struct message *message)
 {
-    struct message message;
-    if (!message_decode(bytes, &message))
-        return false;
     if (replica->stop_step >= STOP_SYNC)
         return true;
+    enum zab_outcome outcome = zab_receive(&replica->zab, member, message);
+    return outcome == ZAB_FOR_OWNER ? handle(replica, member, message) : outcome == ZAB_HANDLED;
+}
+
+bool replica_receive(struct replica *replica, uint32_t member, struct slice bytes)
+{
     read_clock(replica);
-    enum zab_outcome outcome = zab_receive(&replica->zab, member, &message);
-    return outcome == ZAB_FOR_OWNER ? handle(replica, member, &message) : outcome == ZAB_HANDLED;
+    return lanes_receive(replica, member, bytes);
 }
 
 void replica_receive_part(struct replica *replica, uint32_t member)
@@ -175,15 +181,34 @@ void replica_send(struct replica *replica, uint32_t member, struct message messa
         zab_send(&replica->zab, member, message);
 }
 
-void replica_apply(struct replica *replica)
+static bool apply_next(struct replica *replica, struct record *record)
 {
-    struct record record;
-    while (replica->transfer.image.tree == NULL && zab_deliver(&replica->zab, &record)) {
-        if (record.kind == RECORD_CONFIGURATION)
-            CHECK(configuration_decode(record.body, &replica->applied));
-        requests_apply(replica, &record);
-        excess_note_soft(replica);
-        replica->measured.records++;
+    if (replica->transfer.image.tree != NULL || !zab_deliver(&replica->zab, record))
+        return false;
+    if (record->kind == RECORD_CONFIGURATION)
+        CHECK(configuration_decode(record->body, &replica->applied));
+    requests_apply(replica, record);
+    excess_note_soft(replica);
+    replica->measured.records++;
+    return true;
+}
+
+void replica_apply_all(struct replica *replica)
+{
+    for (struct record record; apply_next(replica, &record);)
+        continue;
+}
+
+static void apply_slice(struct replica *replica)
+{
+    size_t bytes = 0;
+    for (struct record record; apply_next(replica, &record);) {
+        bytes += record.body.length;
+        if (bytes >= APPLY_SLICE_CHUNKS * replica->zab.options.chunk_bytes ||
+            replica->platform->boot_us(replica->platform) - replica->boot >= APPLY_SLICE) {
+            replica->busy = true;
+            return;
+        }
     }
 }
 
@@ -232,7 +257,7 @@ static uint64_t work(struct replica *replica)
     zab_tick(zab);
     proposals_follow_epoch(replica);
     transfer_flush(replica);
-    replica_apply(replica);
+    apply_slice(replica);
 
     memory_poll(replica);
     session_flush(replica);
@@ -266,6 +291,7 @@ uint64_t replica_flush(struct replica *replica)
     storage_poll(replica);
     uint64_t due = replica->stop_step < STOP_SYNC ? work(replica) : UINT64_MAX;
     stop_flush(replica);
+    lanes_flush(replica);
     if (replica->ticking)
         trim_scratch(replica);
     uint64_t store_deadline = storage_flush(replica);

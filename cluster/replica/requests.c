@@ -16,6 +16,7 @@ struct pending {
     bool essential;
     bool locking;
     uint64_t growth; /* see txn_growth */
+    size_t *share;   /* its caller's, of the bytes that wait */
     size_t length;
     char txn[];
 };
@@ -52,16 +53,28 @@ void requests_init(struct replica *replica)
     begin_incarnation(replica);
 }
 
+static bool queue_is_full(const struct replica *replica, size_t share)
+{
+    size_t all = replica->requests.waiting_bytes;
+    return all >= QUEUE_BYTES || (all >= QUEUE_BYTES / 4 && share >= QUEUE_SHARE_BYTES);
+}
+
 void requests_submit(struct service *service, struct request *request, const struct txn *txn)
 {
     struct replica *replica = replica_of(service);
     struct buffer *bytes = &replica->scratch;
     enum error refusal = ERROR_NONE;
     bytes->length = 0;
-    if (replica->requests.waiting_bytes >= QUEUE_BYTES && !request->patient)
+    size_t *share = &replica->requests
+                         .shares[slice_hash(txn->caller.identities, replica->requests.incarnation) %
+                                 QUEUE_SHARES];
+    if (queue_is_full(replica, *share) && !request->patient) {
         refusal = ERROR_NO_QUORUM;
-    else if (!txn_encode(bytes, txn))
+        excess_refused_caller("member_queue", &txn->caller);
+    } else if (!txn_encode(bytes, txn)) {
         refusal = ERROR_TOO_BIG;
+        excess_refused_caller("transaction_size", &txn->caller);
+    }
 
     struct pending *pending = reallocate(NULL, sizeof *pending + bytes->length);
     *pending = (struct pending){
@@ -72,12 +85,14 @@ void requests_submit(struct service *service, struct request *request, const str
         .essential = txn_is_essential(txn),
         .locking = txn_is_locking(txn),
         .growth = txn_growth(replica->tree, txn),
+        .share = share,
         .length = bytes->length,
     };
     slice_copy(pending->txn, buffer_slice(bytes));
     if (refusal == ERROR_NONE) {
         list_append(&replica->requests.waiting, &pending->link);
         replica->requests.waiting_bytes += cost_of(pending);
+        *share += cost_of(pending);
     } else {
         list_append(&replica->requests.refused, &pending->link);
     }
@@ -111,6 +126,7 @@ static void stop_waiting(struct replica *replica, struct pending *pending, struc
 {
     list_remove(&pending->link);
     replica->requests.waiting_bytes -= cost_of(pending);
+    *pending->share -= cost_of(pending);
     list_append(to, &pending->link);
 }
 
@@ -292,7 +308,7 @@ static void check_deadlines(struct replica *replica)
     uint64_t timeout = replica_session_timeout(replica);
     list_for_each (link, &replica->requests.sent) {
         struct pending *pending = pending_of(link);
-        if (now - pending->since < timeout)
+        if (replica_starved_for(replica, pending->since) < timeout)
             break;
         if (pending->request != NULL && !pending->request->patient) {
             pending->refusal = ERROR_TIMED_OUT;
@@ -305,7 +321,7 @@ static void check_deadlines(struct replica *replica)
     enum error refusal = replica->zab.short_of_room ? ERROR_NO_SPACE : ERROR_NO_QUORUM;
     list_for_each (link, &replica->requests.waiting) {
         struct pending *pending = pending_of(link);
-        if (now - pending->since < patience)
+        if (replica_starved_for(replica, pending->since) < patience)
             break;
         if (!pending->request->patient)
             refuse(replica, pending, refusal);

@@ -46,26 +46,12 @@ uint64_t session_lease_ms(struct service *service)
     return until > now ? (until - now) / MILLISECOND : 0;
 }
 
-/* Waiting for the tree bounds how stale a read under the lease can be. */
-static void extend_lease(struct replica *replica)
-{
-    if (replica->session.next_lease_from == 0 ||
-        tree_zxid(replica->tree) < replica->session.next_lease_zxid)
-        return;
-    if (replica->session.next_lease_from > replica->session.lease_from)
-        replica->session.lease_from = replica->session.next_lease_from;
-    replica->session.next_lease_from = 0;
-}
-
 bool session_pong(struct replica *replica, const struct message *pong)
 {
     if (pong->number > replica->boot)
         return false;
-    if (pong->zxid == replica->session.id && replica->session.next_lease_from == 0) {
-        replica->session.next_lease_from = pong->number;
-        replica->session.next_lease_zxid = pong->commit;
-        extend_lease(replica);
-    }
+    if (pong->zxid == replica->session.id && pong->number > replica->session.lease_from)
+        replica->session.lease_from = pong->number;
     return true;
 }
 
@@ -73,7 +59,6 @@ static void set_session(struct replica *replica, uint64_t id)
 {
     replica->session.id = id;
     replica->session.lease_from = 0;
-    replica->session.next_lease_from = 0;
     replica->session.pinged_channel = UINT64_MAX;
 }
 
@@ -161,7 +146,6 @@ void session_flush(struct replica *replica)
 {
     if (replica->mount)
         keep_session(replica);
-    extend_lease(replica);
     if (replica->zab.leader != 0)
         ping(replica);
 }

@@ -1,4 +1,6 @@
 /* Joins consensus to the store: starting from what is on disk, and carrying out its actions. */
+#include <sys/param.h>
+
 #include "cluster/replica/internal.h"
 
 #define STATE_VERSION 2
@@ -61,14 +63,12 @@ static bool decode_state(struct slice bytes, struct state *state)
 
 static void send_message(struct zab *zab, uint32_t member, struct slice head, struct slice body)
 {
-    struct platform *platform = owner_of(zab)->platform;
-    platform->send(platform, member, head, body);
+    lanes_send(owner_of(zab), member, head, body);
 }
 
 static size_t backlog(struct zab *zab, uint32_t member)
 {
-    struct platform *platform = owner_of(zab)->platform;
-    return platform->backlog(platform, member);
+    return lanes_backlog(owner_of(zab), member);
 }
 
 static uint64_t random_number(struct zab *zab)
@@ -77,18 +77,11 @@ static uint64_t random_number(struct zab *zab)
     return platform->random(platform);
 }
 
-/* Every member is about to apply this record, and says nothing while it does. */
-static void allow_for(struct replica *replica, uint64_t zxid, struct slice bytes)
-{
-    uint64_t most = replica_session_timeout(replica) / 2;
-    uint64_t patience = bytes.length / 1024 * PATIENCE_PER_KIBIBYTE +
-                        record_holds_ended(replica->tree, zxid, bytes) * PATIENCE_PER_HOLD;
-    zab_excuse_silence(&replica->zab, patience < most ? patience : most);
-}
-
 static uint64_t append(struct zab *zab, uint64_t zxid, struct slice bytes)
 {
-    allow_for(owner_of(zab), zxid, bytes);
+    /* Every member is about to apply this record, and a transaction cannot be applied in parts. */
+    zab_excuse_silence(zab, MIN(bytes.length / 1024 * PATIENCE_PER_KIBIBYTE,
+                                replica_session_timeout(owner_of(zab)) / 2));
     return changed(owner_of(zab), store_append(owner_of(zab)->store, zxid, bytes));
 }
 
@@ -146,7 +139,7 @@ static bool load_record(void *context, uint64_t zxid, struct slice payload)
     struct replica *replica = context;
     if (!zab_load(&replica->zab, zxid, payload))
         return false;
-    replica_apply(replica);
+    replica_apply_all(replica);
     return true;
 }
 
@@ -211,7 +204,7 @@ bool storage_open(struct replica *replica, const struct replica_options *options
 
     replica->storage.shown = new_disk ? 0 : state.shown;
     zab_start(zab, state.promise, replica->storage.shown, options->members);
-    replica_apply(replica);
+    replica_apply_all(replica);
     replica->service.readable =
         replica->storage.shown != 0 && replica->storage.shown == zab->history.last;
     return true;

@@ -59,8 +59,7 @@ void transfer_send(struct replica *replica)
         struct guest *guest = proposals_guest(replica, peer->id);
         if (guest->sender == NULL)
             begin_sending(replica, guest, peer);
-        if (guest->sender != NULL &&
-            replica->platform->backlog(replica->platform, peer->id) < ZAB_BACKLOG_BYTES)
+        if (guest->sender != NULL && lanes_backlog(replica, peer->id) < ZAB_BACKLOG_BYTES)
             send_piece(replica, guest, peer);
     }
 }

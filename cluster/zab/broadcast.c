@@ -110,7 +110,7 @@ void broadcast_flush(struct zab *zab)
     }
     for_each_peer (peer, zab) {
         struct follower *follower = &peer->follower;
-        if (!is_served(zab, peer) || zab->actions->backlog(zab, peer->id) >= ZAB_BACKLOG_BYTES)
+        if (!is_served(zab, peer))
             continue;
         if (follower->progress == PROGRESS_UNKNOWN)
             probe(zab, peer);
@@ -118,7 +118,8 @@ void broadcast_flush(struct zab *zab)
             send_beat(zab, peer, 0);
         if (follower->progress == PROGRESS_STREAMING &&
             (!follower->told_match || follower->sent < zab->history.last ||
-             follower->told_commit < zab->commit))
+             follower->told_commit < zab->commit) &&
+            zab->actions->backlog(zab, peer->id) < ZAB_BACKLOG_BYTES)
             send_records(zab, peer);
     }
 }

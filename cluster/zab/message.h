@@ -28,7 +28,7 @@ enum message_type {
     MESSAGE_APPEND,
     /* Start an election now. */
     MESSAGE_TAKE_OVER,
-    /* A quorum confirmed the leader after the ping `number` came. commit. */
+    /* A quorum confirmed the leader after the ping `number` came. zxid: its session. */
     MESSAGE_PONG,
     /* A quorum confirmed the leader after the barrier `number` came. commit: as of its coming;
      * lease: the length that is granted, or 0. */
@@ -56,6 +56,13 @@ enum message_type {
     /* The change of members `number`. zxid: the configuration that it must start from; body: what
      * to do. Flags: REPEATED. */
     MESSAGE_CHANGE,
+
+    /* Between the two ends of a link. The state machine never sees these. */
+
+    /* body: the next bytes of a stream of other messages, each after its 32-bit length. */
+    MESSAGE_PIECE,
+    /* number: how many bytes of messages the sender has received on this link. */
+    MESSAGE_RECEIPT,
     MESSAGE_TYPE_COUNT
 };
 
@@ -89,7 +96,12 @@ static inline bool message_is_from_leader(enum message_type type)
 
 static inline bool message_is_to_leader(enum message_type type)
 {
-    return type >= MESSAGE_FOLLOW;
+    return type >= MESSAGE_FOLLOW && type < MESSAGE_PIECE;
+}
+
+static inline bool message_is_of_link(enum message_type type)
+{
+    return type >= MESSAGE_PIECE;
 }
 
 /* Appends all but the body, which follows it on the wire. */

@@ -11,7 +11,7 @@
 #include "engine/base/list.h"
 #include "engine/error.h"
 
-#define ZAB_BACKLOG_BYTES (1024 * 1024)   /* nothing more goes to a link with this much queued */
+#define ZAB_BACKLOG_BYTES (1024 * 1024)   /* no records go to a link with this much queued */
 #define ZAB_TAIL_BYTES (16 * 1024 * 1024) /* of records that wait to be stored or applied */
 
 /* The longest read lease. A member that restarts relies on no leader having granted a longer one.

@@ -1,5 +1,6 @@
 /* The requests that go through the service: each write becomes one transaction. */
 #include "cluster/zk/port.h"
+#include "engine/closing.h"
 #include "engine/path.h"
 
 /* The engine refuses this as ERROR_BAD_ARGUMENTS. Sending it in place of a request that makes no
@@ -186,10 +187,30 @@ static bool loses_connection(enum error error)
            error == ERROR_SESSION_MOVED;
 }
 
+/* A close is answered once the last of the session's ephemerals has gone. */
+static bool repeat_close(struct zk_pending *pending)
+{
+    struct zk_channel *channel = pending->channel;
+    struct service *service = channel->server->service;
+    if (!zk_channel_is_open(channel) ||
+        tree_closing_session(service->tree, channel->session) == NULL)
+        return false;
+    pending->repeated = true;
+    service_submit(service, &pending->request,
+                   &(struct txn){channel->session, zk_channel_caller(channel),
+                                 .ops = &(struct op){.kind = OP_SESSION_CLOSE}, .count = 1});
+    return true;
+}
+
 static void on_done(struct request *request, const struct result *result)
 {
+    const struct result closed = {.count = 1, .ops = &(struct op_result){0}};
     struct zk_pending *pending = CONTAINER_OF(request, struct zk_pending, request);
     struct zk_channel *channel = pending->channel;
+    if (result->error == ERROR_NONE && result->count == 1 && repeat_close(pending))
+        return;
+    if (pending->repeated && result->error == ERROR_SESSION_EXPIRED)
+        result = &closed; /* the leader's own close took the last */
     bool in_turn = zk_pending_is_next(channel, request);
     if (zk_channel_is_open(channel) && in_turn && !loses_connection(result->error))
         answer(channel, pending->body, result);

@@ -33,6 +33,9 @@ enum error run_operation(struct run *run)
     const struct op *op = run->op;
     *run->result = (struct op_result){0};
     run->node = NULL;
+    if (run->session != NULL && session_is_closing(run->session) && run->late == NULL &&
+        op->kind != OP_SESSION_CLOSE)
+        return ERROR_SESSION_EXPIRED;
     if (!fits_draft(run) || op->mtime > LIMIT_TIME_MS || op->mtime < -LIMIT_TIME_MS)
         return ERROR_BAD_ARGUMENTS;
 
@@ -42,7 +45,7 @@ enum error run_operation(struct run *run)
     if (draft != NULL && draft->kind == HOLD_DRAFT &&
         (error != ERROR_NONE || !run_has(run, OP_DRAFT | OP_EARLY)))
         holds_remove(run->tree, draft);
-    if (error == ERROR_NONE && run->node != NULL) {
+    if (error == ERROR_NONE && run->node != NULL && !run->tree->trial) {
         run->result->id = run->node->id;
         tree_stat(run->tree, run->node, &run->result->stat);
     }

@@ -34,6 +34,13 @@ void holds_close(struct tree *tree, struct hold *hold);
 void draft_set_op(struct draft *draft, const struct op *op);
 
 /* NULL for what does not exist. */
+/* A session that ends over several records has no timeout from the first. In a mirror, which knows
+ * no origins, a session may lack a timeout while it is open. */
+static inline bool session_is_closing(const struct session *session)
+{
+    return session->timeout_ms == 0 && session->origin != 0;
+}
+
 struct session *sessions_find(const struct tree *tree, uint64_t id);
 struct hold *holds_find(const struct tree *tree, uint64_t session, uint64_t key);
 struct node_holds *holds_on(const struct tree *tree, uint64_t node);

@@ -10,9 +10,9 @@ MEMORY_CAP=${MEMORY_CAP:-$(scaled 1000000000 3000000000)}
 EVENT_MS=1000
 TURN_CPU_MS=150 # half the election timeout; the aim is 50, and each run prints what it saw
 
-# 4 s is ZooKeeper's shortest default timeout for a session.
+# 4 s is ZooKeeper's shortest default timeout for a session. SESSION_MS overrides it.
 crowd() { # STEP...
-    "$CROWD" 4000 "$ZK_HOSTS" "$@"
+    "$CROWD" "${SESSION_MS:-4000}" "$ZK_HOSTS" "$@"
 }
 
 metric() { # ID NAME
@@ -61,6 +61,7 @@ stand_by() { # ID
 }
 
 # Sets A, B, C, LEADER and FOLLOWER. Anyone may write to $A/bad. The ZooKeeper ports are open.
+# shellcheck disable=SC2120 # most tests pass nothing
 move_in() { # [OPTION of three_mounts...]
     local id
     three_mounts --zk "$@"
@@ -87,19 +88,24 @@ move_in() { # [OPTION of three_mounts...]
 }
 
 # A member on a slow link keeps its lock and gives no error, but it writes and hears late.
+# shellcheck disable=SC2120
 nobody_noticed() { # [ID of such a member]
-    local id slowest turn
+    local id slowest=() turn=()
     touch leave holder{1,2,3}.end
     await "${BYSTANDERS[@]}"
     for id in "${MEMBERS[@]}"; do
         eventually has_lines "$(wc -l <"written.$id")" "heard.$id"
-        slowest=$(sort -n "heard.$id" | tail -n 1)
-        turn=$(metric "$id" longest_turn_cpu_seconds | awk '{ print $1 * 1000 }')
-        echo "member $id: its writes were heard within $slowest ms; its longest turn took $turn ms of CPU"
+        slowest[id]=$(sort -n "heard.$id" | tail -n 1)
+        turn[id]=$(metric "$id" longest_turn_cpu_seconds | awk '{ print $1 * 1000 }')
+        echo "member $id: heard within ${slowest[id]} ms; longest turn ${turn[id]} ms of CPU"
+    done
+    for id in "${MEMBERS[@]}"; do
         assert_equal "$EPOCH" "$(status_of "$id" .epoch)" "epoch of member $id"
         [ -z "${VARIANT:-}" ] || continue
-        assert test "$turn" -le $TURN_CPU_MS
-        [[ ${1:-} = "$id" || ${1:-} = $(((id + 1) % 3 + 1)) ]] || assert test "$slowest" -le $EVENT_MS
+        assert test "${turn[id]}" -le $TURN_CPU_MS
+        # The member before this one listens to its writes.
+        [[ ${1:-} = "$id" || ${1:-} = $(((id + 1) % 3 + 1)) ]] ||
+            assert test "${slowest[id]}" -le $EVENT_MS
     done
     eventually digests_agree
 }

@@ -10,7 +10,37 @@ test_transactions_of_the_most_steps() {
     move_in
     assert_refused 65536 quorumfs txn "$A/bad" < <(seq -f 'mkdir %g' 65537)
     for round in $(seq "$rounds"); do seq -f "mkdir $round-%g" 65536 | quorumfs txn "$A/bad"; done
-    for round in $(seq "$rounds"); do seq -f "delete $round-%g" 65536 | quorumfs txn "$B/bad"; done
+    for round in $(seq "$rounds"); do seq -f "rmdir $round-%g" 65536 | quorumfs txn "$B/bad"; done
     assert has_entries 0 "$C/bad"
     nobody_noticed
+}
+
+test_a_session_with_very_many_ephemerals_is_closed() {
+    local ephemerals
+    ephemerals=$(scaled 20000 200000)
+    move_in
+    crowd connect 1 register /bad/node "$ephemerals" own "$ephemerals" close
+    assert prints '' ls "$A/bad"
+    nobody_noticed
+}
+
+# One more than getEphemerals takes, or ten times that. The client leaves its session to expire.
+test_a_session_with_too_many_ephemerals_to_list_expires() {
+    move_in
+    assert_fails 'code -5' crowd connect 1 register /bad/node "$(scaled 200001 2000000)" own 0
+    assert_refusal_counted 1 reply_size
+    WITHIN=120 eventually prints 0 metric 2 ephemerals
+    nobody_noticed
+}
+
+test_a_member_on_a_slow_link_keeps_its_lock_while_it_catches_up() {
+    local number count
+    count=$(scaled 8 80)
+    head -c 1000000 /dev/urandom >value
+    move_in --hosts --relays
+    slow_links 25 1250000 "$FOLLOWER"
+    for number in $(seq "$count"); do cp value "$(mount_of "$LEADER")/bad/$number"; done
+    cmp value "$(mount_of "$FOLLOWER")/bad/$count"
+    for number in $(seq $((count / 4))); do cp value "$(mount_of "$FOLLOWER")/bad/$number"; done
+    nobody_noticed "$FOLLOWER"
 }

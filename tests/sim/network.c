@@ -154,9 +154,9 @@ void network_dial(struct world *world)
 static void trace_message(const struct host *from, const struct host *to, struct slice bytes)
 {
     static const char *const names[MESSAGE_TYPE_COUNT] = {
-        "hello",     "ask",     "answer",     "outdated", "beat",     "append",
-        "take over", "pong",    "read point", "changed",  "snapshot", "follow",
-        "ack",       "forward", "ping",       "barrier",  "change"};
+        "hello", "ask",        "answer",  "outdated", "beat",   "append", "take over",
+        "pong",  "read point", "changed", "snapshot", "follow", "ack",    "forward",
+        "ping",  "barrier",    "change",  "piece",    "receipt"};
     struct message message;
     CHECK(message_decode(bytes, &message));
     world_trace(to->world,

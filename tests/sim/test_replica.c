@@ -66,34 +66,34 @@ static void a_pause_of_every_member_ends_no_session_or_epoch(void **state)
     assert_int_equal(world->oracle.expiries, 0);
 }
 
-static void the_end_of_a_huge_session_causes_no_election(void **state)
+static size_t refused_writes;
+
+static void count_refused(struct request *request, const struct result *result)
+{
+    (void)request;
+    refused_writes += result->error == ERROR_NO_QUORUM;
+}
+
+static void one_caller_cannot_fill_a_members_queue(void **state)
 {
     (void)state;
-    enum {
-        BATCHES = 50,
-        BATCH = 1000
-    };
-    struct plan plan = plan_calm(3, 3);
-    plan.sizes = (struct store_sizes){0};
-    start_world(plan);
-    struct host *leader = with_role(ROLE_LEADER);
-    static struct op ops[BATCH];
-    for (size_t i = 0; i < BATCH; i++)
-        ops[i] = (struct op){.kind = OP_CREATE,
-                             .flags = OP_MODE | OP_SEQUENTIAL,
-                             .life = LIFE_EPHEMERAL,
-                             .target.path = slice_text("/e")};
-    for (size_t i = 0; i < BATCHES; i++)
-        assert_int_equal(
-            finished(clients_submit(leader, leader->service->session, ops, BATCH))->error,
-            ERROR_NONE);
-    wait_for(SECOND);
-    clients_submit(leader, leader->service->session, &(struct op){.kind = OP_SESSION_CLOSE}, 1);
-    wait_for(1);
-    leader->paused_until = world->now + 3 * ELECTION_TIMEOUT;
-    wait_for(2 * SECOND);
-    assert_int_equal(tree_totals(world->oracle.tree).ephemerals, 0);
-    assert_int_equal(world->oracle.leaders.count, 1);
+    static const char value[LIMIT_DATA_BYTES];
+    static struct request requests[QUEUE_BYTES / LIMIT_DATA_BYTES];
+    start_world(plan_calm(1, 1));
+    struct host *host = with_role(ROLE_LEADER);
+    struct op op = {OP_CHECK, .target.path = slice_text("/"),
+                    .data = slice_of(value, sizeof value)};
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        requests[i].done = count_refused;
+        service_submit(host->service, &requests[i], &(struct txn){.ops = &op, .count = 1});
+    }
+    size_t waiting = host->replica->requests.waiting_bytes;
+    assert_in_range(waiting, QUEUE_BYTES / 4, QUEUE_BYTES / 4 + LIMIT_TXN_BYTES);
+    struct call *other = clients_submit(host, 0, &op, 1);
+    assert_true(host->replica->requests.waiting_bytes > waiting);
+    replica_fail_all(host->replica);
+    assert_int_equal(finished(other)->error, ERROR_NO_QUORUM);
+    assert_int_equal(refused_writes, COUNT_OF(requests));
 }
 
 static void a_restart_resumes_the_session(void **state)
@@ -320,7 +320,7 @@ int main(void)
         TEST(without_a_quorum_a_write_fails_after_two_seconds),
         TEST(a_write_that_was_sent_times_out_with_the_session),
         TEST(a_pause_of_every_member_ends_no_session_or_epoch),
-        TEST(the_end_of_a_huge_session_causes_no_election),
+        TEST(one_caller_cannot_fill_a_members_queue),
         TEST(a_restart_resumes_the_session),
         TEST(a_lone_survivor_can_be_read_unless_it_might_go_back_in_time),
         TEST(a_clean_stop_hands_over_and_leaves_the_session_to_the_mount),

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -93,15 +94,23 @@ static void set_end(struct watch *watch, int64_t ends_ms)
     CHECK(timerfd_settime(watch->timer, TFD_TIMER_ABSTIME, &due, NULL) == 0);
 }
 
-/* Opens the lease by its path each time, so that the lock outlives a restart of the mount. */
+/* The path leads through the mount's root, and so waits while the member is catching up. It is
+ * needed only after a restart of the mount, which the lock outlives. */
+static int reopen_lease(const struct watch *watch)
+{
+    char path[sizeof "/proc/self/fd/2147483647"];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", watch->lease.fd);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 ? fd : control_open(watch->path, CONTROL_LEASE, O_RDONLY);
+}
+
 static void *renew(void *context)
 {
     struct watch *watch = context;
     while (true) {
         poll(NULL, 0, (int)(watch->timeout_ms / RENEW_PART));
         int64_t asked_ms = (int64_t)clock_boot_ms();
-        struct lease lease =
-            read_lease(control_open(watch->path, CONTROL_LEASE, O_RDONLY), asked_ms);
+        struct lease lease = read_lease(reopen_lease(watch), asked_ms);
         if (lease.session != 0 && lease.session != watch->lease.session) {
             set_end(watch, asked_ms);
             return NULL;
