@@ -5,13 +5,16 @@
 #include <sys/resource.h>
 #include <uv.h>
 
+#include "cluster/base/clock.h"
 #include "cluster/base/text.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 #define CGROUP_TEXT_BYTES 65536
 
-#define SLACK_BYTES (512 * 1024)
-#define SLACK_DIVISOR 8
+/* A trim walks every free block, so a fragmented heap is trimmed less often. */
+#define REST_FACTOR 200
+#define LEAST_REST_MS 1000
+#define NS_PER_MS 1000000
 
 static uint64_t limit_of_group(struct slice group)
 {
@@ -62,24 +65,10 @@ uint64_t memory_allowed(void)
     return MIN(MIN(host, groups), MIN(data.rlim_cur, space.rlim_cur));
 }
 
-static int64_t surplus_over(uint64_t needed)
+uint64_t memory_give_back(void)
 {
-    size_t resident = 0;
-    uv_resident_set_memory(&resident);
-    return (int64_t)resident - (int64_t)needed;
-}
-
-void memory_give_back(uint64_t needed)
-{
-    /* A trim walks the whole heap, so it is not repeated where it did not help. */
-    static int64_t settled; /* the least surplus since the last */
-    static uint64_t needed_then;
-    int64_t surplus = surplus_over(needed);
-    if (surplus > settled + (int64_t)(SLACK_BYTES + needed / SLACK_DIVISOR) ||
-        needed + SLACK_BYTES < needed_then / 2) {
-        malloc_trim(0);
-        settled = surplus_over(needed);
-        needed_then = needed;
-    }
-    settled = MIN(settled, surplus);
+    int64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    malloc_trim(0);
+    uint64_t took_ns = (uint64_t)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began);
+    return MAX(LEAST_REST_MS, took_ns * REST_FACTOR / NS_PER_MS);
 }

@@ -12,14 +12,11 @@
 #include "cluster/remote/remote.h"
 #include "cluster/store/directory.h"
 #include "cluster/zk/server.h"
-#include "engine/memory.h"
 #include "engine/path.h"
 #include "fs/fs.h"
 #include "tools/cli/absolute_path.h"
 #include "tools/cli/process.h"
 #include "tools/cli/settings.h"
-
-#define GIVE_BACK_MS 1000
 
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
@@ -62,7 +59,6 @@ static void begin_stopping(void *context)
 static void stop_service(void *context)
 {
     struct daemon *daemon = context;
-    uv_timer_stop(&daemon->give_back);
     if (daemon->remote != NULL)
         remote_stop(daemon->remote, on_service_stopped, daemon);
     else
@@ -111,16 +107,13 @@ static void on_ready(void *context)
 
 static void give_back(uv_timer_t *timer)
 {
-    const struct service *service = timer->data;
-    memory_give_back(tree_memory(service->tree));
+    uv_timer_start(timer, give_back, memory_give_back(), 0);
 }
 
 static bool open_doors(struct daemon *daemon, struct service *service, struct failure *failure)
 {
     const struct zk_options *zk = &daemon->settings.zk;
     daemon->opened = true;
-    daemon->give_back.data = service;
-    uv_timer_start(&daemon->give_back, give_back, GIVE_BACK_MS, GIVE_BACK_MS);
     local_historian_start(&daemon->historian, daemon->loop, service,
                           daemon->host != NULL ? host_store(daemon->host) : NULL,
                           daemon->settings.data_directory);
@@ -179,6 +172,7 @@ static int run_daemon(struct daemon *daemon)
     loop_allow_lingering(daemon->loop);
     watch_signals(daemon);
     uv_timer_init(daemon->loop, &daemon->give_back);
+    give_back(&daemon->give_back);
     if (!(daemon->settings.ensemble.count > 0 ? start_client : start_member)(daemon, &failure))
         fail("%s", failure.message);
     loop_destroy(daemon->loop);
