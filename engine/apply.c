@@ -62,30 +62,43 @@ static enum error find_session(struct run *run, const struct txn *txn)
     return here || moving ? ERROR_NONE : ERROR_SESSION_MOVED;
 }
 
-static enum error run_transaction(struct tree *tree, uint32_t origin, struct slice bytes)
+static enum error run_transaction(struct tree *tree, uint32_t origin, const struct txn *txn)
+{
+    struct attempt attempt = {
+        .run = {.tree = tree, .caller = &txn->caller, .origin = origin},
+        .txn = txn,
+        .results = (void *)buffer_reserve(&tree->op_results, txn->count * sizeof(struct op_result)),
+    };
+    attempt.run.pass = txn->pass.key != 0 ? &txn->pass : NULL;
+    tree->format_1 = txn->format_1;
+    TRY(find_session(&attempt.run, txn));
+    tree->ledger.rewritten = 0;
+    tree->ledger.climbed = 0;
+    if (txn->count > 1)
+        TRY(edit_trial(tree, run_all, &attempt));
+    attempt.run.tried = txn->count > 1;
+    enum error error = run_all(&attempt);
+    CHECK(error == ERROR_NONE || txn->count == 1);
+    keys_revoke_lost(tree);
+    if (!txn->format_1)
+        slots_sweep(tree);
+    tree->result.count = error == ERROR_NONE ? txn->count : 0;
+    tree->result.ops = attempt.results;
+    return error;
+}
+
+static enum error run_encoded(struct tree *tree, uint32_t origin, struct slice bytes)
 {
     struct txn txn;
     if (!txn_decode(bytes, &txn, &tree->ops))
         return ERROR_BAD_ARGUMENTS;
-    struct attempt attempt = {
-        .run = {.tree = tree, .caller = &txn.caller, .origin = origin},
-        .txn = &txn,
-        .results = (void *)buffer_reserve(&tree->op_results, txn.count * sizeof(struct op_result)),
-    };
-    tree->format_1 = txn.format_1;
-    TRY(find_session(&attempt.run, &txn));
-    tree->ledger.rewritten = 0;
-    tree->ledger.climbed = 0;
-    if (txn.count > 1)
-        TRY(edit_trial(tree, run_all, &attempt));
-    attempt.run.tried = txn.count > 1;
-    enum error error = run_all(&attempt);
-    CHECK(error == ERROR_NONE || txn.count == 1);
-    if (!txn.format_1)
-        slots_sweep(tree);
-    tree->result.count = error == ERROR_NONE ? txn.count : 0;
-    tree->result.ops = attempt.results;
-    return error;
+    bool attaches = txn.count == 1 && txn.ops[0].kind == OP_SESSION_ATTACH && txn.pass.number == 0;
+    if (txn.pass.key == 0 || attaches)
+        return run_transaction(tree, origin, &txn);
+    TRY(client_take_turn(tree, &txn));
+    tree->result.error = client_admit(tree, &txn) ?: run_transaction(tree, origin, &txn);
+    client_keep_result(tree, &txn);
+    return tree->result.error;
 }
 
 static void begin_record(struct tree *tree, uint64_t zxid, int64_t time)
@@ -113,9 +126,8 @@ const struct result *tree_apply(struct tree *tree, uint64_t zxid, int64_t time,
             return NULL;
         origin_acknowledge(origin, envelope->acknowledged);
     }
-    tree->result.error = envelope->refusal != ERROR_NONE
-                             ? envelope->refusal
-                             : run_transaction(tree, envelope->origin, txn);
+    tree->result.error = envelope->refusal != ERROR_NONE ? envelope->refusal
+                                                         : run_encoded(tree, envelope->origin, txn);
     if (origin != NULL)
         origin_record(origin, &tree->result);
     return &tree->result;
@@ -147,6 +159,7 @@ void tree_end_sessions(struct tree *tree, uint64_t zxid, int64_t time)
         session_close(tree, CONTAINER_OF(tree->holds.next, struct hold, in_tree)->session);
     table_for_each (link, &tree->sessions)
         session_close(tree, CONTAINER_OF(link, struct session, link));
+    keys_revoke_lost(tree);
     origins_clear(tree);
 }
 

@@ -41,12 +41,17 @@ void tree_set_config(struct tree *tree, uint64_t zxid, int64_t time, struct slic
 void tree_end_sessions(struct tree *tree, uint64_t zxid, int64_t time);
 
 /* The number that the origin's next request must have, or 0 if this incarnation is not attached. */
-uint64_t tree_next_request(const struct tree *tree, uint32_t origin, uint64_t incarnation);
+uint64_t tree_next_request(const struct tree *tree, uint64_t origin, uint64_t incarnation);
 
 /* Calls `visit` with each result that the origin has not acknowledged, oldest first. */
-void tree_each_result(const struct tree *tree, uint32_t origin,
+void tree_each_result(const struct tree *tree, uint64_t origin,
                       void (*visit)(void *context, uint64_t number, const struct result *result),
                       void *context);
+
+void result_encode(struct buffer *bytes, const struct result *result);
+
+/* Reads one result, whose operations are kept in `storage`. */
+void result_decode(struct reader *reader, struct result *result, struct buffer *storage);
 
 /* Looks at up to `effort` TTL and container nodes, going on from where the last call stopped, and
  * calls `visit` with the id of each that is due for OP_REAP. This changes nothing replicated. */

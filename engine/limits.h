@@ -16,3 +16,15 @@
 #define LIMIT_TTL_MS 0xffffffffffU     /* as in ZooKeeper: about 34 years */
 #define LIMIT_TIME_MS 0x7fffffffffffLL /* either side of 1970 */
 #define LIMIT_HOST_BYTES 255
+
+/* Client mounts. */
+#define LIMIT_KEYS 16384
+#define LIMIT_KEY_NAME_BYTES 64
+#define LIMIT_KEY_SESSIONS 10000
+#define LIMIT_CLIENT_TIMEOUT_MS 3600000
+#define LIMIT_CLIENT_RESULTS 1024 /* that a client has not acknowledged */
+#define LIMIT_CLIENT_RESULT_BYTES ((size_t)16 * 1024 * 1024)
+#define LIMIT_GRAVES 2048 /* of a share; at this count, the older half is forgotten */
+#define LIMIT_FEED_BYTES ((size_t)16 * 1024 * 1024)
+#define LIMIT_FEEDS_BYTES ((size_t)64 * 1024 * 1024)  /* of all shares together */
+#define LIMIT_FEED_ARRIVAL_BYTES ((size_t)256 * 1024) /* of a directory that is moved in */

@@ -13,7 +13,8 @@ struct session {
     uint64_t id;     /* the zxid that opened it */
     uint32_t origin; /* the member that serves it */
     uint32_t timeout_ms;
-    bool mount; /* a member's own, not a protocol client's */
+    bool mount;             /* a mount's, not a protocol client's */
+    struct client_key *key; /* NULL unless it is a client mount's; see keys.h */
     char password[SESSION_PASSWORD_BYTES];
     char host[LIMIT_HOST_BYTES + 1];
     struct list holds; /* of hold.in_session, oldest first */

@@ -28,6 +28,11 @@ const struct node *tree_root(const struct tree *tree)
     return state_slot(tree, slot_of_id(ID_ROOT));
 }
 
+const struct node *tree_config(const struct tree *tree)
+{
+    return state_node(tree, ID_CONFIG);
+}
+
 const struct node *tree_node(const struct tree *tree, uint64_t id)
 {
     return state_node(tree, id);
@@ -62,13 +67,19 @@ const struct node_holds *tree_holds_on(const struct tree *tree, uint64_t node)
 enum error tree_resolve(const struct tree *tree, struct slice path, const struct caller *caller,
                         const struct node **node)
 {
+    return tree_resolve_below(tree, tree_root(tree), path, caller, node);
+}
+
+enum error tree_resolve_below(const struct tree *tree, const struct node *top, struct slice path,
+                              const struct caller *caller, const struct node **node)
+{
     *node = NULL;
-    if (path.length == 0 || path.data[0] != '/')
+    if (top == NULL || path.length == 0 || path.data[0] != '/')
         return ERROR_NO_NODE;
     struct slice rest = slice_of(path.data + 1, path.length - 1);
     if (rest.length > 0 && rest.data[rest.length - 1] == '/')
         return ERROR_NO_NODE;
-    const struct node *at = tree_root(tree);
+    const struct node *at = top;
     while (rest.length > 0) {
         if (!acl_allows_search(at->acl, caller))
             return ERROR_NOT_ALLOWED;

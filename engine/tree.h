@@ -30,6 +30,7 @@ uint64_t tree_digest(const struct tree *tree);
 struct tree_totals tree_totals(const struct tree *tree);
 
 const struct node *tree_root(const struct tree *tree);
+const struct node *tree_config(const struct tree *tree); /* /zookeeper/config, in a member's tree */
 
 /* These return NULL for what does not exist. */
 const struct node *tree_node(const struct tree *tree, uint64_t id);
@@ -49,6 +50,10 @@ const struct hold *tree_claim(const struct tree *tree, const struct node *parent
  * left to the reader. */
 enum error tree_resolve(const struct tree *tree, struct slice path, const struct caller *caller,
                         const struct node **node);
+
+/* The same, with `top` standing for the root. If that is NULL, no path leads anywhere. */
+enum error tree_resolve_below(const struct tree *tree, const struct node *top, struct slice path,
+                              const struct caller *caller, const struct node **node);
 
 void tree_stat(const struct tree *tree, const struct node *node, struct node_stat *stat);
 

@@ -1,13 +1,14 @@
-/* A transaction's encoding: its session, its flags, the identities, any requester, a count, and the
- * operations. An operation is its kind, a mask of the fields that are not zero, and those fields in
- * the order of the lists below. */
+/* A transaction's encoding: its session, its flags, the identities, any requester and pass, a
+ * count, and the operations. An operation is its kind, a mask of the fields that are not zero, and
+ * those fields in the order of the lists below. */
 #include "engine/txn.h"
 
 enum txn_flag {
     TXN_SUPERUSER = 1 << 0,
     TXN_FORMAT_2 = 1 << 1,
     TXN_REQUESTER = 1 << 2,
-    TXN_ALL_FLAGS = TXN_SUPERUSER | TXN_FORMAT_2 | TXN_REQUESTER,
+    TXN_PASS = 1 << 3,
+    TXN_ALL_FLAGS = TXN_SUPERUSER | TXN_FORMAT_2 | TXN_REQUESTER | TXN_PASS,
 };
 
 /* The orders are stored: only add at the end. */
@@ -84,11 +85,18 @@ bool txn_encode(struct buffer *bytes, const struct txn *txn)
     buffer_put_varint(bytes, txn->session);
     buffer_put_varint(bytes, (txn->caller.superuser ? TXN_SUPERUSER : 0U) |
                                  (txn->format_1 ? 0U : TXN_FORMAT_2) |
-                                 (txn->requester.pid != 0 ? TXN_REQUESTER : 0U));
+                                 (txn->requester.pid != 0 ? TXN_REQUESTER : 0U) |
+                                 (txn->pass.key != 0 ? TXN_PASS : 0U));
     buffer_put_counted(bytes, txn->caller.identities);
     if (txn->requester.pid != 0) {
         buffer_put_varint(bytes, txn->requester.pid);
         buffer_put_counted(bytes, txn->requester.command);
+    }
+    if (txn->pass.key != 0) {
+        buffer_put_u64(bytes, txn->pass.key);
+        buffer_put_varint(bytes, txn->pass.attempt);
+        buffer_put_varint(bytes, txn->pass.number);
+        buffer_put_varint(bytes, txn->pass.acknowledged);
     }
     buffer_put_varint(bytes, txn->count);
     for (size_t i = 0; i < txn->count; i++) {
@@ -114,6 +122,13 @@ bool txn_decode(struct slice bytes, struct txn *txn, struct buffer *storage)
         txn->requester.pid = reader_bounded(&reader, UINT32_MAX);
         txn->requester.command = reader_counted(&reader);
     }
+    txn->pass = (struct pass){0};
+    if (flags & TXN_PASS) {
+        txn->pass.key = reader_u64(&reader);
+        txn->pass.attempt = reader_varint(&reader);
+        txn->pass.number = reader_varint(&reader);
+        txn->pass.acknowledged = reader_varint(&reader);
+    }
     txn->count = reader_bounded(&reader, LIMIT_TXN_OPS);
     if (bytes.length > LIMIT_TXN_BYTES || txn->count > reader.rest.length ||
         txn->caller.identities.length > LIMIT_ACL_BYTES)
@@ -137,6 +152,8 @@ bool txn_is_essential(const struct txn *txn)
         case OP_SESSION_OPEN:
         case OP_SESSION_MOVE:
         case OP_SESSION_CLOSE:
+        case OP_SESSION_ATTACH:
+        case OP_KEY_REVOKE:
             break;
         default:
             return false;

@@ -54,7 +54,18 @@ enum op_type {
     OP_SESSION_MOVE,
     /* Ends the transaction's session: its drafts first, then its other holds. */
     OP_SESSION_CLOSE,
-    OP_TYPE_COUNT
+    OP_TYPE_COUNT,
+
+    /* These cannot be logged yet. */
+
+    /* Opens a client mount's session as OP_SESSION_OPEN does, or resumes the session `key` if that
+     * has the same client key and password. With OP_RESTART it also ends its drafts. */
+    OP_SESSION_ATTACH,
+    /* Adds the client key `key`, with the name `to.path` and the secret `data`, for the target's
+     * subtree. It is read-only unless `number` is 0. */
+    OP_KEY_ADD,
+    /* Removes the target's key of the name `to.path`, and ends its sessions. */
+    OP_KEY_REVOKE,
 };
 
 enum op_flag {
@@ -141,6 +152,15 @@ struct requester {
     struct slice command; /* the kernel's name for the process; any bytes */
 };
 
+/* What a member adds to a client mount's transaction. In such a one, "/" and the root's id stand
+ * for the top of the key's subtree, and no other node outside that exists. */
+struct pass {
+    uint64_t key;     /* that the link has proved; 0 in any other transaction */
+    uint64_t attempt; /* names the link; only the session's latest may use it */
+    uint64_t number;  /* each is applied once, in rising order; 0 for OP_SESSION_ATTACH */
+    uint64_t acknowledged;
+};
+
 struct txn {
     uint64_t session; /* refused once it has ended or moved; 0 for none */
     struct caller caller;
@@ -151,6 +171,7 @@ struct txn {
      * or passes over these transactions. Only txn_decode sets this. */
     bool format_1;
     struct requester requester;
+    struct pass pass;
 };
 
 struct op_result {

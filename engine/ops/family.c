@@ -2,6 +2,7 @@
 #include "engine/ops/ops.h"
 
 #include "engine/path.h"
+#include "engine/state/keys.h"
 
 static void note_children(struct tree *tree, struct node *parent, uint64_t created)
 {
@@ -59,6 +60,8 @@ void family_disown(struct tree *tree, const struct node *node)
 void family_bury(struct tree *tree, struct node *node)
 {
     family_disown(tree, node);
+    if (!tree->trial)
+        shares_bury(tree, node);
     edit_destroy(tree, node);
 }
 

@@ -20,15 +20,14 @@ enum error find_dentry(struct run *run, struct address address, bool sequential,
 {
     TRY(check_address(address, sequential));
     struct slice rest = address.path;
-    if (address.base == 0) {
-        address.base = ID_ROOT;
+    if (address.base == 0)
         slice_cut(&rest, '/');
-    }
-    struct node *at = state_node(run->tree, address.base);
-    if (at == NULL)
+    struct node *top = run_top(run);
+    struct node *at = address.base <= ID_ROOT ? top : state_node(run->tree, address.base);
+    if (at == NULL || (run_is_confined(run) && !node_is_within(at, top)))
         return ERROR_NO_NODE;
     if (rest.length == 0 && !sequential) {
-        *dentry = (struct dentry){at->parent, node_name(at), at};
+        *dentry = (struct dentry){at != top ? at->parent : NULL, node_name(at), at};
         return ERROR_NONE;
     }
     for (;;) {
@@ -75,7 +74,7 @@ static bool owns_in_sticky(const struct run *run, const struct node *node)
 
 enum error guard_removal(const struct run *run, const struct dentry *dentry)
 {
-    if (dentry->node != NULL && dentry->node->reserved)
+    if (dentry->parent == NULL || (dentry->node != NULL && dentry->node->reserved))
         return ERROR_RESERVED;
     TRY(guard_permission(run, dentry->parent, PERMIT_DELETE));
     if (dentry->node == NULL)

@@ -57,7 +57,10 @@ static void grant_all(struct tree *tree, uint64_t node)
 static enum error convert(struct run *run, struct hold *hold, enum lock_mode mode)
 {
     const struct node_holds *holds = holds_on(run->tree, hold->node);
+    const struct node *node = state_node(run->tree, hold->node);
     enum lock_mode held = hold->held;
+    if (mode > held && run_is_confined(run) && node != NULL && !node_is_within(node, run_top(run)))
+        return ERROR_NO_NODE;
     if (mode <= held || is_sole(holds, hold))
         held = mode;
     else if (run_has(run, OP_NO_WAIT))
@@ -102,7 +105,7 @@ static enum error join_line(struct run *run, enum lock_mode mode)
     const struct node_holds *holds = holds_on(tree, id);
     bool in_use = holds != NULL && !list_is_empty(&holds->granted);
     bool detached = found == ERROR_NO_NODE && op->target.path.length == 0 &&
-                    (in_use || run_has(run, OP_DETACHED));
+                    (in_use || run_has(run, OP_DETACHED)) && run_may_lock_absent(run, id);
     if (!detached)
         TRY(found);
     if (!detached && holds_have_contender(tree, stamp_of_file(run->node)))

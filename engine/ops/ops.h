@@ -16,6 +16,7 @@ struct run {
     const struct caller *caller;
     struct session *session; /* NULL for none */
     uint32_t origin;
+    const struct pass *pass; /* NULL unless a client mount asks */
     bool first;              /* in its transaction */
     bool tried;              /* its trial has passed, so no quota may refuse it now */
     const struct hold *late; /* the draft whose end this publishes */
@@ -40,6 +41,11 @@ static inline bool run_has(const struct run *run, uint32_t flags)
 static inline bool run_minds_numbers(const struct run *run)
 {
     return run_has(run, OP_PLAIN_PATH) && !run->tree->format_1;
+}
+
+static inline bool run_is_confined(const struct run *run)
+{
+    return run->session != NULL && run->session->key != NULL;
 }
 
 /* ops.c. Runs `run->op`, whatever its kind, and fills in its result. */
@@ -183,6 +189,29 @@ enum error op_session_open(struct run *run);
 enum error op_session_move(struct run *run);
 enum error op_session_close(struct run *run);
 void session_close(struct tree *tree, struct session *session);
+void session_move_here(struct run *run, struct session *session);
+void session_end_drafts(struct tree *tree, struct session *session);
 
 /* The run's session's hold of that key, or NULL. */
 struct hold *run_hold(const struct run *run, uint64_t key);
+
+/* keys.c */
+enum error op_key_add(struct run *run);
+enum error op_key_revoke(struct run *run);
+
+/* Revokes the keys of the directories that the record has deleted. */
+void keys_revoke_lost(struct tree *tree);
+
+/* clients.c */
+enum error op_session_attach(struct run *run);
+
+/* A client's numbered transaction passes these in turn. An error from the first is not kept. */
+enum error client_take_turn(struct tree *tree, const struct txn *txn);
+enum error client_admit(struct tree *tree, const struct txn *txn);
+void client_keep_result(struct tree *tree, const struct txn *txn);
+
+/* What "/" stands for. NULL if that has just been deleted. */
+struct node *run_top(const struct run *run);
+
+/* May the operation lock an id at which it finds no node? */
+bool run_may_lock_absent(const struct run *run, uint64_t id);

@@ -17,7 +17,7 @@ static void end_hold(struct tree *tree, struct hold *hold)
 }
 
 /* Publishing a draft removes no other hold. */
-static void end_drafts(struct tree *tree, struct session *session)
+void session_end_drafts(struct tree *tree, struct session *session)
 {
     list_for_each (link, &session->holds) {
         struct hold *hold = CONTAINER_OF(link, struct hold, in_session);
@@ -40,7 +40,7 @@ static struct session *mount_session_of(const struct tree *tree, uint32_t origin
 {
     table_for_each (link, &tree->sessions) {
         struct session *session = CONTAINER_OF(link, struct session, link);
-        if (session->mount && session->origin == origin)
+        if (session->mount && session->key == NULL && session->origin == origin)
             return session;
     }
     return NULL;
@@ -51,7 +51,7 @@ static bool is_timeout(uint64_t number)
     return number > 0 && number <= INT32_MAX;
 }
 
-static void move_here(struct run *run, struct session *session)
+void session_move_here(struct run *run, struct session *session)
 {
     sessions_move(run->tree, session, run->origin, (uint32_t)run->op->number);
     run->result->id = session->id;
@@ -68,8 +68,8 @@ enum error op_session_open(struct run *run)
         return ERROR_BAD_ARGUMENTS;
     struct session *resumed = run_has(run, OP_MOUNT) ? mount_session_of(tree, run->origin) : NULL;
     if (resumed != NULL) {
-        move_here(run, resumed);
-        end_drafts(tree, resumed);
+        session_move_here(run, resumed);
+        session_end_drafts(tree, resumed);
         return ERROR_NONE;
     }
     struct session model = {tree->zxid, run->origin, (uint32_t)op->number,
@@ -90,7 +90,7 @@ enum error op_session_move(struct run *run)
         return ERROR_SESSION_EXPIRED;
     if (!is_timeout(run->op->number))
         return ERROR_BAD_ARGUMENTS;
-    move_here(run, session);
+    session_move_here(run, session);
     return ERROR_NONE;
 }
 
@@ -98,7 +98,7 @@ void session_close(struct tree *tree, struct session *session)
 {
     state_tell(tree, (struct change){CHANGE_SESSION_ENDING, .session = session});
     tree->ending = session;
-    end_drafts(tree, session);
+    session_end_drafts(tree, session);
     list_for_each (link, &session->holds)
         end_hold(tree, CONTAINER_OF(link, struct hold, in_session));
     tree->ending = NULL;

@@ -1,5 +1,6 @@
 #include "engine/snapshot.h"
 
+#include "engine/keys.h"
 #include "engine/snapshot/format.h"
 #include "engine/state/holds.h"
 #include "engine/state/origins.h"
@@ -69,10 +70,28 @@ static void put_slot(struct encoder *encoder, const struct node *node)
     }
 }
 
+static void put_share(struct encoder *encoder, const struct share *share)
+{
+    list_for_each (link, &share->keys) {
+        const struct client_key *key = CONTAINER_OF(link, struct client_key, in_share);
+        struct buffer *bytes = begin_item(encoder, ITEM_KEY);
+        PUT_NUMBERS(bytes, share->top, key->id, key->read_only);
+        buffer_put(bytes, slice_of(key->secret, sizeof key->secret));
+        buffer_put_counted(bytes, slice_text(key->name));
+    }
+    struct buffer *bytes = begin_item(encoder, ITEM_GRAVES);
+    PUT_NUMBERS(bytes, share->top, share->graves.count);
+    put_numbers(bytes, share->graves.items, share->graves.count);
+}
+
 static void put_session(struct encoder *encoder, const struct session *session)
 {
     struct buffer *bytes = begin_item(encoder, ITEM_SESSION);
-    PUT_NUMBERS(bytes, session->id, session->origin, session->timeout_ms, session->mount);
+    PUT_NUMBERS(bytes, session->id, session->origin, session->timeout_ms);
+    if (session->key != NULL)
+        PUT_NUMBERS(bytes, ITEM_OF_CLIENT_MOUNT, session->key->id);
+    else
+        PUT_NUMBERS(bytes, session->mount ? ITEM_OF_MEMBER : ITEM_OF_PROTOCOL_CLIENT);
     buffer_put(bytes, slice_of(session->password, sizeof session->password));
     buffer_put_counted(bytes, slice_text(session->host));
 }
@@ -112,6 +131,8 @@ bool snapshot_encode(const struct tree *tree, bool (*emit)(void *context, struct
         else if (slot % SLOTS_PER_CHUNK == 0)
             buffer_put_varint(begin_item(&encoder, ITEM_RETIRED_CHUNK), chunk->tenants);
     }
+    table_for_each (link, &tree->shares)
+        put_share(&encoder, CONTAINER_OF(link, struct share, link));
     table_for_each (link, &tree->sessions)
         put_session(&encoder, CONTAINER_OF(link, struct session, link));
     list_for_each (link, &tree->holds)

@@ -1,6 +1,6 @@
 /* A snapshot is a series of items, and a piece holds whole items. An item is its tag and then its
  * fields: varints, and bytes after a varint length. They come in the order of the tags,
- * except that retired chunks stand among the slots. */
+ * except that retired chunks stand among the slots, and keys and graves before the sessions. */
 #pragma once
 
 #define SNAPSHOT_FORMAT 1
@@ -17,6 +17,15 @@ enum item_tag {
     ITEM_END,    /* the zxid, the first vacant slot, the last serial, the digest */
     /* In place of SLOTS_PER_CHUNK vacant slots: the most tenants that any of them has had. */
     ITEM_RETIRED_CHUNK,
+    ITEM_KEY,    /* oldest first within a share */
+    ITEM_GRAVES, /* of a share, after its keys */
+};
+
+/* Whose a session is. A client mount's is followed by its key's id. */
+enum item_owner {
+    ITEM_OF_PROTOCOL_CLIENT,
+    ITEM_OF_MEMBER,
+    ITEM_OF_CLIENT_MOUNT,
 };
 
 /* A node's flags: its type, its life, and these. */

@@ -8,6 +8,7 @@
 #include "engine/snapshot/format.h"
 #include "engine/state/edit.h"
 #include "engine/state/holds.h"
+#include "engine/state/keys.h"
 #include "engine/state/origins.h"
 #include "engine/state/slots.h"
 #include "engine/state/usage.h"
@@ -152,12 +153,41 @@ static bool join_nodes(struct snapshot_loader *loader)
     return usage_count_all(tree) == tree->ledger.totals.nodes;
 }
 
+static bool load_key(struct snapshot_loader *loader, struct reader *reader)
+{
+    uint64_t top = reader_varint(reader);
+    struct client_key model = {.id = reader_varint(reader)};
+    model.read_only = reader_bounded(reader, 1);
+    slice_copy(model.secret, reader_take(reader, sizeof model.secret));
+    struct slice name = reader_counted(reader);
+    if (model.id == 0 || keys_find(loader->tree, model.id) != NULL || !key_name_is_legal(name) ||
+        state_node(loader->tree, top) == NULL)
+        return false;
+    slice_copy(model.name, name);
+    keys_add(loader->tree, top, &model);
+    return true;
+}
+
+static bool load_graves(struct snapshot_loader *loader, struct reader *reader)
+{
+    struct share *share = shares_find(loader->tree, reader_varint(reader));
+    if (share == NULL || share->graves.count > 0)
+        return false;
+    for (uint32_t left = reader_bounded(reader, LIMIT_GRAVES); left > 0; left--)
+        vector_append(&share->graves, reader_varint(reader));
+    return true;
+}
+
 static bool load_session(struct snapshot_loader *loader, struct reader *reader)
 {
     struct session model = {.id = reader_varint(reader)};
     model.origin = reader_bounded(reader, UINT32_MAX);
     model.timeout_ms = reader_bounded(reader, INT32_MAX);
-    model.mount = reader_bounded(reader, 1);
+    enum item_owner owner = reader_bounded(reader, ITEM_OF_CLIENT_MOUNT);
+    model.mount = owner != ITEM_OF_PROTOCOL_CLIENT;
+    if (owner == ITEM_OF_CLIENT_MOUNT &&
+        (model.key = keys_find(loader->tree, reader_varint(reader))) == NULL)
+        return false;
     slice_copy(model.password, reader_take(reader, sizeof model.password));
     slice_copy(model.host, reader_take(reader, reader_bounded(reader, LIMIT_HOST_BYTES)));
     if (model.id == 0 || sessions_find(loader->tree, model.id) != NULL)
@@ -209,7 +239,7 @@ static bool load_hold(struct snapshot_loader *loader, struct reader *reader)
 
 static bool load_origin(struct snapshot_loader *loader, struct reader *reader)
 {
-    uint32_t id = reader_bounded(reader, UINT32_MAX);
+    uint64_t id = reader_varint(reader);
     if (origins_find(loader->tree, id) != NULL)
         return false;
     loader->origin = origins_attach(loader->tree, id, reader_varint(reader));
@@ -228,13 +258,25 @@ static bool load_result(struct snapshot_loader *loader, struct reader *reader)
     return true;
 }
 
+/* Feeds begin where the snapshot ends. False if a client's session lacks its origin. */
+static bool settle_clients(struct tree *tree)
+{
+    table_for_each (link, &tree->shares)
+        CONTAINER_OF(link, struct share, link)->feed.after = tree->zxid;
+    table_for_each (link, &tree->sessions)
+        if (CONTAINER_OF(link, struct session, link)->key != NULL &&
+            origins_find(tree, origin_of_client(link->key)) == NULL)
+            return false;
+    return true;
+}
+
 static bool load_end(struct snapshot_loader *loader, struct reader *reader)
 {
     struct tree *tree = loader->tree;
     tree->zxid = reader_varint(reader);
     tree->ledger.vacant = vacant_slot(tree, reader_varint(reader));
     uint64_t last_serial = reader_varint(reader);
-    if (last_serial < tree->last_serial || last_serial > INT64_MAX)
+    if (last_serial < tree->last_serial || last_serial > INT64_MAX || !settle_clients(tree))
         return false;
     tree->last_serial = last_serial;
     const struct node *vacant = tree->ledger.vacant;
@@ -258,6 +300,8 @@ static const struct {
     [ITEM_RESULT] = {load_result, ITEM_ORIGIN},
     [ITEM_END] = {load_end, ITEM_END},
     [ITEM_RETIRED_CHUNK] = {load_retired_chunk, ITEM_NODE},
+    [ITEM_KEY] = {load_key, ITEM_SESSION},
+    [ITEM_GRAVES] = {load_graves, ITEM_SESSION},
 };
 
 static bool load_item(struct snapshot_loader *loader, struct reader *reader)

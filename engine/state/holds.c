@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "engine/feed/items.h"
+#include "engine/keys.h"
+#include "engine/state/origins.h"
 #include "engine/state/usage.h"
 
 static void toggle_session(struct tree *tree, const struct session *session)
@@ -18,6 +21,8 @@ struct session *sessions_add(struct tree *tree, const struct session *model)
     table_insert(&tree->sessions, &session->link, session->id);
     toggle_session(tree, session);
     tree->ledger.totals.sessions++;
+    if (session->key != NULL)
+        session->key->sessions++;
     return session;
 }
 
@@ -25,6 +30,10 @@ void sessions_remove(struct tree *tree, struct session *session)
 {
     CHECK(list_is_empty(&session->holds));
     tree->ledger.totals.sessions--;
+    if (session->key != NULL) {
+        session->key->sessions--;
+        origins_remove(tree, origin_of_client(session->id));
+    }
     toggle_session(tree, session);
     table_remove(&tree->sessions, &session->link);
     free(session);
@@ -184,6 +193,8 @@ void holds_close(struct tree *tree, struct hold *hold)
         bool first = hold->wanted == LOCK_MODE_EXCLUSIVE;
         list_append(first ? holds->granted.next : &holds->granted, &hold->on_node);
     }
+    if (tree->shares.count > 0)
+        feeds_note_hold(tree, FEED_HOLD, hold);
 }
 
 struct hold *holds_add(struct tree *tree, const struct hold *model)

@@ -2,18 +2,16 @@
 
 #include <stdlib.h>
 
-#include "engine/apply.h"
-
 /* A buffer that grew past this for a burst is given back once it is empty. */
 #define KEPT_CAPACITY (256 * 1024)
 
-struct origin *origins_find(const struct tree *tree, uint32_t id)
+struct origin *origins_find(const struct tree *tree, uint64_t id)
 {
     struct table_link *link = table_find(&tree->origins, id);
     return link != NULL ? CONTAINER_OF(link, struct origin, link) : NULL;
 }
 
-struct origin *origins_attach(struct tree *tree, uint32_t id, uint64_t incarnation)
+struct origin *origins_attach(struct tree *tree, uint64_t id, uint64_t incarnation)
 {
     struct origin *origin = origins_find(tree, id);
     if (origin != NULL && origin->incarnation == incarnation)
@@ -27,13 +25,20 @@ struct origin *origins_attach(struct tree *tree, uint32_t id, uint64_t incarnati
     return origin;
 }
 
+void origins_remove(struct tree *tree, uint64_t id)
+{
+    struct origin *origin = origins_find(tree, id);
+    if (origin == NULL)
+        return;
+    table_remove(&tree->origins, &origin->link);
+    buffer_free(&origin->results);
+    free(origin);
+}
+
 void origins_clear(struct tree *tree)
 {
-    table_for_each (link, &tree->origins) {
-        struct origin *origin = CONTAINER_OF(link, struct origin, link);
-        buffer_free(&origin->results);
-        free(origin);
-    }
+    table_for_each (link, &tree->origins)
+        origins_remove(tree, link->key);
     table_free(&tree->origins);
 }
 
@@ -54,9 +59,8 @@ void origins_clear(struct tree *tree)
     FIELD(stat.data_length, uint32_t)     \
     FIELD(stat.num_children, uint32_t)
 
-void origin_record(struct origin *origin, const struct result *result)
+void result_encode(struct buffer *bytes, const struct result *result)
 {
-    struct buffer *bytes = &origin->results;
     buffer_put_u32(bytes, 0);
     size_t start = bytes->length;
     buffer_put_varint(bytes, result->error);
@@ -68,6 +72,11 @@ void origin_record(struct origin *origin, const struct result *result)
         OP_RESULT_FIELDS(PUT)
     }
     buffer_patch_u32(bytes, start - 4, (uint32_t)(bytes->length - start));
+}
+
+void origin_record(struct origin *origin, const struct result *result)
+{
+    result_encode(&origin->results, result);
     origin->next++;
 }
 
@@ -110,13 +119,13 @@ void origin_acknowledge(struct origin *origin, uint64_t number)
         buffer_free(&origin->results);
 }
 
-uint64_t tree_next_request(const struct tree *tree, uint32_t origin, uint64_t incarnation)
+uint64_t tree_next_request(const struct tree *tree, uint64_t origin, uint64_t incarnation)
 {
     const struct origin *found = origins_find(tree, origin);
     return found != NULL && found->incarnation == incarnation ? found->next : 0;
 }
 
-void tree_each_result(const struct tree *tree, uint32_t origin,
+void tree_each_result(const struct tree *tree, uint64_t origin,
                       void (*visit)(void *context, uint64_t number, const struct result *result),
                       void *context)
 {

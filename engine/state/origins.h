@@ -1,10 +1,12 @@
-/* Each member's place in its numbered requests, and the results that it has not acknowledged. */
+/* Each member's and client mount's place in its numbered requests, and the results that it has not
+ * acknowledged. */
 #pragma once
 
+#include "engine/apply.h"
 #include "engine/state/state.h"
 
 struct origin {
-    struct table_link link; /* keyed by the member's id */
+    struct table_link link; /* keyed by the member's id, or by origin_of_client */
     uint64_t incarnation;
     uint64_t acknowledged;
     uint64_t next;
@@ -13,10 +15,11 @@ struct origin {
     size_t start;
 };
 
-struct origin *origins_find(const struct tree *tree, uint32_t id);
+struct origin *origins_find(const struct tree *tree, uint64_t id);
 
 /* Starts the origin afresh, unless it is in this incarnation already. */
-struct origin *origins_attach(struct tree *tree, uint32_t id, uint64_t incarnation);
+struct origin *origins_attach(struct tree *tree, uint64_t id, uint64_t incarnation);
+void origins_remove(struct tree *tree, uint64_t id);
 void origins_clear(struct tree *tree);
 
 /* Keeps the result of the origin's next request. */
@@ -25,6 +28,3 @@ void origin_acknowledge(struct origin *origin, uint64_t number);
 
 /* A reader of the results that are kept. */
 struct reader origin_results(const struct origin *origin);
-
-/* Reads one result, whose operations are kept in `storage`. */
-void result_decode(struct reader *reader, struct result *result, struct buffer *storage);

@@ -43,7 +43,7 @@ bool slots_add_retired(struct tree *tree, uint32_t tenants)
 
 void slots_count(struct tree *tree, const struct node *slot, bool taken)
 {
-    if (tree->trial)
+    if (tree->trial || tree->sparse)
         return;
     struct chunk *chunk = &tree->chunks.items[node_slot(slot) / SLOTS_PER_CHUNK];
     if (taken)

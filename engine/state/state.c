@@ -2,9 +2,12 @@
 
 #include <stdlib.h>
 
+#include "engine/feed/items.h"
 #include "engine/state/edit.h"
 #include "engine/state/holds.h"
+#include "engine/state/keys.h"
 #include "engine/state/origins.h"
+#include "engine/state/sparse.h"
 
 /* AddressSanitizer sees a stray access only in a block that came from malloc. */
 #ifdef __SANITIZE_ADDRESS__
@@ -33,6 +36,9 @@ void tree_destroy(struct tree *tree)
     table_for_each (link, &tree->sessions)
         sessions_remove(tree, CONTAINER_OF(link, struct session, link));
     origins_clear(tree);
+    keys_clear(tree);
+    if (tree->sparse)
+        sparse_clear(tree);
     for (uint32_t slot = 0; slot < tree->ledger.slot_count; slot++)
         edit_free_parts(tree, state_slot(tree, slot));
     pool_free(&tree->pool);
@@ -67,6 +73,8 @@ struct counters node_counters(const struct node *node)
 void state_tell(struct tree *tree, struct change change)
 {
     change.zxid = tree->zxid;
+    if (tree->shares.count > 0 && !tree->trial)
+        feeds_note_change(tree, &change);
     if (tree->listener != NULL && !tree->trial)
         tree->listener(tree->listener_context, &change);
 }

@@ -83,6 +83,8 @@ struct tree {
     VECTOR(struct chunk) chunks;
     uint32_t used_chunks; /* that have a node */
     uint32_t retired_chunks;
+    bool sparse; /* see sparse.h */
+    struct table sparse_slots;
     struct pool pool; /* for the chunks, and the nodes' bytes */
     struct table acls;
     struct list mortals; /* of the extras of TTL and container nodes */
@@ -96,6 +98,11 @@ struct tree {
     uint64_t last_serial;
     struct table origins;
 
+    struct table keys;
+    struct table shares;        /* by their tops */
+    VECTOR(uint64_t) lost_tops; /* that the current record has deleted */
+    size_t feed_bytes;
+
     change_listener *listener;
     void *listener_context;
 
@@ -107,6 +114,7 @@ struct tree {
     struct buffer op_results;
     struct buffer name;
     struct buffer entries;
+    struct buffer items;
     struct result result;
 };
 
@@ -121,8 +129,12 @@ enum {
 /* A tree with no nodes at all. */
 struct tree *state_create(uint64_t seed);
 
+struct node *state_sparse_slot(const struct tree *tree, uint32_t slot);
+
 static inline struct node *state_slot(const struct tree *tree, uint32_t slot)
 {
+    if (tree->sparse)
+        return state_sparse_slot(tree, slot);
     return &tree->chunks.items[slot / SLOTS_PER_CHUNK].slots[slot % SLOTS_PER_CHUNK];
 }
 
@@ -136,7 +148,7 @@ struct node *state_node(const struct tree *tree, uint64_t id);
 
 struct counters node_counters(const struct node *node);
 
-/* Tells the listener, unless this is a trial. */
+/* Tells the feeds and the listener, unless this is a trial. */
 void state_tell(struct tree *tree, struct change change);
 
 /* Adds a part of the state to the digest, or takes it out again. */
