@@ -14,8 +14,7 @@ static const char *ask_for_name(struct inquiry *inquiry, const char *spelling, u
 {
     struct name name;
     if (name_parse(slice_text(spelling), false, &name) == 0 && (name.flags.set & needs)) {
-        /* Removing an ephemeral goes by the caller's ancestors or a named pid, not by its script.
-         */
+        /* Removing an ephemeral goes by the caller's ancestors or a named pid. */
         if (needs == TO_REMOVE)
             name.flags.set &= NAME_LAST;
         inquiry_ask_for_name(inquiry, &name.flags);
@@ -81,7 +80,7 @@ void questions_gather(struct fs *fs, enum server server, const struct fuse_in_he
         ask_for_move(inquiry, bytes + sizeof(struct fuse_rename2_in));
         break;
     case FUSE_OPEN:
-        if ((((const struct fuse_open_in *)argument)->flags & (O_ACCMODE | O_TRUNC)) != O_RDONLY)
+        if (open_writes((int)((const struct fuse_open_in *)argument)->flags))
             ask_for_inode(fs, inquiry, header->nodeid);
         break;
     case FUSE_SETATTR:

@@ -36,7 +36,7 @@ static bool opens_to_write(const struct fuse_in_header *header)
 {
     const struct fuse_open_in *open = (const void *)(header + 1);
     return header->opcode == FUSE_CREATE ||
-           (header->opcode == FUSE_OPEN && (open->flags & (O_ACCMODE | O_TRUNC)) != O_RDONLY);
+           (header->opcode == FUSE_OPEN && open_writes((int)open->flags));
 }
 
 /* The others are judged by the engine when they are applied, or use only an open file's memory. */

@@ -9,39 +9,12 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "fs/limits.h"
 #include "fs/owners/procfs.h"
 
 #define NAME_BYTES 64
-
-/* /proc/TID/stat waits for a lock that exec() holds while it closes files. statm does not, and is
- * all zeros once a thread that is ending has given up its memory, which it does before it closes
- * its files. Such a thread is in no exec(). */
-struct caller_end caller_end_of(pid_t thread)
-{
-    enum {
-        FIELD_STATE = 3,
-        FIELD_PARENT = 4,
-        FIELD_EXIT_STATUS = 52
-    };
-    char text[PROCFS_TEXT_BYTES];
-    if (procfs_text(thread, "statm", text).length == 0 || text[0] != '0')
-        return (struct caller_end){0};
-    procfs_text(thread, "stat", text);
-    const char *command_end = strrchr(text, ')');
-    struct slice rest = slice_text(command_end != NULL ? command_end + 1 : "");
-    uint64_t fields[FIELD_EXIT_STATUS + 1] = {0};
-    for (int i = FIELD_STATE - 1; i < FIELD_EXIT_STATUS; i++)
-        slice_to_number(slice_cut(&rest, ' '), INT_MAX, &fields[i]);
-    slice_to_number(slice_cut(&rest, '\n'), INT_MAX, &fields[FIELD_EXIT_STATUS]);
-    /* Not PF_SIGNALED, which the other threads of a process that calls exit() have too. */
-    int status = (int)fields[FIELD_EXIT_STATUS];
-    return (struct caller_end){WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-                               (pid_t)fields[FIELD_PARENT]};
-}
 
 /* The flag keeps the kernel from asking the file's filesystem, which may be this one. */
 static bool describe_descriptor(pid_t process, long number, struct statx *file)
@@ -70,19 +43,21 @@ static bool is_descriptor_of(pid_t process, long number, const struct open_file 
            (strtol(flags + strlen("flags:"), NULL, 8) & O_ACCMODE) == file->access;
 }
 
-bool caller_has_open(pid_t process, struct open_file file)
+int caller_find_descriptor(pid_t process, struct open_file file)
 {
-    char text[PROCFS_TEXT_BYTES];
-    snprintf(text, sizeof text, "/proc/%d/fd", process);
-    DIR *directory = opendir(text);
+    char path[NAME_BYTES];
+    snprintf(path, sizeof path, "/proc/%d/fd", process);
+    DIR *directory = opendir(path);
     if (directory == NULL) /* it is hidden from this mount's user, or is ending */
-        return procfs_text(process, "statm", text).length > 0 && text[0] != '0';
-    bool found = false;
+        return procfs_is_ending(process) ? -1 : INT_MAX;
+    int found = -1;
     const struct dirent *entry = NULL;
-    for (int count = 0; !found && (entry = readdir(directory)) != NULL; count++) {
-        found = count > PROC_DESCRIPTORS ||
-                (entry->d_name[0] != '.' &&
-                 is_descriptor_of(process, strtol(entry->d_name, NULL, 10), &file));
+    for (int count = 0; found < 0 && (entry = readdir(directory)) != NULL; count++) {
+        long number = strtol(entry->d_name, NULL, 10);
+        if (count > PROC_DESCRIPTORS)
+            found = INT_MAX;
+        else if (entry->d_name[0] != '.' && is_descriptor_of(process, number, &file))
+            found = (int)number;
     }
     closedir(directory);
     return found;

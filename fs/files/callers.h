@@ -1,19 +1,10 @@
-/* What /proc tells of a thread that is waiting in a call on an open file. */
+/* What /proc tells of a thread that is waiting in a call on an open file. These may block, so
+ * they belong in an errand. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
-
-struct caller_end {
-    int signal; /* that killed its process; 0 if it lives, has exited by itself, or is hidden */
-    pid_t parent;
-};
-
-/* For a FLUSH. This never blocks. */
-struct caller_end caller_end_of(pid_t thread);
-
-/* The rest may block, and belong in an errand. */
 
 /* What tells one open() of a file from another, near enough. */
 struct open_file {
@@ -24,8 +15,8 @@ struct open_file {
     uint64_t next_position;
 };
 
-/* Has the process a descriptor of it? In doubt, yes. */
-bool caller_has_open(pid_t process, struct open_file file);
+/* The process's lowest descriptor of it, -1 if it has none, or INT_MAX if that cannot be told. */
+int caller_find_descriptor(pid_t process, struct open_file file);
 
 /* Is it in splice(), or in sendfile() to what is no socket? */
 bool caller_is_splicing(pid_t thread);

@@ -3,6 +3,7 @@
  * whether its writer was killed. RELEASE comes once, after the last, and nobody waits for it. */
 #include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "cluster/base/report.h"
 #include "fs/files/callers.h"
@@ -20,20 +21,28 @@ static void close_value(struct handle *handle, struct call *call, handle_done *d
     handle_step(handle, FILE_ON_CLOSE, call, done);
 }
 
+/* The value goes on. But any close ends its caller's fcntl() lock, and what was written under the
+ * lock must be stored before the next holder reads the file. */
+static void close_copy(struct handle *handle, struct call *call)
+{
+    if (locks_key_of(handle, call->lock_owner) != 0)
+        handle_step(handle, FILE_ON_UNLOCK, call, locks_release_owner);
+    else
+        locks_release_owner(handle, call, 0);
+}
+
+/* The question of an errand: is this the opener's last close? */
 struct closing {
-    pid_t thread;
     pid_t process;
     struct open_file file;
-    bool written;
-    bool final;
+    bool shared;    /* a child may yet write to it */
+    int descriptor; /* the answer: one that the opener still has, or -1 */
 };
 
-/* A file that is still unwritten may have been opened for a child. */
 static void judge_closing(void *data)
 {
     struct closing *closing = data;
-    closing->final = !caller_has_open(closing->process, closing->file) &&
-                     (closing->written || !procfs_has_children(closing->thread));
+    closing->descriptor = caller_find_descriptor(closing->process, closing->file);
 }
 
 static void hear_judgement(void *context, const void *data)
@@ -41,10 +50,19 @@ static void hear_judgement(void *context, const void *data)
     struct handle *handle = context;
     const struct closing *closing = data;
     struct call *call = handle_end_errand(handle);
-    if (closing != NULL && closing->final)
+    if (closing != NULL && closing->descriptor == STDOUT_FILENO)
+        handle_tell(handle, FILE_ON_REDIRECT);
+    if (closing != NULL && closing->descriptor < 0 && !closing->shared)
         close_value(handle, call, locks_release_owner);
     else
-        locks_release_owner(handle, call, 0);
+        close_copy(handle, call);
+}
+
+/* An unwritten file may have been opened for a child. Only one that came after the open has it. */
+static bool may_be_for_child(const struct handle *handle, pid_t thread)
+{
+    pid_t child = procfs_youngest_child(thread);
+    return child < 0 || (child != 0 && child != handle->writer.older_child);
 }
 
 /* A program that has written is done at its first close. Otherwise it depends on whether the opener
@@ -52,35 +70,36 @@ static void hear_judgement(void *context, const void *data)
 static void hear_openers_close(struct handle *handle, struct call *call)
 {
     bool written = handle->machine.state == FILE_WRITTEN;
-    bool by_shell = handle->machine.traits & FILE_OF_SHELL;
-    size_t start = written ? handle->piece_offset : 0;
-    struct closing closing = {call->from.pid,
-                              handle->writer.process,
-                              {handle->fs->device, handle->inode->serial, handle->flags & O_ACCMODE,
-                               start, written ? start + handle->piece_length : 0},
-                              .written = written};
-    if (written && !by_shell) {
+    if (written && !(handle->machine.traits & FILE_OF_SHELL)) {
         close_value(handle, call, locks_release_owner);
         return;
     }
+    size_t start = written ? handle->piece_offset : 0;
+    struct closing closing = {
+        handle->writer.process,
+        {handle->fs->device, handle->inode->serial, handle->flags & O_ACCMODE, start,
+         written ? start + handle->piece_length : 0},
+        .shared = !written && may_be_for_child(handle, call->from.pid),
+    };
     handle->work.call = call;
     handle->work.errand = errand_start(handle->fs->loop, call->from.uid, judge_closing, &closing,
                                        sizeof closing, hear_judgement, handle);
 }
 
-static void hear_death(struct handle *handle, struct call *call, struct caller_end end)
+static void hear_death(struct handle *handle, struct call *call, const struct procfs_facts *killed)
 {
     const struct writer *writer = &handle->writer;
     pid_t process = procfs_process_of(call->from.pid);
     bool wrote = process == writer->process;
     for (size_t i = 0; i < RECENT_WRITERS; i++)
         wrote |= process == writer->heirs[i];
+    bool harmless = killed->fatal_signal == SIGPIPE; /* as `yes | head` ends */
     if (wrote)
         handle_step(handle, FILE_ON_WRITER_KILLED, call, locks_release_owner);
-    else if (end.parent == writer->process && end.signal != SIGPIPE) /* as `yes | head` ends */
+    else if (killed->parent == writer->process && !harmless)
         handle_step(handle, FILE_ON_CHILD_KILLED, call, locks_release_owner);
     else
-        locks_release_owner(handle, call, 0);
+        close_copy(handle, call);
 }
 
 void serve_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
@@ -93,17 +112,15 @@ void serve_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *f
     }
     struct call *call = call_begin(fs_of(request), request);
     call->lock_owner = file->lock_owner;
-    if (!machine_owes(&handle->machine)) {
+    struct procfs_facts caller;
+    if (!machine_minds_close(&handle->machine))
         handle_step(handle, FILE_ON_CLOSE, call, locks_release_owner);
-        return;
-    }
-    struct caller_end end = caller_end_of(call->from.pid);
-    if (end.signal != 0)
-        hear_death(handle, call, end);
+    else if (procfs_read_if_ending(call->from.pid, &caller) && caller.fatal_signal != 0)
+        hear_death(handle, call, &caller);
     else if (procfs_is_thread_of(call->from.pid, handle->writer.process))
         hear_openers_close(handle, call);
     else
-        locks_release_owner(handle, call, 0);
+        close_copy(handle, call);
 }
 
 static void finish_release(struct handle *handle, struct call *call, int error)
@@ -124,7 +141,7 @@ void serve_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info 
     (void)number;
     struct handle *handle = pointer_from_kernel(file->fh);
     fuse_reply_err(request, 0);
-    if (!machine_owes(&handle->machine)) {
+    if (!machine_minds_close(&handle->machine)) {
         handle_free(handle);
         return;
     }

@@ -20,6 +20,7 @@ struct writer {
     struct buffer name;
     struct owner owner;          /* for @ephemeral and @seq */
     struct name_flags guard;     /* the name's, with the version that the next commit expects */
+    pid_t older_child;           /* the opener's youngest at the open, which cannot have the file */
     pid_t last_thread;           /* that wrote */
     pid_t heirs[RECENT_WRITERS]; /* the other processes that wrote, the latest first */
 };
@@ -55,6 +56,8 @@ struct handle {
     struct charge charge; /* to the opener, for itself, `pinned` and `patch` */
 
     struct value *pinned;
+    size_t read_from; /* what the last read() asked for */
+    size_t read_to;
     bool at_end; /* the last read found nothing */
     bool locked; /* has been, at some time */
 
@@ -88,6 +91,11 @@ struct handles {
 static inline bool handle_is_busy(const struct handle *handle)
 {
     return handle->work.call != NULL;
+}
+
+static inline bool open_writes(int flags)
+{
+    return (flags & (O_ACCMODE | O_TRUNC)) != O_RDONLY;
 }
 
 /* Was it opened to write or to create? */

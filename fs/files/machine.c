@@ -54,8 +54,32 @@ static enum file_action publish(const struct file_machine *file)
     return file->place == FILE_UNBORN ? FILE_DO_BIRTH : FILE_DO_NOTHING;
 }
 
+/* Any other early file that was never written must stay: someone may have opened it to lock it. */
+static enum file_action on_writer_killed(struct file_machine *file)
+{
+    if (!machine_minds_close(file) || has(file, FILE_APPENDING))
+        return FILE_DO_NOTHING;
+    bool retracts =
+        machine_awaits_output(file) || (file->state == FILE_WRITTEN && file->place == FILE_EARLY);
+    lose(file, FILE_LOST, ECANCELED);
+    return retracts ? FILE_DO_RETRACT : FILE_DO_NOTHING;
+}
+
+/* dash opens the file of `generate > f` itself. It may also go on to write, as in `{ a; b; } > f`,
+ * so the death of a child that wrote nothing only cancels the truncation. */
+static enum file_action on_child_killed(struct file_machine *file)
+{
+    if (file->draft == FILE_NO_DRAFT && !has(file, FILE_APPENDING)) {
+        settle_truncation(file);
+        file->traits |= FILE_ABANDONED;
+    }
+    return FILE_DO_NOTHING;
+}
+
 static enum file_action on_close(struct file_machine *file)
 {
+    if (machine_awaits_output(file) && has(file, FILE_ABANDONED))
+        return on_writer_killed(file);
     if (!machine_owes(file))
         return FILE_DO_NOTHING;
     if (has(file, FILE_FENCED) && file->state != FILE_WRITTEN) {
@@ -63,16 +87,6 @@ static enum file_action on_close(struct file_machine *file)
         return FILE_DO_REFUSE;
     }
     return machine_has_value(file) ? FILE_DO_COMMIT : FILE_DO_BIRTH;
-}
-
-static enum file_action on_writer_killed(struct file_machine *file)
-{
-    if (!machine_owes(file) || has(file, FILE_APPENDING))
-        return FILE_DO_NOTHING;
-    /* An early file that was never written may be there to be locked, and must stay. */
-    bool retracts = file->state == FILE_WRITTEN && file->place == FILE_EARLY;
-    lose(file, FILE_LOST, ECANCELED);
-    return retracts ? FILE_DO_RETRACT : FILE_DO_NOTHING;
 }
 
 /* A file that stays open and unwritten, as a log does, has to appear. But a queue's consumer must
@@ -122,10 +136,8 @@ static enum file_action on_call(struct file_machine *file, enum file_event event
         return on_close(file);
     case FILE_ON_WRITER_KILLED:
         return on_writer_killed(file);
-    case FILE_ON_CHILD_KILLED: /* dash opens the file of `generate > f` itself */
-        if (file->draft == FILE_NO_DRAFT && !has(file, FILE_APPENDING))
-            settle_truncation(file);
-        return FILE_DO_NOTHING;
+    case FILE_ON_CHILD_KILLED:
+        return on_child_killed(file);
     case FILE_ON_LINGER:
         return on_linger(file);
     default: /* FILE_ON_OVERDUE: a name that others are refused has to be there for them to see */
@@ -201,6 +213,9 @@ static void on_news(struct file_machine *file, enum file_event event)
         break;
     case FILE_ON_OUTDATED:
         settle_truncation(file);
+        break;
+    case FILE_ON_REDIRECT:
+        file->traits |= FILE_OUTPUT;
         break;
     case FILE_ON_FENCE:
         lose(file, machine_owes(file) || file->state == FILE_LOST ? FILE_LOST : FILE_BARRED,

@@ -58,7 +58,7 @@ enum file_draft {
     FILE_DRAFTED, /* what was written is stored too, and appears even if the mount dies */
 };
 
-/* What the open said. */
+/* What the open said, and for the last two what has happened since. */
 enum file_trait {
     FILE_OF_SHELL = 1 << 0, /* its opener ignores errors from close */
     FILE_EXCLUSIVE = 1 << 1,
@@ -66,7 +66,9 @@ enum file_trait {
     FILE_GUARDED = 1 << 3, /* by a flag such as @version */
     FILE_EPHEMERAL = 1 << 4,
     FILE_SEQUENTIAL = 1 << 5,
-    FILE_FENCED = 1 << 6, /* its opener is, and may only take a lock through it */
+    FILE_FENCED = 1 << 6,    /* its opener is, and may only take a lock through it */
+    FILE_OUTPUT = 1 << 7,    /* it is a command's standard output, and so no file to lock */
+    FILE_ABANDONED = 1 << 8, /* a child of the opener was killed before anything was written */
 };
 
 enum file_event {
@@ -95,6 +97,7 @@ enum file_event {
     FILE_ON_FOLLOW,   /* the node was renamed or changed here, or turned out to be another's */
     FILE_ON_UNLINK,   /* of the unborn file */
     FILE_ON_OUTDATED, /* another write has carried out the truncation, or overtaken it */
+    FILE_ON_REDIRECT, /* the opener has made it its standard output */
     FILE_ON_FENCE,
     FILE_ON_LOCK_GRANTED,
     FILE_EVENT_COUNT
@@ -146,4 +149,16 @@ static inline bool machine_has_value(const struct file_machine *file)
 static inline bool machine_owes(const struct file_machine *file)
 {
     return machine_has_value(file) || (file->state == FILE_CLEAN && file->place == FILE_UNBORN);
+}
+
+/* Has a command that has written nothing yet left an empty file, which goes if it is killed? */
+static inline bool machine_awaits_output(const struct file_machine *file)
+{
+    return file->state == FILE_BLANK && file->place == FILE_EARLY && (file->traits & FILE_OUTPUT);
+}
+
+/* Does it matter who closes the file, and how? */
+static inline bool machine_minds_close(const struct file_machine *file)
+{
+    return machine_owes(file) || machine_awaits_output(file);
 }

@@ -44,11 +44,6 @@ void handles_start(struct fs *fs)
     fs->locks.granted = hear_lock_granted;
 }
 
-static bool is_writable(int flags)
-{
-    return (flags & (O_ACCMODE | O_TRUNC)) != O_RDONLY;
-}
-
 static struct handle *handle_new(fuse_req_t request, struct inode *inode, int flags)
 {
     struct fs *fs = fs_of(request);
@@ -128,7 +123,7 @@ void handles_fence(struct fs *fs)
 {
     list_for_each (link, &fs->handles.all) {
         struct handle *handle = CONTAINER_OF(link, struct handle, in_mount);
-        if (is_writable(handle->flags) &&
+        if (open_writes(handle->flags) &&
             (locks_are_held_through(handle) || fence_check(fs, handle->writer.process, 0, 0) != 0))
             handle_tell(handle, FILE_ON_FENCE);
     }
@@ -193,6 +188,8 @@ static int prepare_to_write(struct handle *handle, struct call *call)
     const struct inode *inode = handle->inode;
     struct writer *writer = &handle->writer;
     writer->process = procfs_process_of(call->from.pid);
+    if (machine_owes(&handle->machine))
+        writer->older_child = procfs_youngest_child(call->from.pid);
     writer->guard = inode->flags;
     if (!(inode->flags.set & NAME_VERSION)) /* in case it is written through a mapping */
         writer->guard =
@@ -212,7 +209,7 @@ static int prepare_to_write(struct handle *handle, struct call *call)
 bool open_is_allowed(const struct node *node, const struct caller *caller, int flags)
 {
     return ((flags & O_ACCMODE) == O_WRONLY || node_may(node, caller, PERMIT_READ)) &&
-           (!is_writable(flags) || node_may(node, caller, PERMIT_WRITE));
+           (!open_writes(flags) || node_may(node, caller, PERMIT_WRITE));
 }
 
 /* The kernel has checked the mode, but a chmod may have come since. A program need not be readable
@@ -256,7 +253,7 @@ void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *fi
     if (error == 0 && node != NULL)
         error = account_ask(account_of(fs, call->from.uid), node->data_length, "user_open_files");
     struct handle *handle = error == 0 ? handle_new(request, inode, file->flags) : NULL;
-    if (handle != NULL && is_writable(file->flags))
+    if (handle != NULL && open_writes(file->flags))
         error = prepare_to_write(handle, call);
     if (error == 0) {
         *file = describe_handle(handle);

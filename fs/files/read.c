@@ -77,6 +77,16 @@ static void reply_read(struct handle *handle, fuse_req_t request, size_t offset,
         handle_pin(handle, NULL);
 }
 
+/* A pass moves forward and skips nothing, though a shell's `read` seeks back into what it has just
+ * got. Any other read begins a new one, or a pread() that polls would never see a change. */
+static void follow_pass(struct handle *handle, size_t offset, size_t size)
+{
+    if (offset > 0 && (offset <= handle->read_from || offset > handle->read_to))
+        handle_pin(handle, NULL);
+    handle->read_from = offset;
+    handle->read_to = offset + size;
+}
+
 struct page_read {
     pid_t thread;
     bool splices;
@@ -106,6 +116,7 @@ void serve_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset
     (void)number;
     struct handle *handle = pointer_from_kernel(file->fh);
     if (file->lock_owner != 0) {
+        follow_pass(handle, (size_t)offset, size);
         reply_read(handle, request, (size_t)offset, size);
         return;
     }

@@ -113,13 +113,21 @@ static void deal_with_deletion(struct handle *handle)
         succeed(handle, true);
 }
 
-/* The open that made the unborn inode was not checked against a file that someone else made. */
+/* Someone else has made the file first, and no open of the unborn inode was checked against that.
+ * All of them would reach it from now on, so each must be allowed. */
 static bool may_share(const struct handle *handle, const struct node *node)
 {
+    if (node == NULL)
+        return true;
     struct caller caller = {fs_is_superuser(handle->fs, handle->opener.uid),
                             buffer_slice(&handle->writer.identities)};
-    return node == NULL ||
-           (node_file_type(node) == S_IFREG && open_is_allowed(node, &caller, handle->flags));
+    bool allowed = node_file_type(node) == S_IFREG;
+    list_for_each (link, &handle->inode->handles) {
+        const struct handle *each = CONTAINER_OF(link, struct handle, on_inode);
+        if (each == handle || handle->inode->node == 0)
+            allowed &= open_is_allowed(node, &caller, each->flags);
+    }
+    return allowed;
 }
 
 static int adopt(struct handle *handle, const struct op_result *made)
@@ -195,6 +203,9 @@ static void hear_outcome(struct call *call, int error, const struct result *resu
         fail(handle, error);
         return;
     }
+    /* The writer believes from now on that it has the ephemeral, so it must be fenced if not. */
+    if (drafting)
+        claims_adopt(handle->fs, tree_hold(fs_tree(handle->fs), call->sent_in, handle->draft.key));
     struct name_flags *guard = &handle->writer.guard;
     const struct node_stat *stat = &result->ops[0].stat;
     if (!drafting || result->ops[0].created)

@@ -225,13 +225,13 @@ void serve_listxattr(fuse_req_t request, fuse_ino_t number, size_t size)
 }
 
 /* Is it one of ours that describes the node, and so cannot be stored? */
-static bool is_computed(const struct fs *fs, const struct node *node, const char *name)
+static bool is_computed(const struct fs *fs, const char *name)
 {
     if (!has_prefix(name, PREFIX))
         return false;
     name += strlen(PREFIX);
     struct field fields[FIELD_COUNT];
-    list_fields(fs, node, fields);
+    list_fields(fs, tree_root(fs_tree(fs)), fields); /* for their names */
     bool found = false;
     for (size_t i = 0; i < FIELD_COUNT; i++)
         found |= strcmp(name, fields[i].name) == 0;
@@ -248,7 +248,7 @@ void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, con
     struct inode *inode = inode_from(fs, number);
     const struct node *node = inode_node(fs, inode);
     /* rsync -X and tar --xattrs set all that their source lists, and complain of any refusal. */
-    if (node != NULL && is_computed(fs, node, name)) {
+    if (is_computed(fs, name)) {
         fuse_reply_err(request, 0);
         return;
     }

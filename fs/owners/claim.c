@@ -66,8 +66,10 @@ void claims_stop(struct fs *fs)
 /* A lock that has a descriptor ends with that, whoever has inherited it. */
 static void release_ownerless(struct fs *fs, uint64_t key)
 {
+    const struct hold *hold = tree_hold(fs_tree(fs), fs->session, key);
     if (!locks_know(fs, key))
-        release_hold(fs, fs->session, key, 0);
+        release_hold(fs, fs->session, key,
+                     hold != NULL && hold->kind == HOLD_DRAFT ? OP_DISCARD : 0);
 }
 
 /* `directory` is a mark, or NULL for all. */
@@ -100,7 +102,7 @@ static uint32_t keep_record(struct fs *fs, const struct record *record, const st
 void claims_adopt(struct fs *fs, const struct hold *hold)
 {
     if (hold == NULL || hold->session->id != fs->session || hold->holder.pid == 0 ||
-        (hold->kind != HOLD_EPHEMERAL && hold->held == LOCK_MODE_NONE) ||
+        (hold->kind == HOLD_LOCK && hold->held == LOCK_MODE_NONE) ||
         find_claim(fs, hold->key) != NULL)
         return;
     struct process *process = process_watch(fs, hold->holder);
@@ -113,9 +115,11 @@ void claims_adopt(struct fs *fs, const struct hold *hold)
         return;
     }
     const struct node *node = tree_node(fs_tree(fs), hold->node);
+    /* The draft of a new ephemeral hangs on its directory. */
+    bool on_directory = node == NULL || (hold->kind == HOLD_DRAFT && node_is_directory(node));
     struct record record = {fs->session, hold->key,
-                            fence_mark_of(node != NULL ? node->parent : NULL), fence_mark_of(node),
-                            hold->holder};
+                            fence_mark_of(on_directory ? node : node->parent),
+                            fence_mark_of(on_directory ? NULL : node), hold->holder};
     add_claim(process, &record, keep_record(fs, &record, node));
     drop_lost_in(process, &record.directory, "it has taken a new hold");
 }

@@ -31,7 +31,8 @@ bool claims_start(struct fs *fs, struct failure *failure);
 /* Keeps the records, for the next start. */
 void claims_stop(struct fs *fs);
 
-/* Does nothing unless it is an ephemeral or a granted lock of the mount's session. Takes NULL. */
+/* Does nothing unless it is an ephemeral, the draft of one, or a granted lock, in the mount's
+ * session. Takes NULL. */
 void claims_adopt(struct fs *fs, const struct hold *hold);
 
 void claims_hear(struct fs *fs, const struct change *change);

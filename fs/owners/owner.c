@@ -29,11 +29,18 @@ static bool newly_ignores_signals(const struct procfs_facts *child,
     return ignores(child, SIGQUIT) && !inherited;
 }
 
-/* Under a parent that is in the background itself, only the input gives a job away. */
+/* The signals alone may come from a `trap ''` in the foreground. Under a parent that is in the
+ * background itself they tell nothing, and only the input gives a job away. */
 static bool is_marked_as_job(const struct procfs_facts *child, const struct procfs_facts *parent)
 {
-    return newly_ignores_signals(child, parent) ||
-           (ignores(child, SIGQUIT) && procfs_reads_own_null(child, parent));
+    switch (procfs_input_of((pid_t)child->self.pid, (pid_t)parent->self.pid)) {
+    case INPUT_OWN_NULL:
+        return ignores(child, SIGQUIT);
+    case INPUT_INHERITED:
+        return newly_ignores_signals(child, parent) && program_lends_input_to_jobs(parent);
+    default:
+        return newly_ignores_signals(child, parent);
+    }
 }
 
 static enum job job_of(const struct procfs_facts *subshell, const struct procfs_facts *parent)
@@ -59,11 +66,11 @@ static bool waits_for(const struct procfs_facts *parent, const struct procfs_fac
     bool strayed = tool->session != parent->session ||
                    (tool->group != parent->group && tool->group != (pid_t)tool->self.pid &&
                     tool->group != tool->terminal_group);
+    bool adopted = strayed || newly_ignores_signals(tool, parent);
     if (procfs_is_init((pid_t)parent->self.pid))
-        return !strayed && !is_marked_as_job(tool, parent);
-    /* Shells and launchers are the ones that start new sessions and jobs, and they adopt nothing.
-     */
-    return role != ROLE_PROGRAM || (!strayed && !newly_ignores_signals(tool, parent));
+        return !adopted && !is_marked_as_job(tool, parent);
+    /* Shells and launchers start new sessions and jobs themselves, and adopt nothing. */
+    return role != ROLE_PROGRAM || !adopted;
 }
 
 /* Climbs from the caller past all that only works for its parent: tools, launchers, foreground

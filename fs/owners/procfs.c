@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cluster/base/text.h"
@@ -116,12 +117,31 @@ uid_t procfs_user_of(pid_t process)
     return stat(path_of(path, process, ""), &facts) == 0 ? facts.st_uid : (uid_t)-1;
 }
 
-bool procfs_has_children(pid_t thread)
+pid_t procfs_youngest_child(pid_t thread)
 {
     char path[PATH_BYTES];
     char text[PROCFS_TEXT_BYTES];
     snprintf(path, sizeof path, "/proc/%d/task/%d/children", thread, thread);
-    return read_text(path, text).length > 0 || access(path, R_OK) != 0;
+    struct slice rest = read_text(path, text);
+    if (rest.length == 0 ? access(path, R_OK) != 0 : rest.length > PROCFS_TEXT_BYTES / 2)
+        return -1;
+    uint64_t child = 0;
+    while (rest.length > 0)
+        slice_to_number(slice_cut(&rest, ' '), INT_MAX, &child);
+    return (pid_t)child;
+}
+
+/* statm is all zeros once a thread has given up its memory, which precedes closing its files. */
+bool procfs_is_ending(pid_t thread)
+{
+    char text[PROCFS_TEXT_BYTES];
+    return procfs_text(thread, "statm", text).length == 0 || text[0] == '0';
+}
+
+/* A thread that is ending is in no exec(), so its stat cannot block. */
+bool procfs_read_if_ending(pid_t thread, struct procfs_facts *facts)
+{
+    return procfs_is_ending(thread) && procfs_read(thread, facts);
 }
 
 static uint64_t boot_hash(void)
@@ -144,7 +164,8 @@ bool procfs_read(pid_t process, struct procfs_facts *facts)
         FIELD_FLAGS = 9,
         FIELD_START = 22,
         FIELD_STACK = 28,
-        FIELD_IGNORED = 33
+        FIELD_IGNORED = 33,
+        FIELD_EXIT_STATUS = 52
     };
     char path[PATH_BYTES];
     char text[PROCFS_TEXT_BYTES];
@@ -153,10 +174,12 @@ bool procfs_read(pid_t process, struct procfs_facts *facts)
     const char *close = strrchr(text, ')');
     if (open == NULL || close == NULL || close[1] == '\0')
         return false;
-    uint64_t fields[FIELD_IGNORED + 1] = {0};
-    struct slice rest = slice_text(close + 2);
-    for (int i = FIELD_STATE; i <= FIELD_IGNORED; i++)
+    uint64_t fields[FIELD_EXIT_STATUS + 1] = {0};
+    struct slice rest = slice_of(close + 2, strcspn(close + 2, "\n"));
+    for (int i = FIELD_STATE; i <= FIELD_EXIT_STATUS; i++)
         slice_to_number(slice_cut(&rest, ' '), UINT64_MAX, &fields[i]);
+    /* Not PF_SIGNALED, which the other threads of a process that calls exit() have too. */
+    int status = (int)fields[FIELD_EXIT_STATUS];
     *facts = (struct procfs_facts){
         .self = {(uint32_t)process, boot_hash() + fields[FIELD_START]},
         .parent = (pid_t)fields[FIELD_PARENT],
@@ -167,21 +190,10 @@ bool procfs_read(pid_t process, struct procfs_facts *facts)
         .stack = fields[FIELD_STACK],
         .forked = fields[FIELD_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
         .exiting = fields[FIELD_FLAGS] & FLAG_EXITING,
+        .fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
     };
     snprintf(facts->command, sizeof facts->command, "%.*s", (int)(close - open - 1), open + 1);
     return true;
-}
-
-bool procfs_executable(pid_t process, char name[PROCFS_NAME_BYTES])
-{
-    char path[PATH_BYTES];
-    char target[PATH_MAX];
-    ssize_t length = readlink(path_of(path, process, "exe"), target, sizeof target - 1);
-    target[length > 0 ? length : 0] = '\0';
-    const char *slash = strrchr(target, '/');
-    snprintf(name, PROCFS_NAME_BYTES, "%.*s", PROCFS_NAME_BYTES - 1,
-             slash != NULL ? slash + 1 : target);
-    return length > 0;
 }
 
 /* Each exec() puts the stack at a random address, and a fork keeps it. */
@@ -191,20 +203,23 @@ bool procfs_is_fork_of(const struct procfs_facts *child, const struct procfs_fac
            child->session == parent->session;
 }
 
-static bool reads_null(pid_t process)
+struct slice procfs_link(pid_t pid, const char *file, char target[PATH_MAX])
 {
     char path[PATH_BYTES];
-    char target[sizeof "/dev/null"];
-    ssize_t length = readlink(path_of(path, process, "fd/0"), target, sizeof target);
-    return length > 0 && slice_is(slice_of(target, (size_t)length), "/dev/null");
+    ssize_t length = readlink(path_of(path, pid, file), target, PATH_MAX);
+    return slice_of(target, length > 0 ? (size_t)length : 0);
 }
 
-bool procfs_reads_own_null(const struct procfs_facts *child, const struct procfs_facts *parent)
+enum procfs_input procfs_input_of(pid_t child, pid_t parent)
 {
-    pid_t ours = (pid_t)child->self.pid;
-    pid_t theirs = (pid_t)parent->self.pid;
-    return reads_null(ours) &&
-           (!reads_null(theirs) || syscall(SYS_kcmp, ours, theirs, KCMP_FILE, 0, 0) > 0);
+    char target[PATH_MAX];
+    long order = syscall(SYS_kcmp, child, parent, KCMP_FILE, 0, 0);
+    if (order == 0)
+        return INPUT_INHERITED;
+    /* A container may forbid kcmp(), and one /dev/null then looks like another. */
+    bool null = slice_is(procfs_link(child, "fd/0", target), "/dev/null") &&
+                (order > 0 || !slice_is(procfs_link(parent, "fd/0", target), "/dev/null"));
+    return null ? INPUT_OWN_NULL : INPUT_OTHER;
 }
 
 static ino_t pid_namespace_of(pid_t process)

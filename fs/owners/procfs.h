@@ -5,13 +5,27 @@
  */
 #pragma once
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "engine/base/buffer.h"
 #include "engine/session.h"
 
-#define PROCFS_NAME_BYTES 64
 #define PROCFS_TEXT_BYTES 4096
+
+struct procfs_facts {
+    struct holder self;
+    pid_t parent;
+    pid_t group;
+    pid_t session;
+    pid_t terminal_group;     /* the one in the foreground of its terminal, or 0 */
+    uint64_t ignored_signals; /* bit 0 is signal 1 */
+    uint64_t stack;           /* the address that its program began with; 0 if that is hidden */
+    bool forked;              /* and has run no program of its own since */
+    bool exiting;             /* or a zombie */
+    int fatal_signal;         /* that is ending it, or 0; 0 too if that is hidden */
+    char command[16];
+};
 
 /* The start of /proc/PID/FILE, in `text` and followed by a NUL. Empty if it cannot be read.
  * "status", "statm" and "comm" never block, and others may. */
@@ -28,7 +42,13 @@ pid_t procfs_parent_of(pid_t process);
 
 bool procfs_is_thread_of(pid_t thread, pid_t process);
 uid_t procfs_user_of(pid_t process); /* -1 if it is gone */
-bool procfs_has_children(pid_t thread);
+
+/* The last that the thread has started and not reaped, 0 for none, or -1 if that cannot be told. */
+pid_t procfs_youngest_child(pid_t thread);
+
+/* Is the thread on its way out, or gone? */
+bool procfs_is_ending(pid_t thread);
+bool procfs_read_if_ending(pid_t thread, struct procfs_facts *facts);
 
 /* Is it pid 1 in its own namespace? */
 bool procfs_is_init(pid_t process);
@@ -38,29 +58,20 @@ bool procfs_descends_from(pid_t thread, pid_t ancestor);
 
 /* The rest may block. */
 
-struct procfs_facts {
-    struct holder self;
-    pid_t parent;
-    pid_t group;
-    pid_t session;
-    pid_t terminal_group;     /* the one in the foreground of its terminal, or 0 */
-    uint64_t ignored_signals; /* bit 0 is signal 1 */
-    uint64_t stack;           /* the address that its program began with; 0 if that is hidden */
-    bool forked;              /* and has run no program of its own since */
-    bool exiting;             /* or a zombie */
-    char command[16];
-};
-
 bool procfs_read(pid_t process, struct procfs_facts *facts);
 
-/* The last name of its path. This does not block for a thread that is waiting in an open. */
-bool procfs_executable(pid_t process, char name[PROCFS_NAME_BYTES]);
+/* Where the link /proc/PID/FILE leads, or empty. It does not block for a thread in an open(). */
+struct slice procfs_link(pid_t pid, const char *file, char target[PATH_MAX]);
 
 /* Is `child` a copy of `parent`, and not an orphan that another program has adopted? */
 bool procfs_is_fork_of(const struct procfs_facts *child, const struct procfs_facts *parent);
 
-/* Is the standard input of `child` a /dev/null that it did not inherit from `parent`? */
-bool procfs_reads_own_null(const struct procfs_facts *child, const struct procfs_facts *parent);
+/* What the child has as its standard input. */
+enum procfs_input {
+    INPUT_INHERITED, /* the very file that its parent has open */
+    INPUT_OWN_NULL,  /* a /dev/null that was opened for it */
+    INPUT_OTHER,     /* anything else, or it cannot be told */
+} procfs_input_of(pid_t child, pid_t parent);
 
 /* Our pid for the process that `viewer` knows as `pid`, or 0. */
 pid_t procfs_translate(pid_t viewer, pid_t pid);

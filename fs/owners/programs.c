@@ -4,6 +4,8 @@
 
 #include "fs/owners/shell_text.h"
 
+#define LONGEST_NAME_BYTES 63
+
 static const char shells[] =
     " ash bash bash-static dash fish hush ksh ksh93 lksh mksh mksh-static oksh posh rbash sh "
     "csh bsd-csh tcsh yash zsh zsh-5 zsh5 zsh-static ";
@@ -41,9 +43,9 @@ static struct slice bare_name(struct slice path)
 
 static bool is_among(struct slice name, const char *list)
 {
-    char word[PROCFS_NAME_BYTES + 2];
+    char word[LONGEST_NAME_BYTES + 3];
     snprintf(word, sizeof word, " %.*s ", SLICE_FORMAT(name));
-    return name.length < PROCFS_NAME_BYTES && strstr(list, word) != NULL;
+    return name.length <= LONGEST_NAME_BYTES && strstr(list, word) != NULL;
 }
 
 static enum role role_by_name(struct slice name)
@@ -58,10 +60,10 @@ static enum role role_by_name(struct slice name)
 }
 
 /* A script's command name is the script's, so that stands in only if the executable is hidden. */
-static struct slice executable_of(const struct procfs_facts *process, char name[PROCFS_NAME_BYTES])
+static struct slice executable_of(const struct procfs_facts *process, char storage[PATH_MAX])
 {
-    return bare_name(
-        slice_text(procfs_executable((pid_t)process->self.pid, name) ? name : process->command));
+    struct slice path = procfs_link((pid_t)process->self.pid, "exe", storage);
+    return bare_name(path.length > 0 ? path : slice_text(process->command));
 }
 
 /* Returns the name that it was run by, and leaves the arguments, each ending in a NUL. */
@@ -75,7 +77,7 @@ static struct slice read_arguments(const struct procfs_facts *process, struct bu
 
 enum role program_role(const struct procfs_facts *process)
 {
-    char name[PROCFS_NAME_BYTES];
+    char name[PATH_MAX];
     struct slice executable = executable_of(process, name);
     enum role role = role_by_name(executable);
     if (role != ROLE_PROGRAM)
@@ -90,9 +92,20 @@ enum role program_role(const struct procfs_facts *process)
 
 bool program_ignores_quit(const struct procfs_facts *process)
 {
-    char name[PROCFS_NAME_BYTES];
+    char name[PATH_MAX];
     return is_among(executable_of(process, name),
                     " bash bash-static rbash zsh zsh-5 zsh5 zsh-static ");
+}
+
+/* bash does so while it reads from a pipeline or a redirection. For the latter it has set its own
+ * input aside, at descriptor 10 unless that was taken. A loop does not read a device. */
+bool program_lends_input_to_jobs(const struct procfs_facts *shell)
+{
+    char name[PATH_MAX];
+    pid_t pid = (pid_t)shell->self.pid;
+    return is_among(executable_of(shell, name), " bash bash-static rbash ") &&
+           !slice_starts_with(procfs_link(pid, "fd/0", name), slice_text("/dev/")) &&
+           (shell->forked || procfs_link(pid, "fd/10", name).length > 0);
 }
 
 bool program_detaches(const struct procfs_facts *process)
@@ -141,11 +154,10 @@ bool program_runs_one_command(const struct procfs_facts *shell)
 
 bool program_may_be_shell(pid_t thread)
 {
-    char name[PROCFS_NAME_BYTES];
-    if (!procfs_executable(thread, name))
-        return true;
-    struct slice executable = bare_name(slice_text(name));
-    return is_among(executable, shells) || is_among(executable, " busybox toybox ");
+    char name[PATH_MAX];
+    struct slice executable = bare_name(procfs_link(thread, "exe", name));
+    return executable.length == 0 || is_among(executable, shells) ||
+           is_among(executable, " busybox toybox ");
 }
 
 bool program_is_flock(pid_t thread)

@@ -54,6 +54,27 @@ test_a_flock_holder_on_a_frozen_mount_is_fenced() {
     lose_lock take_by_flock freeze_member thaw_member
 }
 
+# Its file is still open, so the name is only claimed when the mount freezes.
+test_a_holder_whose_ephemeral_had_not_appeared_yet_is_fenced() {
+    three_mounts --session-timeout 1500
+    share_directory job
+    mkfifo thawed
+    (
+        exec 4<>thawed 3>"$A/job/lock@ephemeral"
+        echo mine >&3
+        : >taken
+        read -r _ <&4
+        if { echo stale >"$A/job/work"; } 2>/dev/null; then fail 'the write went through'; fi
+    ) &
+    eventually test -e taken
+    freeze_member 1
+    eventually mkdir "$B/job/lock@ephemeral"
+    thaw_member 1
+    eventually mkdir -p "$A/by-a-bystander"
+    echo >thawed
+    await $!
+}
+
 test_a_holder_that_was_cut_off_is_fenced() {
     three_mounts --hosts --session-timeout 1500
     lose_lock take_by_mkdir isolate heal

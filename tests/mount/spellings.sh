@@ -20,6 +20,9 @@ x=$(exec >/dev/null; mkdir $L; :)
 ( mkdir $L )
 ( mkdir $L; : )
 ( ( acquire; : ); : )
+( trap '' QUIT; mkdir $L; : )
+( trap '' HUP INT QUIT TERM; mkdir $L; : )
+x=$(trap '' INT QUIT; mkdir $L; :)
 ( set -C; echo $$ >$L )
 if ( set -o noclobber; echo $$ >"$L" ) 2>/dev/null; then :; else exit 1; fi
 acquire | tee log
@@ -80,6 +83,8 @@ of_a_job_with_input() {
     cat <<'END'
 ( mkdir $L; $STAY; : ) </etc/passwd &
 echo | { while read -r _; do :; done; work; } &
+while read -r _; do work & done <$SCRATCH/worker
+{ work & until [ -s $SCRATCH/owners/${L%@*} ]; do sleep 0.02; done; } </etc/passwd
 END
 }
 

@@ -95,6 +95,20 @@ test_a_slow_new_file_goes_again_when_its_writer_is_killed() {
     assert is_gone new
 }
 
+test_a_silent_commands_new_file_goes_again_when_it_is_killed() {
+    alone
+    export SILENT='until ls | grep -q new; do sleep 0.01; done; echo $$ >"$PID"; exec sleep 60'
+    local shell
+    for shell in "${SHELLS[@]}"; do
+        # shellcheck disable=SC2086 # one is two words
+        kill_once_ready KILL $shell -c 'sh -c "$SILENT" >new; :'
+        assert is_gone new
+    done
+    # Others may have this one open, to lock it.
+    kill_once_ready KILL sh -c "exec 9>new; $SILENT"
+    assert holds new ''
+}
+
 test_a_copy_onto_a_new_name_is_one_version() {
     together
     echo value >"$SCRATCH/source"

@@ -126,6 +126,24 @@ static void an_early_file_goes_with_its_killed_writer_unless_it_is_a_lock(void *
     GIVES(WRITER_KILLED, NOTHING);
 }
 
+static void a_commands_early_output_goes_when_it_is_killed_before_it_writes(void **state)
+{
+    (void)state;
+    struct file_machine file = NEW(FILE_OF_SHELL);
+    GIVES(REDIRECT, NOTHING);
+    GIVES(LINGER, EARLY_BIRTH);
+    const struct file_machine early = file;
+    GIVES(CLOSE, NOTHING);
+    GIVES(WRITER_KILLED, RETRACT);
+    file = early;
+    GIVES(CHILD_KILLED, NOTHING);
+    GIVES(CLOSE, RETRACT);
+    file = early;
+    GIVES(CHILD_KILLED, NOTHING);
+    GIVES(WRITE, DRAFT);
+    GIVES(CLOSE, COMMIT);
+}
+
 static void a_conditional_write_loses_at_the_write(void **state)
 {
     (void)state;
@@ -280,6 +298,7 @@ int main(void)
         cmocka_unit_test(an_exclusive_file_is_claimed_and_then_appears_whole),
         cmocka_unit_test(only_a_name_that_rivals_are_refused_appears_when_it_is_overdue),
         cmocka_unit_test(an_early_file_goes_with_its_killed_writer_unless_it_is_a_lock),
+        cmocka_unit_test(a_commands_early_output_goes_when_it_is_killed_before_it_writes),
         cmocka_unit_test(a_conditional_write_loses_at_the_write),
         cmocka_unit_test(a_refused_value_is_not_renamed),
         cmocka_unit_test(a_draft_outlives_a_commit_that_found_no_quorum),
