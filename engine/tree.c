@@ -51,7 +51,8 @@ const struct node *tree_child(const struct tree *tree, const struct node *parent
 
 const struct session *tree_session(const struct tree *tree, uint64_t id)
 {
-    return sessions_find(tree, id);
+    const struct session *session = sessions_find(tree, id);
+    return session != NULL && !session_is_closing(session) ? session : NULL;
 }
 
 const struct hold *tree_hold(const struct tree *tree, uint64_t session, uint64_t key)

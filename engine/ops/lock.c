@@ -47,7 +47,7 @@ static void grant_all(struct tree *tree, uint64_t node)
     for (;;) {
         struct hold *hold = next_to_grant(holds_on(tree, node));
         /* A session that is ending is about to leave the line, and that comes here again. */
-        if (hold == NULL || hold->session == tree->ending)
+        if (hold == NULL || hold->session == tree->ending || session_is_closing(hold->session))
             return;
         set_modes(tree, hold, hold->wanted, hold->wanted);
         state_tell(tree, (struct change){CHANGE_GRANTED, .hold = hold});

@@ -1,4 +1,5 @@
 /* Opening, moving and closing sessions, and ending their holds. */
+#include "engine/closing.h"
 #include "engine/ops/ops.h"
 
 static void end_hold(struct tree *tree, struct hold *hold)
@@ -40,7 +41,8 @@ static struct session *mount_session_of(const struct tree *tree, uint32_t origin
 {
     table_for_each (link, &tree->sessions) {
         struct session *session = CONTAINER_OF(link, struct session, link);
-        if (session->mount && session->key == NULL && session->origin == origin)
+        if (session->mount && session->key == NULL && session->origin == origin &&
+            !session_is_closing(session))
             return session;
     }
     return NULL;
@@ -94,22 +96,43 @@ enum error op_session_move(struct run *run)
     return ERROR_NONE;
 }
 
+static bool has_more_holds(const struct session *session, size_t count)
+{
+    list_for_each (link, &session->holds)
+        if (count-- == 0)
+            return true;
+    return false;
+}
+
+/* Ends the oldest `most` holds, and the session with its last. */
+static void close_up_to(struct tree *tree, struct session *session, size_t most)
+{
+    tree->ending = session;
+    if (!session_is_closing(session)) {
+        if (has_more_holds(session, most))
+            sessions_move(tree, session, session->origin, 0);
+        state_tell(tree, (struct change){CHANGE_SESSION_ENDING, .session = session});
+        if (tree->ledger.totals.drafts > 0)
+            session_end_drafts(tree, session);
+    }
+    for (; most > 0 && !list_is_empty(&session->holds); most--)
+        end_hold(tree, CONTAINER_OF(session->holds.next, struct hold, in_session));
+    tree->ending = NULL;
+    if (list_is_empty(&session->holds))
+        sessions_remove(tree, session);
+}
+
 void session_close(struct tree *tree, struct session *session)
 {
-    state_tell(tree, (struct change){CHANGE_SESSION_ENDING, .session = session});
-    tree->ending = session;
-    session_end_drafts(tree, session);
-    list_for_each (link, &session->holds)
-        end_hold(tree, CONTAINER_OF(link, struct hold, in_session));
-    tree->ending = NULL;
-    sessions_remove(tree, session);
+    close_up_to(tree, session, SIZE_MAX);
 }
 
 enum error op_session_close(struct run *run)
 {
     if (run->session == NULL)
         return ERROR_SESSION_EXPIRED;
-    session_close(run->tree, run->session);
+    bool at_once = run->tree->format_1 || run->session->origin == 0;
+    close_up_to(run->tree, run->session, at_once ? SIZE_MAX : HOLDS_PER_CLOSE);
     run->session = NULL;
     return ERROR_NONE;
 }

@@ -66,6 +66,37 @@ static void a_pause_of_every_member_ends_no_session_or_epoch(void **state)
     assert_int_equal(world->oracle.expiries, 0);
 }
 
+static void the_next_leader_finishes_the_end_of_a_huge_session(void **state)
+{
+    (void)state;
+    enum {
+        BATCHES = 50,
+        BATCH = 1000
+    };
+    struct plan plan = plan_calm(3, 3);
+    plan.sizes = (struct store_sizes){0};
+    start_world(plan);
+    struct host *leader = with_role(ROLE_LEADER);
+    static struct op ops[BATCH];
+    for (size_t i = 0; i < BATCH; i++)
+        ops[i] = (struct op){.kind = OP_CREATE,
+                             .flags = OP_MODE | OP_SEQUENTIAL,
+                             .life = LIFE_EPHEMERAL,
+                             .target.path = slice_text("/e")};
+    for (size_t i = 0; i < BATCHES; i++)
+        assert_int_equal(
+            finished(clients_submit(leader, leader->service->session, ops, BATCH))->error,
+            ERROR_NONE);
+    wait_for(SECOND);
+    host_stop(leader, true);
+    while (leader->replica != NULL)
+        wait_for(MILLISECOND);
+    leader->start_at = leader->wake = FOR_GOOD;
+    assert_in_range(tree_totals(world->oracle.tree).ephemerals, 1, BATCHES * BATCH - 1);
+    wait_for(SECOND);
+    assert_int_equal(tree_totals(world->oracle.tree).ephemerals, 0);
+}
+
 static size_t refused_writes;
 
 static void count_refused(struct request *request, const struct result *result)
@@ -320,6 +351,7 @@ int main(void)
         TEST(without_a_quorum_a_write_fails_after_two_seconds),
         TEST(a_write_that_was_sent_times_out_with_the_session),
         TEST(a_pause_of_every_member_ends_no_session_or_epoch),
+        TEST(the_next_leader_finishes_the_end_of_a_huge_session),
         TEST(one_caller_cannot_fill_a_members_queue),
         TEST(a_restart_resumes_the_session),
         TEST(a_lone_survivor_can_be_read_unless_it_might_go_back_in_time),
