@@ -52,6 +52,10 @@ tests:
       - {series: 'quorumfs_barrier_seconds_bucket{instance="far",le="0.13"}', values: 0x20}
       - {series: 'quorumfs_barrier_seconds_bucket{instance="far",le="+Inf"}', values: 0+9x20}
       - {series: 'quorumfs_fenced_processes{instance="fenced"}', values: 1x20}
+      - {series: 'quorumfs_refusals_total{instance="well"}', values: 7x20}
+      - {series: 'quorumfs_refusals_total{instance="pressed"}', values: 0x17 1x2}
+      - {series: 'quorumfs_longest_turn_seconds{instance="well"}', values: 0.01x18 0.2x1}
+      - {series: 'quorumfs_longest_turn_seconds{instance="stalling"}', values: 0.2x20}
     promql_expr_test:
       - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         eval_time: 20m
@@ -73,4 +77,6 @@ tests:
           - {labels: '{alertname="QuorumfsReadsFailing",instance="unreadable"}', value: 1}
           - {labels: '{alertname="QuorumfsReaderStallsWriters",instance="stalled"}', value: 1}
           - {labels: '{alertname="QuorumfsProcessFenced",instance="fenced"}', value: 1}
+          - {labels: '{alertname="QuorumfsRefusing",instance="pressed"}', value: 1}
+          - {labels: '{alertname="QuorumfsLongTurns",instance="stalling"}', value: 1}
           - {labels: '{alertname="QuorumfsSlowReads",instance="far"}', value: 1}

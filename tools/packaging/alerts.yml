@@ -123,6 +123,21 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is too far from its leader to get read leases."
 
+      - alert: QuorumfsRefusing
+        expr: increase(quorumfs_refusals_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Someone is at a limit on {{ $labels.instance }}."
+          description: "quorumfs_refusals_by_cause_total says who, and which limit."
+
+      - alert: QuorumfsLongTurns
+        expr: quorumfs_longest_turn_seconds > 0.15
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps stalling for half an election timeout."
+          description: "If quorumfs_longest_turn_cpu_seconds is low, the host is overloaded."
+
       - alert: QuorumfsProcessFenced
         expr: quorumfs_fenced_processes > 0
         for: 5m
