@@ -46,7 +46,8 @@ bool backlog_wants(const struct fs *fs, const struct node *directory, struct sli
     const struct inode *inode = inode_of(fs, directory);
     if (inode == NULL)
         return false;
-    return (fs->replay.count >= REPLAY_BACKLOG && inode->jobs >= BACKLOG_FEW) ||
+    return (fs->replay.count >= REPLAY_BACKLOG &&
+            (inode->jobs >= BACKLOG_FEW || replay_weight(inode, BACKLOG_FEW) == BACKLOG_FEW)) ||
            (inode->backlog != NULL && (inode->backlog->by_name.count >= BACKLOG_FEW ||
                                        find_note(inode->backlog, name) != NULL));
 }
@@ -106,9 +107,10 @@ static void drain(uv_timer_t *timer)
 {
     struct fs *fs = timer->data;
     struct backlogs *backlogs = &fs->backlogs;
-    /* One note goes even into a long queue, which others may keep long, as long as that moves. */
-    bool moves = backlogs->finished != fs->replay.finished;
-    backlogs->finished = fs->replay.finished;
+    /* Others may keep the queue long, so now and then a note goes into it all the same. */
+    bool moves = fs->replay.finished - backlogs->finished >= BACKLOG_QUEUED;
+    if (moves)
+        backlogs->finished = fs->replay.finished;
     for (int count = 0; count < BACKLOG_NOTES_PER_TICK && !list_is_empty(&backlogs->all); count++) {
         if (fs->replay.count >= BACKLOG_QUEUED && !(moves && count == 0))
             break;

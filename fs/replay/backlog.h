@@ -13,7 +13,7 @@
 
 struct backlogs {
     struct list all;   /* they take turns */
-    uint64_t finished; /* the replay's count of jobs, at the last tick */
+    uint64_t finished; /* the replay's count of jobs, when a note last had to go */
     uv_timer_t timer;
 };
 

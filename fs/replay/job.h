@@ -16,6 +16,7 @@ struct job {
     struct inode *counted_in; /* the directory among whose `jobs` it is, or NULL */
     struct job_name at; /* not used for content, which is found wherever the inode is by then */
     struct job_name to;
+    size_t weight; /* how many jobs it counts as */
     unsigned attempts;
     bool arrives; /* it counts among the `arrivals` of its new directory */
     struct list link;

@@ -91,7 +91,7 @@ static void free_job(struct fs *fs, struct job *job)
     if (job->arrives && --job->to.dentry.directory->arrivals == 0)
         fs_wake(fs);
     list_remove(&job->link);
-    fs->replay.count--;
+    fs->replay.count -= job->weight;
     clear_name(fs, &job->at);
     clear_name(fs, &job->to);
     job->inode->jobs--;
@@ -122,7 +122,7 @@ static bool pauses_before(struct fs *fs, const struct job *job)
     if (job->kind != REPLAY_MODIFY)
         return false;
     uint64_t now = clock_monotonic_ms();
-    bool pauses = fs->replay.count == 1 && now - fs->replay.modified_at < WAIT_TICK_MS;
+    bool pauses = fs->replay.count == job->weight && now - fs->replay.modified_at < WAIT_TICK_MS;
     if (pauses)
         fs_tick(fs, &fs->replay.pace, end_pause, WAIT_TICK_MS);
     else
@@ -180,6 +180,14 @@ void replay_job_ended(struct fs *fs, int error)
         prune_inodes(fs);
 }
 
+size_t replay_weight(const struct inode *inode, size_t most)
+{
+    size_t depth = 0;
+    for (; inode->parent != NULL && 1 + depth / DEPTH_PER_JOB < most; inode = inode->parent)
+        depth++;
+    return 1 + depth / DEPTH_PER_JOB;
+}
+
 static struct job *add_job(struct fs *fs, enum replay_kind kind, struct inode *inode)
 {
     struct job *job = allocate(sizeof *job);
@@ -190,7 +198,8 @@ static struct job *add_job(struct fs *fs, enum replay_kind kind, struct inode *i
     if (inode->parent != NULL)
         inode->parent->jobs++;
     list_append(&fs->replay.jobs, &job->link);
-    fs->replay.count++;
+    job->weight = replay_weight(inode, SIZE_MAX);
+    fs->replay.count += job->weight;
     loop_defer(fs->loop, &fs->replay.next);
     return job;
 }

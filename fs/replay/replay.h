@@ -31,8 +31,8 @@ static inline bool dentry_is(const struct replay_dentry *dentry, const struct in
 }
 
 struct replay {
-    struct list jobs; /* the first may be running */
-    size_t count;
+    struct list jobs;   /* the first may be running */
+    size_t count;       /* the sum of their weights */
     struct table names; /* that a queued job makes, removes or moves */
     bool running;
     uint64_t finished;
@@ -64,6 +64,9 @@ void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind);
 /* The kernel would keep each "f@version=N" that is looked up, and its inode, until memory ran
  * short. This has it drop such a name once it is no longer among the latest. */
 void replay_hear_lookup(struct fs *fs, struct inode *directory, const char *name);
+
+/* How many jobs one for that inode counts as, up to `most`. The process walks its whole path. */
+size_t replay_weight(const struct inode *inode, size_t most);
 
 /* Is a job queued that makes, removes or moves the name? */
 bool replay_is_pending(const struct fs *fs, const struct inode *directory, const char *name);

@@ -77,8 +77,10 @@ static _Noreturn void fail_at_step(struct transaction *transaction, uint64_t num
     struct slice rest = buffer_slice(&transaction->input);
     for (step->line = 0; number > 0; number--)
         txn_text_next(&rest, step, &unused);
-    fail("line %zu, '%.*s': %s; nothing was changed", step->line, SLICE_FORMAT(step->text),
-         error == EBUSY ? "the version is different" : mount_error_text(error));
+    const char *why = error == EBUSY   ? "the version is different"
+                      : error == E2BIG ? "one transaction has too many ephemerals or owners"
+                                       : mount_error_text(error);
+    fail("line %zu, '%.*s': %s; nothing was changed", step->line, SLICE_FORMAT(step->text), why);
 }
 
 static void commit(struct transaction *transaction)
