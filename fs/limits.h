@@ -48,10 +48,13 @@
 #define REPLAY_RESTART_MS 100
 #define PRUNE_AFTER_JOBS 128 /* see replay/prune.h */
 #define PRUNE_INODES 256
-#define VERSIONED_NAMES 64 /* spellings with @version that the kernel may keep */
+#define VERSIONED_NAMES 64               /* spellings with @version that the kernel may keep */
+#define FORGETTING_BACKLOG ((size_t)768) /* jobs, beyond which the lookup of such a name waits */
+#define FORGETTING_PATIENCE_MS 20
 
 #define PROC_DESCRIPTORS 256 /* of one process, looked at; with more, the answer is "perhaps" */
 #define PROC_ANCESTORS 4096
-#define LAST_NAMES 256 /* prefixes that @last remembers for one owner */
+#define LAST_NAMES 256         /* prefixes that @last remembers for one owner */
+#define RELEASES_PER_TURN 1024 /* of the holds of one process that has exited */
 #define LOCK_RANGES 4096
 #define TXN_EPHEMERALS 8192 /* each is recorded for the fence in the turn that makes it */

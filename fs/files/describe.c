@@ -10,7 +10,8 @@ static struct stat describe(fuse_req_t request, struct inode *inode)
 {
     struct fs *fs = fs_of(request);
     const struct node *node = inode_node(fs, inode);
-    if (node != NULL && !list_is_empty(&inode->handles))
+    if (node != NULL && !list_is_empty(&inode->handles) &&
+        account_has_room(inode->values.account, node->data_length))
         value_of_node(fs, inode, node); /* for a reader that trusts this size */
     struct stat shown = inode_describe(fs, inode);
     list_for_each (link, &inode->handles) {

@@ -113,6 +113,14 @@ struct inode *inode_next_of(const struct fs *fs, uint64_t node, const struct ino
     return link != NULL ? CONTAINER_OF(link, struct inode, by_node) : NULL;
 }
 
+bool inode_is_crowded(const struct fs *fs, uint64_t node)
+{
+    const struct inode *inode = inode_next_of(fs, node, NULL);
+    for (size_t count = 0; inode != NULL && count < FREE_SPELLINGS; count++)
+        inode = inode_next_of(fs, node, inode);
+    return inode != NULL;
+}
+
 struct inode *inode_find(const struct fs *fs, uint64_t node, enum inode_kind kind)
 {
     struct inode *inode = inode_next_of(fs, node, NULL);

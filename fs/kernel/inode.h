@@ -91,6 +91,9 @@ struct inode *inode_find(const struct fs *fs, uint64_t node, enum inode_kind kin
 /* Walks every inode of a node, but for those spelled with @version. Start with NULL. */
 struct inode *inode_next_of(const struct fs *fs, uint64_t node, const struct inode *inode);
 
+/* Has the node more inodes than FREE_SPELLINGS? */
+bool inode_is_crowded(const struct fs *fs, uint64_t node);
+
 /* The st_ino that every inode of that kind shows for the node. */
 ino_t inode_serial_for(const struct fs *fs, uint64_t node, enum inode_kind kind);
 

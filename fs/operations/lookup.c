@@ -59,13 +59,9 @@ static int charge_for(struct fs *fs, struct inode *inode, struct account *accoun
         charge_move(&inode->values, account);
     if (inode->flags.set == 0 || inode->lookups > 0 || inode->spelling.bytes > 0)
         return 0;
-    size_t count = 0;
-    for (const struct inode *each = NULL;
-         count <= FREE_SPELLINGS && (each = inode_next_of(fs, inode->node, each)) != NULL;)
-        count++;
-    size_t bytes = inode->flags.set & NAME_VERSION ? VERSIONED_NAME_BYTES
-                   : count > FREE_SPELLINGS        ? SPELLING_BYTES
-                                                   : 0;
+    size_t bytes = inode->flags.set & NAME_VERSION     ? VERSIONED_NAME_BYTES
+                   : inode_is_crowded(fs, inode->node) ? SPELLING_BYTES
+                                                       : 0;
     inode->spelling = charge_to(account, bytes);
     return bytes > 0 ? account_ask(account, bytes, "user_flagged_names") : 0;
 }

@@ -160,15 +160,19 @@ void claims_pass_on(struct process *process, struct process *heir)
     pass_list(&process->lost, heir);
 }
 
-void claims_end_process(struct process *process)
+bool claims_end_process(struct process *process)
 {
     claims_drop_lost(process, "it has exited");
+    size_t count = 0;
     list_for_each (link, &process->claims) {
+        if (count++ == RELEASES_PER_TURN)
+            return false;
         struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
         if (claim->record.session == process->fs->session)
             release_ownerless(process->fs, claim->record.key);
         claim_drop(claim);
     }
+    return true;
 }
 
 static const struct hold *ephemeral_of(const struct fs *fs, uint64_t node)

@@ -40,7 +40,9 @@ void claims_hear(struct fs *fs, const struct change *change);
 /* Matches the claims to the tree, after the session or the whole tree has changed. */
 void claims_review(struct fs *fs);
 
-void claims_end_process(struct process *process);
+/* Releases some of what it holds. False if there is more. */
+bool claims_end_process(struct process *process);
+
 void claims_pass_on(struct process *process, struct process *heir);
 
 /* Lifts the process's fence, if it has one. `why` is for the log. */

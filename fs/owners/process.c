@@ -30,7 +30,8 @@ static void unwatch(struct process *process)
     uv_close((uv_handle_t *)&process->poll, free_process);
 }
 
-static void bury(struct process *process)
+/* False if it is to be called again. A pidfd stays readable, so hear_exit runs in the next turn. */
+static bool bury(struct process *process)
 {
     struct list *first = list_pop(&process->heirs);
     if (first != NULL) {
@@ -39,8 +40,10 @@ static void bury(struct process *process)
             list_append(&heir->heirs, next);
         claims_pass_on(process, heir);
     }
-    claims_end_process(process);
-    unwatch(process);
+    bool done = claims_end_process(process);
+    if (done)
+        unwatch(process);
+    return done;
 }
 
 static void hear_exit(uv_poll_t *poll, int status, int events)
@@ -93,8 +96,9 @@ static void hear_stamp(void *context, const void *data)
 {
     struct process *process = context;
     process->check = NULL;
-    if (data != NULL && !holder_equal(*(const struct holder *)data, process->holder))
-        bury(process);
+    bool replaced = data != NULL && !holder_equal(*(const struct holder *)data, process->holder);
+    while (replaced && !bury(process)) {
+    }
 }
 
 struct process *process_watch(struct fs *fs, struct holder holder)

@@ -51,12 +51,28 @@ bool replay_is_pending(const struct fs *fs, const struct inode *directory, const
     return link != NULL;
 }
 
+static bool is_to_be_forgotten(const struct fs *fs, const struct inode *directory, const char *name)
+{
+    struct name parsed;
+    if (inode_parse_name(fs, directory, name, &parsed) != 0 || parsed.flags.set == 0 ||
+        !directory->plain)
+        return false;
+    const struct node *node = inode_node(fs, directory);
+    if (node != NULL && parsed.kind != NAME_DATA)
+        node = tree_child(fs_tree(fs), node, parsed.real);
+    return (parsed.flags.set & NAME_VERSION) || (node != NULL && inode_is_crowded(fs, node->id));
+}
+
 /* Until a directory's move is replayed, a lookup of its new name has to move it in the kernel.
  * __d_unalias() only tries the locks for that, and fails with ESTALE. That lookup holds a lock that
  * the replay needs, so what waits is the permission check before it. A mount of one user has no
  * such check, and is left with the kernel's one retry. */
 bool replay_delays(struct fs *fs, const struct fuse_in_header *header, uint64_t waited)
 {
+    /* Names must not be looked up faster than they can be forgotten. */
+    if (header->opcode == FUSE_LOOKUP && fs->replay.count > FORGETTING_BACKLOG)
+        return waited < FORGETTING_PATIENCE_MS &&
+               is_to_be_forgotten(fs, inode_from(fs, header->nodeid), (const char *)(header + 1));
     return header->opcode == FUSE_GETATTR && inode_from(fs, header->nodeid)->arrivals > 0 &&
            waited < ARRIVAL_PATIENCE_MS;
 }
@@ -246,10 +262,8 @@ void replay_hear_lookup(struct fs *fs, struct inode *directory, const char *name
 {
     struct replay *replay = &fs->replay;
     struct replay_dentry *dentry = &replay->versioned[replay->last_versioned];
-    struct name parsed;
-    if (inode_parse_name(fs, directory, name, &parsed) != 0 || !(parsed.flags.set & NAME_VERSION) ||
-        !directory->plain || dentry_is(dentry, directory, name) ||
-        replay->count > (size_t)2 * REPLAY_BACKLOG)
+    if (!is_to_be_forgotten(fs, directory, name) || dentry_is(dentry, directory, name) ||
+        replay->count > 2 * FORGETTING_BACKLOG)
         return;
     replay->last_versioned = (replay->last_versioned + 1) % VERSIONED_NAMES;
     dentry = &replay->versioned[replay->last_versioned];

@@ -62,7 +62,8 @@ void replay_rename(struct fs *fs, struct inode *inode, struct replay_dentry from
 void replay_content(struct fs *fs, struct inode *inode, enum replay_kind kind);
 
 /* The kernel would keep each "f@version=N" that is looked up, and its inode, until memory ran
- * short. This has it drop such a name once it is no longer among the latest. */
+ * short. This has it drop such a name once it is no longer among the latest, and likewise the
+ * flagged names of a node that has very many. */
 void replay_hear_lookup(struct fs *fs, struct inode *directory, const char *name);
 
 /* How many jobs one for that inode counts as, up to `most`. The process walks its whole path. */
