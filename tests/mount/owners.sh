@@ -196,7 +196,7 @@ test_a_transaction_names_a_bounded_number_of_owners() {
         sleep 600 &
         steps+=("create of-$!@ephemeral=$!")
     done
-    printf '%s\n' "${steps[@]}" | assert_fails 'too long' quorumfs txn .
+    printf '%s\n' "${steps[@]}" | assert_fails 'too many ephemerals or owners' quorumfs txn .
     printf '%s\n' "${steps[@]:1}" 'create mine@ephemeral' | quorumfs txn .
     assert_equal $! "$(owner_of "of-$!")"
     assert_equal $$ "$(owner_of mine)"
