@@ -38,7 +38,7 @@ static enum error run_all(void *context)
         run->result = &attempt->results[i];
         run->first = i == 0;
         tree->result.failed = i;
-        if (tree->trial && (run->op->kind >= OP_LOCK || run->op->draft != 0))
+        if (tree->trial && op_stands_alone(run->op))
             return ERROR_BAD_ARGUMENTS;
         TRY(run_operation(run));
         if (tree->trial && tree->ledger.rewritten > LIMIT_TXN_REWRITTEN_BYTES)

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "engine/stage.h"
 #include "engine/state/holds.h"
 
 #define MALLOC_BYTES 16 /* that malloc adds to a block */
@@ -36,6 +37,9 @@ uint64_t txn_growth(const struct tree *tree, const struct txn *txn)
 {
     if (txn_is_essential(txn) || (txn->count == 1 && txn->ops[0].kind == OP_LOCK))
         return 0;
+    /* The values of a commit are counted already, in its pieces. */
+    if (txn->count == 1 && txn->ops[0].kind == OP_COMMIT)
+        return MIN(txn->ops[0].number, LIMIT_STAGED_OPS) * (NODE_BYTES + EXTRA_BYTES);
     uint64_t growth = 0;
     for (size_t i = 0; i < txn->count; i++) {
         const struct op *op = &txn->ops[i];

@@ -243,7 +243,7 @@ enum error mirror_rehearse(struct tree *tree, enum error (*attempt)(void *contex
 enum error mirror_try(struct tree *tree, const struct txn *txn, size_t index, const struct op *op,
                       struct op_result *result)
 {
-    CHECK(tree->trial && op->kind < OP_LOCK && op->draft == 0);
+    CHECK(tree->trial && !op_stands_alone(op));
     struct run run = {
         .tree = tree,
         .op = op,

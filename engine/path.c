@@ -73,6 +73,15 @@ bool path_within(struct slice path, struct slice top)
     return path.length == top.length || path.data[top.length] == '/' || slice_is(top, "/");
 }
 
+bool path_number_of(struct slice name, uint64_t *number)
+{
+    if (name.length < PATH_SEQUENCE_DIGITS)
+        return false;
+    struct slice end =
+        slice_of(name.data + name.length - PATH_SEQUENCE_DIGITS, PATH_SEQUENCE_DIGITS);
+    return end.data[0] == '0' && slice_to_number(end, LIMIT_SEQUENCE, number);
+}
+
 void path_put_sequence(struct buffer *path, uint64_t sequence)
 {
     char digits[PATH_SEQUENCE_DIGITS];

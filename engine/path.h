@@ -18,5 +18,9 @@ enum error path_check_relative(struct slice path, bool sequential);
 /* Is `path` the same as `top`, or below it? Every absolute path is within "/", and within "". */
 bool path_within(struct slice path, struct slice top);
 
+/* The sequence number that ends a name. It counts only with a leading zero, so that a time such as
+ * backup-1700000000 does not use up the counter. */
+bool path_number_of(struct slice name, uint64_t *number);
+
 /* Appends the ten digits of a sequential name. */
 void path_put_sequence(struct buffer *path, uint64_t sequence);

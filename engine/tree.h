@@ -41,6 +41,9 @@ const struct session *tree_session(const struct tree *tree, uint64_t id);
 const struct hold *tree_hold(const struct tree *tree, uint64_t session, uint64_t key);
 const struct node_holds *tree_holds_on(const struct tree *tree, uint64_t node);
 
+/* Is a lock on the node granted to anyone? */
+bool tree_is_locked(const struct tree *tree, const struct node *node);
+
 /* The draft that has taken a name in `parent` unseen, so that nobody else can make it. */
 const struct hold *tree_claim(const struct tree *tree, const struct node *parent,
                               struct slice name);

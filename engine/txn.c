@@ -29,7 +29,8 @@ enum txn_flag {
     FIELD(ownership.uid, uint32_t, UINT32_MAX)  \
     FIELD(ownership.gid, uint32_t, UINT32_MAX)  \
     FIELD(mtime, int64_t, UINT64_MAX)           \
-    FIELD(to.base, uint64_t, UINT64_MAX)
+    FIELD(to.base, uint64_t, UINT64_MAX)        \
+    FIELD(since, uint64_t, UINT64_MAX)
 
 void op_encode(struct buffer *bytes, const struct op *op)
 {
@@ -146,6 +147,8 @@ bool txn_is_essential(const struct txn *txn)
     for (size_t i = 0; i < txn->count; i++) {
         switch (txn->ops[i].kind) {
         case OP_CHECK:
+        case OP_CHECK_CHILDREN:
+        case OP_DELETE_TREE:
         case OP_DELETE:
         case OP_REAP:
         case OP_RELEASE:

@@ -54,6 +54,22 @@ enum op_type {
     OP_SESSION_MOVE,
     /* Ends the transaction's session: its drafts first, then its other holds. */
     OP_SESSION_CLOSE,
+    /* Keeps `data`, a piece of a staged transaction, as the hold `key`. It counts towards the share
+     * of the user `ownership.uid`. See stage.h. */
+    OP_STAGE,
+    /* Runs the operations in the pieces whose keys are the varints in `data`, all or none, and
+     * drops the pieces. Their paths start at the target, and at most `number` of them are creates.
+     * On an error, the result's `failed` counts among those operations. */
+    OP_COMMIT,
+
+    /* These three may stand with others again. */
+
+    /* Deletes the target and all below it, if the caller could list and delete each node. */
+    OP_DELETE_TREE,
+    /* ERROR_BAD_VERSION unless the target has `number` children, other than ephemerals. */
+    OP_CHECK_CHILDREN,
+    /* Makes the target's next sequence number at least `number`. */
+    OP_RAISE_SEQUENCE,
     OP_TYPE_COUNT,
 
     /* These cannot be logged yet. */
@@ -116,6 +132,9 @@ enum op_flag {
      * `to.path` beside it. The two kinds of lock do not see each other, so whichever comes second
      * is ERROR_RESERVED. */
     OP_CONTENDS = 1 << 27,
+    /* To bring a node back, with OP_CREATE or OP_SET_ACL: `acl` is the whole ACL, and
+     * `ownership.mode` is its `bits`. A new node starts at `version`. */
+    OP_EXACT = 1 << 30,
 };
 
 /* With `base` 0, `path` is absolute. Otherwise it is relative to that node id, and empty for the
@@ -143,6 +162,9 @@ struct op {
     struct holder holder;
     uint64_t draft; /* a hold key */
     uint32_t offset;
+    /* If not 0, ERROR_BAD_VERSION also if the target was moved after this zxid, or is to be deleted
+     * and is locked. */
+    uint64_t since;
 };
 
 /* The process that asked through a mount. No rule looks at it: it is logged for the history, which
@@ -194,6 +216,12 @@ struct result {
 static inline int64_t op_version_of(const struct op *op, int32_t version, uint64_t mzxid)
 {
     return op->flags & OP_BY_MZXID ? (int64_t)mzxid : version;
+}
+
+static inline bool op_stands_alone(const struct op *op)
+{
+    return op->draft != 0 ||
+           (op->kind >= OP_LOCK && (op->kind < OP_DELETE_TREE || op->kind > OP_RAISE_SEQUENCE));
 }
 
 void op_encode(struct buffer *bytes, const struct op *op);

@@ -5,6 +5,7 @@
 #include "cluster/remote/internal.h"
 #include "cluster/remote/limits.h"
 #include "engine/access.h"
+#include "engine/base/vector.h"
 #include "engine/path.h"
 
 /* A child that comes and goes in one transaction, to leave its parent a directory for good. */
@@ -146,6 +147,22 @@ static enum error add_delete(struct scene *scene)
         has(scene, OP_VERSIONED) || (node_is_directory(node) && !node_is_unreadable(node));
     plan_delete(scene->plan, path_of(scene, node, ""), version_if(guarded, node));
     return ERROR_NONE;
+}
+
+/* It comes before the rehearsal, which takes the nodes away. */
+static void add_tree_delete(struct scene *scene)
+{
+    const struct tree *tree = scene->remote->tree;
+    const struct node *top = tree_node(tree, scene->target.id);
+    VECTOR(const struct node *) nodes = {0};
+    for (const struct node *at = NULL; (at = tree_next_within(tree, top, at)) != NULL;)
+        vector_append(&nodes, at);
+    while (nodes.count > 0) {
+        const struct node *node = nodes.items[--nodes.count];
+        plan_delete(scene->plan, path_of(scene, node, ""),
+                    version_if(node == top && has(scene, OP_VERSIONED), node));
+    }
+    vector_free(&nodes);
 }
 
 /* No multi can set an ACL, so the operation has to be alone. */
@@ -290,6 +307,8 @@ static enum error add_effect(struct scene *scene)
                      has(scene, OP_VERSIONED) ? (int32_t)scene->op.version : ZK_ANY_VERSION)
             ->leaves = true;
         return ERROR_NONE;
+    case OP_CHECK_CHILDREN: /* only the mirror can tell */
+    case OP_DELETE_TREE:
     case OP_SET_MTIME:
         return ERROR_NONE;
     case OP_MAKE_DIRECTORY:
@@ -306,7 +325,9 @@ static enum error add_effect(struct scene *scene)
 static enum error play(struct scene *scene)
 {
     struct op *op = &scene->op;
-    if (op->kind >= OP_LOCK || op->draft != 0)
+    if (op->kind == OP_STAGE || op->kind == OP_COMMIT)
+        return ERROR_UNSUPPORTED;
+    if (op_stands_alone(op))
         return ERROR_BAD_ARGUMENTS;
     bool sequential = has(scene, OP_SEQUENTIAL);
     enum error error =
@@ -319,6 +340,8 @@ static enum error play(struct scene *scene)
         return add_ownership(scene);
     if (op->kind == OP_SET_MTIME && is_touch(scene))
         *op = (struct op){OP_SET_DATA, OP_APPEND, .target = op->target};
+    if (op->kind == OP_DELETE_TREE && scene->target.id != 0)
+        add_tree_delete(scene);
     error = rehearse_op(scene);
     return error != ERROR_NONE ? error : add_effect(scene);
 }

@@ -41,8 +41,35 @@ static enum error guard_entries(const struct run *run, const struct node *known)
     return guard_owners(run, acl_ownership(&asked, false), known);
 }
 
+/* Settles an OP_EXACT ACL, which is in the tree's `entries`. It gives nobody but the superuser a
+ * power that chmod and user.zk.acl do not: a node keeps its owner or is the caller's own, and
+ * setuid and setgid need the caller to be that user and in that group. */
+static enum error settle_exact(struct run *run, bool owner_stays, const struct node *known,
+                               bool directory, uint32_t *bits)
+{
+    const struct caller *caller = run->caller;
+    struct acl acl = {.entries = buffer_slice(&run->tree->entries)};
+    struct ownership asked = acl_ownership(&acl, false);
+    *bits = run->op->ownership.mode;
+    if ((*bits & ~(07111 | ACL_HIDDEN(0111) | ACL_EXPLICIT | ACL_INHERITED)) ||
+        !acl_fits_mode(acl.entries))
+        return ERROR_INVALID_ACL;
+    if (caller->superuser)
+        return ERROR_NONE;
+    if (owner_stays ? asked.uid != acl_ownership(known->acl, false).uid
+                    : !caller_is(caller, "uid", asked.uid))
+        return ERROR_CHANGES_OWNER;
+    if (!directory && !caller_is(caller, "uid", asked.uid))
+        *bits &= ~(uint32_t)S_ISUID;
+    if (!directory && !caller_is(caller, "gid", asked.gid))
+        *bits &= ~(uint32_t)S_ISGID;
+    return guard_owners(run, (struct ownership){.uid = ACL_NOBODY, .gid = asked.gid}, known);
+}
+
 enum error access_place(struct run *run, const struct node *directory, uint32_t *bits)
 {
+    if (run_has(run, OP_EXACT))
+        return settle_exact(run, false, directory, run->op->type == NODE_DIRECTORY, bits);
     /* Clients often copy the parent's ACL, with the owner that it names. */
     if (!run_has(run, OP_MODE))
         return guard_entries(run, directory);
@@ -99,6 +126,10 @@ enum error op_set_acl(struct run *run)
         return found;
     TRY(access_prepare(run, &bits));
     TRY(found);
+    if (run_has(run, OP_EXACT)) {
+        TRY(settle_exact(run, true, run->node, run->node->type == NODE_DIRECTORY, &bits));
+        return set_acl(run, bits);
+    }
     TRY(guard_entries(run, run->node));
     struct buffer *entries = &run->tree->entries;
     if (run->tree->format_1)

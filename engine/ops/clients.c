@@ -83,6 +83,7 @@ static bool key_allows(const struct client_key *key, const struct op *op)
         return false;
     switch (op->kind) {
     case OP_CHECK:
+    case OP_CHECK_CHILDREN:
     case OP_RELEASE:
     case OP_SESSION_CLOSE:
         return true;
@@ -95,6 +96,10 @@ static bool key_allows(const struct client_key *key, const struct op *op)
     case OP_MAKE_DIRECTORY:
     case OP_RENAME:
     case OP_LOCK:
+    case OP_STAGE:
+    case OP_COMMIT:
+    case OP_DELETE_TREE:
+    case OP_RAISE_SEQUENCE:
         return !key->read_only;
     default:
         return false;

@@ -13,18 +13,13 @@ static void note_children(struct tree *tree, struct node *parent, uint64_t creat
     edit_set_counters(tree, parent, counters);
 }
 
-/* The number that ends the new node's name, or 0. One that was not given out here counts only with
- * a leading zero, so that a time such as backup-1700000000 does not use up the counter. */
+/* The number that ends the new node's name, or 0. */
 static uint64_t number_of_new(const struct run *run, struct slice name)
 {
     if (run_has(run, OP_SEQUENTIAL))
         return run->result->sequence;
     uint64_t number = 0;
-    if (name.length < PATH_SEQUENCE_DIGITS)
-        return 0;
-    struct slice end =
-        slice_of(name.data + name.length - PATH_SEQUENCE_DIGITS, PATH_SEQUENCE_DIGITS);
-    return end.data[0] == '0' && slice_to_number(end, LIMIT_SEQUENCE, &number) ? number : 0;
+    return path_number_of(name, &number) ? number : 0;
 }
 
 void family_join(const struct run *run, struct node *node)
@@ -99,6 +94,7 @@ void family_make(struct run *run, const struct dentry *dentry, uint32_t acl_bits
     node->parent = dentry->parent;
     node->czxid = tree->zxid;
     node->mzxid = tree->zxid;
+    node->version = run_has(run, OP_EXACT) ? (int32_t)(run->op->version & LIMIT_VERSION) : 0;
     edit_set_times(node, tree->time, value_mtime(run));
     node->type = type_of_new(run->op) & 3;
     node->null_data = run_has(run, OP_NULL_DATA) && run->op->data.length == 0;

@@ -139,7 +139,7 @@ enum error guard_version(const struct run *run, const struct node *node)
         (node == NULL || op_version_of(run->op, node->version, node->mzxid) != run->op->version ||
          draft_claims_version(run, node)))
         return ERROR_BAD_VERSION;
-    return ERROR_NONE;
+    return guard_since(run, node);
 }
 
 enum error guard_reuse(const struct run *run, const struct node *node)

@@ -16,6 +16,11 @@ static enum error (*const operations[OP_TYPE_COUNT])(struct run *run) = {
     [OP_SESSION_OPEN] = op_session_open,
     [OP_SESSION_MOVE] = op_session_move,
     [OP_SESSION_CLOSE] = op_session_close,
+    [OP_STAGE] = op_stage,
+    [OP_COMMIT] = op_commit,
+    [OP_DELETE_TREE] = op_delete_tree,
+    [OP_CHECK_CHILDREN] = op_check_children,
+    [OP_RAISE_SEQUENCE] = op_raise_sequence,
 };
 
 static bool fits_draft(const struct run *run)

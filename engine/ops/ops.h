@@ -131,6 +131,16 @@ enum error quota_admit_move(struct run *run, const struct node *node, const stru
 struct node *quota_to_follow(const struct run *run, const struct node *node);
 void quota_follow(const struct run *run, struct node *shadow, const struct node *node);
 
+/* subtree.c */
+enum error op_delete_tree(struct run *run);
+enum error op_check_children(struct run *run);
+enum error op_raise_sequence(struct run *run);
+enum error guard_since(const struct run *run, const struct node *node);
+
+/* stage.c */
+enum error op_stage(struct run *run);
+enum error op_commit(struct run *run);
+
 /* value.c */
 enum error op_check(struct run *run);
 enum error op_set_data(struct run *run);

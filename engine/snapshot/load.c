@@ -6,6 +6,7 @@
 
 #include "engine/path.h"
 #include "engine/snapshot/format.h"
+#include "engine/stage.h"
 #include "engine/state/edit.h"
 #include "engine/state/holds.h"
 #include "engine/state/keys.h"
@@ -203,8 +204,10 @@ static struct draft *load_draft(struct reader *reader)
     struct op op;
     op_decode(reader, &op);
     draft_set_op(draft, &op);
-    buffer_put(&draft->data, reader_take(reader, reader_bounded(reader, LIMIT_DATA_BYTES)));
-    if ((op.kind != OP_CREATE && op.kind != OP_SET_DATA) || (op.flags & OP_DRAFT))
+    bool piece = op.kind == OP_STAGE && op.flags == OP_RESERVE;
+    uint32_t length = reader_bounded(reader, piece ? LIMIT_PIECE_BYTES : LIMIT_DATA_BYTES);
+    buffer_put(&draft->data, reader_take(reader, length));
+    if ((op.kind != OP_CREATE && op.kind != OP_SET_DATA && !piece) || (op.flags & OP_DRAFT))
         reader_fail(reader);
     return draft;
 }
@@ -232,6 +235,8 @@ static bool load_hold(struct snapshot_loader *loader, struct reader *reader)
         return false;
     if (model.kind == HOLD_DRAFT)
         model.draft = load_draft(reader);
+    if (model.kind == HOLD_DRAFT && (model.draft->op.kind == OP_STAGE) != (model.node == 0))
+        reader_fail(reader);
     tree->last_serial = serial - 1;
     holds_add(tree, &model);
     return true;

@@ -48,8 +48,9 @@ static size_t prefix_of(const struct node *node)
 
 static void free_bytes(struct tree *tree, const struct node *node)
 {
+    size_t size = prefix_of(node) + size_of(node) - (tree->blind ? node->data_length : 0);
     if (node->bytes != NULL)
-        pool_give(&tree->pool, node->bytes - prefix_of(node), prefix_of(node) + size_of(node));
+        pool_give(&tree->pool, node->bytes - prefix_of(node), size);
 }
 
 static void free_extra(struct node_extra *extra)
@@ -184,10 +185,12 @@ static void replace_bytes(struct tree *tree, struct node *node, const struct nod
 {
     CHECK(name.length <= LIMIT_NAME_BYTES);
     struct slice prefix = slice_of((const void *)&extra, extra != NULL ? EXTRA_ADDRESS_BYTES : 0);
-    char *block = pool_take(&tree->pool, prefix.length + name.length + 1 + length);
+    char *block =
+        pool_take(&tree->pool, prefix.length + name.length + 1 + (tree->blind ? 0 : length));
     char *bytes = slice_copy(block, prefix);
     *slice_copy(bytes, name) = '\0';
-    slice_copy(bytes + name.length + 1, start);
+    if (!tree->blind)
+        slice_copy(bytes + name.length + 1, start);
     if (!tree->trial)
         free_bytes(tree, node);
     node->bytes = bytes;
@@ -218,6 +221,8 @@ void edit_set_data(struct tree *tree, struct node *node, size_t kept, struct sli
     struct weight before = usage_of_node(tree, node);
     resize_data(tree, node, kept + added.length);
     usage_changed(tree, node, before);
+    if (tree->blind)
+        return;
     char *data = node->bytes + node->name_length + 1;
     if (kept > old_length)
         memset(data + old_length, 0, kept - old_length);

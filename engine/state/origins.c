@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/stage.h"
 /* A buffer that grew past this for a burst is given back once it is empty. */
 #define KEPT_CAPACITY (256 * 1024)
 
@@ -85,7 +86,7 @@ void result_decode(struct reader *reader, struct result *result, struct buffer *
     struct reader fields = reader_of(reader_take(reader, reader_u32(reader)));
     result->error = reader_bounded(&fields, ERROR_COUNT - 1);
     result->zxid = reader_varint(&fields);
-    result->failed = reader_bounded(&fields, LIMIT_TXN_OPS);
+    result->failed = reader_bounded(&fields, LIMIT_STAGED_OPS);
     result->count = reader_bounded(&fields, LIMIT_TXN_OPS);
     storage->length = 0;
     struct op_result *ops = (void *)buffer_reserve(storage, result->count * sizeof *ops);

@@ -81,6 +81,8 @@ void state_tell(struct tree *tree, struct change change)
 
 void state_toggle(struct tree *tree, const uint64_t *fields, size_t count, struct slice bytes)
 {
+    if (tree->blind)
+        return;
     uint64_t portable[16];
     CHECK(count <= COUNT_OF(portable));
     for (size_t i = 0; i < count; i++)

@@ -107,6 +107,7 @@ struct tree {
     void *listener_context;
 
     bool trial;
+    bool blind; /* in this trial a changed value has only its length, and no bytes to read */
     struct buffer journal;
 
     /* Scratch space, kept from one transaction to the next. */

@@ -75,6 +75,7 @@ const struct control_file *const control_files[] = {
     &(const struct control_file){.name = "unfence", .mode = 0222, .write = write_unfence},
     &changes_file,
     &history_file,
+    &stage_file,
     &txn_file,
     NULL,
 };

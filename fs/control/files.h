@@ -5,4 +5,5 @@
 
 extern const struct control_file changes_file;
 extern const struct control_file history_file;
+extern const struct control_file stage_file;
 extern const struct control_file txn_file;

@@ -34,6 +34,15 @@ int control_path_parse(struct slice spelling, struct buffer *real, struct name *
     return errno_of(path_check(path, last->flags.set & NAME_SEQ));
 }
 
+uint64_t control_nearest_node(const struct tree *tree, struct slice path)
+{
+    const struct node *node = tree_root(tree);
+    slice_cut(&path, '/');
+    for (const struct node *next; (next = tree_child(tree, node, slice_cut(&path, '/'))) != NULL;)
+        node = next;
+    return node->id;
+}
+
 void control_path_show(struct buffer *spelling, struct slice real)
 {
     slice_cut(&real, '/');

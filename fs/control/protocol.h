@@ -59,5 +59,17 @@ enum txn_verb {
     VERB_RM,
     VERB_RMDIR,
     VERB_MV,
+    VERB_LINK,
+    VERB_RMTREE,
     VERB_COUNT
 };
+
+/* Write a mark as a byte and then a piece: up to STAGE_PIECE_OPS operations as engine/stage.h has
+ * them, with the tree's own paths. A read stages the piece, and after STAGE_LAST commits them all.
+ * It gives "ERRNO ERROR OPERATION ZXID\n" in decimal, where ERROR is the engine's and OPERATION
+ * counts from 0 over all pieces. */
+#define CONTROL_STAGE "stage"
+#define STAGE_MORE 1
+#define STAGE_LAST 2
+#define STAGE_PIECE_OPS 16384
+#define STAGE_ANSWER_BYTES 80

@@ -1,6 +1,7 @@
 /* .quorumfs/txn: steps that happen all together or not at all. They become operations that the
  * caller could have asked for one at a time, so the engine applies the same access rules. */
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "cluster/base/pressure.h"
@@ -28,6 +29,8 @@ static const struct verb_rule {
     [VERB_RM] = {OP_DELETE, OP_ONLY_FILE, NAME_VERSION},
     [VERB_RMDIR] = {OP_DELETE, OP_ONLY_DIRECTORY, NAME_VERSION},
     [VERB_MV] = {OP_RENAME, 0, NAME_VERSION | NAME_SEQ},
+    [VERB_LINK] = {OP_CREATE, 0, NEW_NODE_FLAGS & ~NAME_CONTAINER},
+    [VERB_RMTREE] = {OP_DELETE_TREE, 0, NAME_VERSION},
 };
 
 struct transaction {
@@ -57,16 +60,6 @@ static int take_path(struct transaction *transaction, struct slice spelling, str
     int error = control_path_parse(spelling, paths, name);
     *real = slice_of(paths->data + start, paths->length - start);
     return error;
-}
-
-/* The id of the last node on the path that exists already. */
-static uint64_t nearest_node(const struct tree *tree, struct slice path)
-{
-    const struct node *node = tree_root(tree);
-    slice_cut(&path, '/');
-    for (const struct node *next; (next = tree_child(tree, node, slice_cut(&path, '/'))) != NULL;)
-        node = next;
-    return node->id;
 }
 
 static bool exists(const struct transaction *transaction, struct call *call, struct address address)
@@ -117,10 +110,15 @@ static int decode_step(struct transaction *transaction, struct call *call, struc
         op->flags |= name.kind == NAME_DATA ? OP_ONLY_DIRECTORY : OP_ONLY_FILE;
         return 0;
     }
-    op->type = verb == VERB_MKDIR ? NODE_DIRECTORY : NODE_FILE;
+    op->type = verb == VERB_MKDIR ? NODE_DIRECTORY : verb == VERB_LINK ? NODE_LINK : NODE_FILE;
+    if (verb == VERB_LINK && argument.length >= PATH_MAX)
+        return ENAMETOOLONG;
+    if (verb == VERB_LINK && (argument.length == 0 || memchr(argument.data, 0, argument.length)))
+        return EINVAL;
+    mode_t mode = verb == VERB_LINK ? 0777 : (verb == VERB_MKDIR ? 0777 : 0666) & ~mask;
     /* The base says whose group a new node may inherit. The path itself stays absolute. */
-    op->target.base = nearest_node(transaction->handle->service->tree, op->target.path);
-    error = call_describe_new(call, &name.flags, (verb == VERB_MKDIR ? 0777 : 0666) & ~mask, op);
+    op->target.base = control_nearest_node(transaction->handle->service->tree, op->target.path);
+    error = call_describe_new(call, &name.flags, mode, op);
     op->target.base = 0;
     return error;
 }

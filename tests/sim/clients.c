@@ -8,7 +8,8 @@
 enum {
     LOCK_KEY = 1,
     DRAFT_KEY = 2,
-    WORN_DRAFT_KEY = 3
+    WORN_DRAFT_KEY = 3,
+    PIECE_KEY = 4 /* and the next */
 };
 
 #define PASSWORD "0123456789abcdef"
@@ -165,6 +166,31 @@ static void draft(struct host *host)
     clients_submit(host, host->service->session, &op, 1);
 }
 
+/* One step of a staged transaction, so that snapshots and faults fall between the steps. */
+static void stage_or_commit(struct host *host)
+{
+    struct service *service = host->service;
+    struct op pieces[] = {on(OP_SET_DATA, "/register", 0), on(OP_CREATE, "/staged", OP_MODE)};
+    struct op op = on(OP_COMMIT, "/", 0);
+    struct buffer bytes = {0};
+    uint64_t staged = 0;
+    while (staged < COUNT_OF(pieces) &&
+           tree_hold(service->tree, service->session, PIECE_KEY + staged) != NULL)
+        buffer_put_varint(&bytes, PIECE_KEY + staged++);
+    if (tree_child(service->tree, tree_root(service->tree), slice_text("staged")) != NULL)
+        pieces[1] = on(OP_DELETE, "/staged", 0);
+    if (staged < COUNT_OF(pieces)) {
+        op = (struct op){OP_STAGE, .key = PIECE_KEY + staged};
+        pieces[staged].data = some_data(host->world);
+        bytes.length = 0;
+        op_encode(&bytes, &pieces[staged]);
+    }
+    op.data = buffer_slice(&bytes);
+    op.number = 1;
+    clients_submit(host, service->session, &op, 1);
+    buffer_free(&bytes);
+}
+
 bool clients_holds_lock(struct host *host)
 {
     if (host->replica == NULL || host->stopping || host->releases > 0)
@@ -299,7 +325,7 @@ void clients_act(struct world *world)
         compare_and_set,     create_mortal,       delete_register, draft,
         lock_or_release,     lock_or_release,     sync_tree,       sync_tree,
         open_client_session, move_client_session, begin_reading,   begin_reading,
-        press_on_quota,
+        stage_or_commit,     stage_or_commit,     press_on_quota,
     };
     static void (*const worn_acts[])(struct host * host) = {
         write_worn, draft_worn, replace_worn, chmod_worn, create_in_worn,

@@ -24,6 +24,10 @@ static const struct op ops[] = {
     {OP_SET_DATA, AT("/a/file"), .flags = OP_DRAFT, .draft = 4, .data = TEXT("draft")},
     {OP_RENAME, AT("/a/file"), .to.path = TEXT("/moved")},
     {OP_DELETE, AT("/box/n-0000000000")},
+    {OP_STAGE, .key = 5, .data = TEXT("\002\001\006/moved")}, /* an OP_DELETE */
+    {OP_STAGE, .key = 6, .data = TEXT("\000\001\002/a")},     /* an OP_CHECK */
+    {OP_COMMIT, AT("/"), .data = TEXT("\006")},
+    {OP_DELETE_TREE, AT("/box")},
     {OP_RELEASE, .key = 2},
     {OP_SESSION_CLOSE, .flags = 0},
 };
