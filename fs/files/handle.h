@@ -180,6 +180,10 @@ void unborn_forget(struct handle *handle);
 /* Has the timer look at the handle's `birth_at` and `work.retry_at`. */
 void handle_await_time(struct handle *handle);
 
+/* Walks the handles that are to make that name. Start with NULL. */
+struct handle *unborn_next(struct fs *fs, const struct inode *parent, struct slice real,
+                           const struct handle *after);
+
 /* The unborn file of that spelling that the thread's own process has open, or NULL. */
 struct handle *unborn_find(struct fs *fs, const struct inode *parent, const char *spelling,
                            pid_t thread);

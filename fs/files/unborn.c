@@ -72,15 +72,22 @@ static const struct node *lacks(struct fs *fs, const struct inode *parent, const
     return missing ? directory : NULL;
 }
 
+struct handle *unborn_next(struct fs *fs, const struct inode *parent, struct slice real,
+                           const struct handle *after)
+{
+    struct table_link *link = after != NULL
+                                  ? table_find_next(&after->unborn_link)
+                                  : table_find(&fs->handles.unborn, inode_name_key(parent, real));
+    return link != NULL ? CONTAINER_OF(link, struct handle, unborn_link) : NULL;
+}
+
 struct handle *unborn_find(struct fs *fs, const struct inode *parent, const char *spelling,
                            pid_t thread)
 {
     struct name name;
     if (fs->handles.unborn.count == 0 || lacks(fs, parent, spelling, &name) == NULL)
         return NULL;
-    struct table_link *link = table_find(&fs->handles.unborn, inode_name_key(parent, name.real));
-    for (; link != NULL; link = table_find_next(link)) {
-        struct handle *handle = CONTAINER_OF(link, struct handle, unborn_link);
+    for (struct handle *handle = NULL; (handle = unborn_next(fs, parent, name.real, handle));) {
         if (handle->inode->parent == parent && strcmp(handle->inode->name, spelling) == 0 &&
             handle_is_used_by(handle, thread))
             return handle;
@@ -95,9 +102,7 @@ bool unborn_is_due(struct fs *fs, const struct inode *parent, const char *spelli
     if (directory == NULL)
         return false;
     const struct hold *claim = tree_claim(fs_tree(fs), directory, name.real);
-    struct table_link *link = table_find(&fs->handles.unborn, inode_name_key(parent, name.real));
-    for (; link != NULL; link = table_find_next(link)) {
-        const struct handle *handle = CONTAINER_OF(link, struct handle, unborn_link);
+    for (struct handle *handle = NULL; (handle = unborn_next(fs, parent, name.real, handle));) {
         bool own = handle_is_used_by(handle, thread);
         /* On this host the kernel has raised CREATE already, and a watcher may be looking. */
         bool young = handle->birth_at == handle->opened_at + EARLY_BIRTH_MS;

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "fs/files/files.h"
+#include "fs/owners/procfs.h"
 #include "fs/state.h"
 
 static bool any_is_busy(const struct inode *inode)
@@ -90,6 +91,43 @@ static bool delays_lock(const struct fuse_lk_in *lock, pid_t thread)
            (needs_creator && prompt_writers(handle->inode, thread, FILE_ON_LOCK));
 }
 
+/* Begins to commit the value if the thread's process, or an ancestor, is writing it. */
+static bool publishes_for_family(struct handle *handle, pid_t thread)
+{
+    if (handle->machine.state != FILE_WRITTEN ||
+        !procfs_descends_from(thread, handle->writer.process))
+        return false;
+    if (!handle_is_busy(handle))
+        handle_prompt(handle, FILE_ON_PUBLISH);
+    return handle_is_busy(handle);
+}
+
+/* In `command > log 2>> log` an append comes after what was written before it. That value would
+ * overwrite the append if it were committed later. A child does not see its parent's unborn file,
+ * so it has another inode for the name. */
+static bool delays_append(struct handle *appender, pid_t thread)
+{
+    list_for_each (link, &appender->inode->handles) {
+        struct handle *other = CONTAINER_OF(link, struct handle, on_inode);
+        if (other != appender && publishes_for_family(other, thread))
+            return true;
+    }
+    struct slice name = buffer_slice(&appender->writer.name);
+    struct handle *other = NULL;
+    while (appender->expected &&
+           (other = unborn_next(appender->fs, appender->inode->parent, name, other)) != NULL) {
+        if (other != appender && publishes_for_family(other, thread))
+            return true;
+    }
+    return false;
+}
+
+static bool delays_write(const struct fuse_write_in *write, pid_t thread)
+{
+    struct handle *handle = pointer_from_kernel(write->fh);
+    return delays_handle(handle) || ((write->flags & O_APPEND) && delays_append(handle, thread));
+}
+
 /* A truncation that is no part of the caller's new value comes after that. */
 static bool delays_setattr(struct inode *inode, const struct fuse_in_header *header)
 {
@@ -135,8 +173,9 @@ bool files_delay(struct fs *fs, const struct fuse_in_header *header, uint64_t wa
     case FUSE_SETLK:
     case FUSE_SETLKW:
         return delays_lock(argument, thread);
-    case FUSE_READ:
     case FUSE_WRITE:
+        return delays_write(argument, thread);
+    case FUSE_READ:
     case FUSE_FALLOCATE:
     case FUSE_FLUSH:
     case FUSE_FSYNC:

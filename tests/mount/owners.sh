@@ -215,3 +215,17 @@ test_the_owner_is_found_once_for_a_whole_transaction() {
     assert_fails denied as_user 65534 quorumfs txn . <"$SCRATCH/steps"
     assert test $(($(reads_so_far) - before)) -lt 1000
 }
+
+# A FIFO that nobody writes stands in for a file of /proc whose process holds the lock it needs.
+test_a_read_of_proc_that_is_stuck_holds_up_only_its_own_request() {
+    alone
+    sleep 60 &
+    local owner=$!
+    mkfifo "$SCRATCH/stuck"
+    mount --bind "$SCRATCH/stuck" "/proc/$owner/stat"
+    assert_fails 'temporarily unavailable' mkdir "stuck@ephemeral=$owner"
+    assert mkdir other@ephemeral
+    assert prints other ls
+    umount "/proc/$owner/stat" --lazy
+    assert mkdir "stuck@ephemeral=$owner"
+}

@@ -111,3 +111,18 @@ test_a_read_that_is_no_part_of_a_pass_sees_the_latest_value() {
             other.write(letter * 8)
         assert os.pread(file, 1, offset).decode() == letter, letter'
 }
+
+test_what_a_writer_appends_by_another_descriptor_outlasts_its_close() {
+    alone
+    local shell line
+    for shell in "${SHELLS[@]}"; do
+        for line in 'sh -c "echo a; echo b >&2" >f 2>>f' '{ echo a; echo b >>/dev/stdout; } >f' \
+            '{ echo a; echo b >>f; } >f' '{ echo a; sh -c "echo b >>f"; } >f'; do
+            rm -f f
+            in_shell "$shell" -c "$line"
+            assert_equal $'a\nb' "$(cat f)" "$shell, a new file: $line"
+            in_shell "$shell" -c "$line"
+            assert_equal $'a\nb' "$(cat f)" "$shell: $line"
+        done
+    done
+}
