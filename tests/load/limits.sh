@@ -39,7 +39,7 @@ test_an_acl() {
     most=$(seq -f 'ip:10.0.0.%g:r' -s , 0 255)
     setfattr -n user.zk.acl -v "$most" "$A/dir"
     assert_fails 'Invalid argument' setfattr -n user.zk.acl -v "$most,ip:10.0.1.0:r" "$A/dir"
-    assert prints "$most" getfattr --absolute-names --only-values -n user.zk.acl "$A/dir"
+    assert prints "$most,uid:0:cdrwa" getfattr --absolute-names --only-values -n user.zk.acl "$A/dir"
 }
 
 test_a_transaction() {

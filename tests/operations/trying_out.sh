@@ -53,7 +53,7 @@ test_bash_completes_commands_and_options() {
     # shellcheck source=tools/packaging/completion.bash
     source "$REPO/tools/packaging/completion.bash"
     assert prints 'mount member' completions m
-    assert prints '--session-timeout --stale-reads' completions mount /mnt/q --s
+    assert prints '--session-timeout --stale-reads --sasl' completions mount /mnt/q --s
     assert prints step-down completions member st
 }
 

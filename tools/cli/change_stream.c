@@ -62,6 +62,9 @@ void change_stream_close(struct change_stream *stream)
 
 static int send_request(struct change_stream *stream)
 {
+    /* The request has a path on each line, so the mount would take this for two legal names. */
+    if (strchr(stream->path.inside, '\n') != NULL)
+        return EINVAL;
     stream->fd = control_open(&stream->path, CONTROL_CHANGES, O_RDWR);
     if (stream->fd < 0)
         return ENOTCONN;

@@ -7,7 +7,7 @@
 #include "tools/cli/command.h"
 #include "tools/cli/time_limit.h"
 
-/* Reads are local, so without this a node that another host has just made could look gone. */
+/* With --stale-reads, a node that another host has just made could otherwise look gone. */
 static bool catch_up(const struct mounted_path *path)
 {
     int root = open(path->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
