@@ -15,6 +15,15 @@ static enum error check_address(struct address address, bool sequential)
     return path_check_relative(address.path, sequential);
 }
 
+/* Each entry of an ACL is compared with each identity, so long ones count towards the limit on one
+ * transaction's work. A byte takes about as long as two directories do to climb. */
+static void count_acl(const struct run *run, const struct acl *acl)
+{
+    uint64_t bytes = acl->entries.length * (1 + run->caller->identities.length / 64);
+    if (bytes > LIMIT_TXN_FREE_ACL_BYTES)
+        run->tree->ledger.climbed += 2 * (bytes - LIMIT_TXN_FREE_ACL_BYTES);
+}
+
 enum error find_dentry(struct run *run, struct address address, bool sequential,
                        struct dentry *dentry)
 {
@@ -33,6 +42,8 @@ enum error find_dentry(struct run *run, struct address address, bool sequential,
     for (;;) {
         if (run_has(run, OP_PLAIN_PATH) && !node_is_directory(at))
             return ERROR_NOT_DIRECTORY;
+        if (at->acl->bits & ACL_HIDDEN(0111))
+            count_acl(run, at->acl);
         if (!acl_allows_search(at->acl, run->caller))
             return ERROR_NOT_ALLOWED;
         size_t length = rest.length;
@@ -53,6 +64,7 @@ enum error guard_permission(const struct run *run, const struct node *node, uint
     if (!(any & PERMIT_READ) && !run->caller->superuser && !run->tree->format_1 &&
         node_is_in_shadows(node))
         return ERROR_NOT_ALLOWED;
+    count_acl(run, node->acl);
     return acl_allows(node->acl, run->caller, any) ? ERROR_NONE : ERROR_NOT_ALLOWED;
 }
 

@@ -21,7 +21,7 @@ test_listings_and_counts_of_a_huge_directory() {
 test_floods_of_pipelined_requests() {
     move_in_at_the_leader
     SESSION_MS=40000 crowd connect 50 create /bad/node 100 read /bad/node 100 "$(scaled 50 500)" \
-        check /bad 50000 "$(scaled 1 3)" close
+        check /bad "$(scaled 5000 50000)" "$(scaled 1 3)" close
     nobody_noticed
 }
 

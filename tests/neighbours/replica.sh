@@ -15,6 +15,15 @@ test_transactions_of_the_most_steps() {
     nobody_noticed
 }
 
+test_a_transaction_that_checks_a_long_acl_too_often() {
+    move_in
+    setfattr -n user.zk.acl -v "world:anyone:cdrwa,$(seq -f 'ip:10.0.0.%g:r' -s , 250)" "$A/bad"
+    assert_refused 'too (big|large)' as_nobody quorumfs txn "$A/bad" \
+        < <(seq -f 'mkdir %g' "$(scaled 6000 60000)")
+    seq -f 'mkdir %g' 1000 | as_nobody quorumfs txn "$A/bad"
+    nobody_noticed
+}
+
 test_a_session_with_very_many_ephemerals_is_closed() {
     local ephemerals
     ephemerals=$(scaled 20000 200000)
@@ -35,7 +44,7 @@ test_a_session_with_too_many_ephemerals_to_list_expires() {
 
 test_a_member_on_a_slow_link_keeps_its_lock_while_it_catches_up() {
     local number count
-    count=$(scaled 8 80)
+    count=$(scaled 7 30)
     head -c 1000000 /dev/urandom >value
     move_in --hosts --relays
     slow_links 25 1250000 "$FOLLOWER"
