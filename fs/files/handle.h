@@ -141,8 +141,9 @@ struct call *handle_end_errand(struct handle *handle);
 void handle_step(struct handle *handle, enum file_event event, struct call *call,
                  handle_done *done);
 
-/* The same in the opener's name, with nobody waiting. */
-void handle_prompt(struct handle *handle, enum file_event event);
+/* The same in the opener's name, with nobody waiting, unless the handle is busy. Returns whether it
+ * is busy now: a request that depends on the event then waits, and prompts it again. */
+bool handle_prompt(struct handle *handle, enum file_event event);
 
 /* Gives the machine an event that needs no action. */
 void handle_tell(struct handle *handle, enum file_event event);

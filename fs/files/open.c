@@ -140,9 +140,9 @@ bool handle_has_lost(const struct handle *handle)
     return guard->version != (guard->by_mzxid ? (int64_t)node->mzxid : node->version);
 }
 
-/* A truncation or a creation may never be followed by a call that could carry an error, so it is
- * checked now, as the barrier has checked for a quorum. A fenced caller may still open what it
- * needs to take a new hold. */
+/* In `: > f` the open is the only call whose error the shell hears. So whatever would refuse a
+ * truncation or a creation is checked now; the barrier has just checked for a quorum. A fenced
+ * caller may still open what it needs to take a new hold. */
 static int check_change(struct handle *handle)
 {
     struct fs *fs = handle->fs;
@@ -232,11 +232,8 @@ static struct fuse_file_info describe_handle(const struct handle *handle)
 /* As after mkstemp() and an open of its name: only the claimant can make a claimed file. */
 static void hurry_birth(struct inode *inode)
 {
-    list_for_each (link, &inode->handles) {
-        struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
-        if (!handle_is_busy(handle))
-            handle_prompt(handle, FILE_ON_OVERDUE);
-    }
+    list_for_each (link, &inode->handles)
+        handle_prompt(CONTAINER_OF(link, struct handle, on_inode), FILE_ON_OVERDUE);
 }
 
 void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)

@@ -167,7 +167,8 @@ static void try_again(struct handle *handle)
     handle_await_time(handle);
 }
 
-/* Any operation that names a draft ends it, unless it adds to it or was never applied. */
+/* Keeps `handle->draft` true to the cluster. The engine ends a draft with any operation that names
+ * it, even one that fails, unless that adds to the draft, is an early birth, or was not applied. */
 static void note_draft(struct handle *handle, const struct call *call, int error, bool answered)
 {
     enum file_action action = handle->machine.doing;
@@ -285,7 +286,9 @@ void handle_step(struct handle *handle, enum file_event event, struct call *call
         handle_retry(handle);
 }
 
-void handle_prompt(struct handle *handle, enum file_event event)
+bool handle_prompt(struct handle *handle, enum file_event event)
 {
-    handle_step(handle, event, call_for(handle->fs, handle->opener), handle_finish);
+    if (!handle_is_busy(handle))
+        handle_step(handle, event, call_for(handle->fs, handle->opener), handle_finish);
+    return handle_is_busy(handle);
 }

@@ -1,4 +1,6 @@
-/* Which requests wait for an open file, before they are served. */
+/* Which requests wait for an open file, before they are served. A request waits while a store that
+ * it depends on is under way. If it needs a value that is not stored yet, that store begins here.
+ */
 #include <fcntl.h>
 
 #include "fs/files/files.h"
@@ -23,11 +25,8 @@ static bool prompt_writers(struct inode *inode, pid_t thread, enum file_event ev
     bool waits = false;
     list_for_each (link, &inode->handles) {
         struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
-        if (!handle_can_change(handle) || !handle_is_used_by(handle, thread))
-            continue;
-        if (!handle_is_busy(handle))
-            handle_prompt(handle, event);
-        waits |= handle_is_busy(handle);
+        if (handle_can_change(handle) && handle_is_used_by(handle, thread))
+            waits |= handle_prompt(handle, event);
     }
     return waits;
 }
@@ -94,12 +93,9 @@ static bool delays_lock(const struct fuse_lk_in *lock, pid_t thread)
 /* Begins to commit the value if the thread's process, or an ancestor, is writing it. */
 static bool publishes_for_family(struct handle *handle, pid_t thread)
 {
-    if (handle->machine.state != FILE_WRITTEN ||
-        !procfs_descends_from(thread, handle->writer.process))
-        return false;
-    if (!handle_is_busy(handle))
-        handle_prompt(handle, FILE_ON_PUBLISH);
-    return handle_is_busy(handle);
+    return handle->machine.state == FILE_WRITTEN &&
+           procfs_descends_from(thread, handle->writer.process) &&
+           handle_prompt(handle, FILE_ON_PUBLISH);
 }
 
 /* In `command > log 2>> log` an append comes after what was written before it. That value would
@@ -128,7 +124,8 @@ static bool delays_write(const struct fuse_write_in *write, pid_t thread)
     return delays_handle(handle) || ((write->flags & O_APPEND) && delays_append(handle, thread));
 }
 
-/* A truncation that is no part of the caller's new value comes after that. */
+/* truncate() by path, and ftruncate() on an appending descriptor, are commits of their own. What
+ * the caller wrote earlier must be committed before them. */
 static bool delays_setattr(struct inode *inode, const struct fuse_in_header *header)
 {
     const struct fuse_setattr_in *set = (const void *)(header + 1);
