@@ -8,26 +8,32 @@
 #define READ_BYTES (128 * 1024)
 #define SPARE_COUNT 32
 #define SPARE_BYTES (256 * 1024)
+#define SPARE_BYTES_IN_ALL (1024 * 1024)
 
 /* Connections hold buffers only while these hold bytes, and pass them on through `spares`. So idle
  * ones cost no memory, and busy ones no allocations. */
 static struct buffer spares[SPARE_COUNT];
 static size_t spare_count;
+static size_t spare_bytes;
 
 static struct buffer *borrow(struct buffer *buffer)
 {
-    if (buffer->data == NULL && spare_count > 0)
+    if (buffer->data == NULL && spare_count > 0) {
         *buffer = spares[--spare_count];
+        spare_bytes -= buffer->capacity;
+    }
     return buffer;
 }
 
 static void give_back(struct buffer *buffer)
 {
-    if (buffer->data == NULL || spare_count == SPARE_COUNT || buffer->capacity > SPARE_BYTES) {
+    if (buffer->data == NULL || spare_count == SPARE_COUNT || buffer->capacity > SPARE_BYTES ||
+        spare_bytes + buffer->capacity > SPARE_BYTES_IN_ALL) {
         buffer_free(buffer);
         return;
     }
     buffer->length = 0;
+    spare_bytes += buffer->capacity;
     spares[spare_count++] = *buffer;
     *buffer = (struct buffer){0};
 }

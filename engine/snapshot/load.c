@@ -132,6 +132,19 @@ static bool join_node(struct tree *tree, struct node *node, uint64_t parent)
     return true;
 }
 
+/* Sums up each subtree, children first. Returns how many nodes the root reaches. */
+static uint64_t count_usage(struct tree *tree)
+{
+    const struct node *root = tree_root(tree);
+    for (const struct node *at = root, *next; at != NULL; at = next) {
+        next = tree_next_within(tree, root, at);
+        /* The walk has now left these subtrees for good. */
+        for (; at != root && (next == NULL || at != next->parent); at = at->parent)
+            usage_link_to_parent(tree, state_node(tree, at->id));
+    }
+    return node_usage(tree, root).nodes;
+}
+
 static bool join_nodes(struct snapshot_loader *loader)
 {
     struct tree *tree = loader->tree;
@@ -151,7 +164,7 @@ static bool join_nodes(struct snapshot_loader *loader)
     buffer_free(&loader->parents);
     slots_count_all(tree);
     /* Nodes that are each other's ancestors are not found from the root. */
-    return usage_count_all(tree) == tree->ledger.totals.nodes;
+    return count_usage(tree) == tree->ledger.totals.nodes;
 }
 
 static bool load_key(struct snapshot_loader *loader, struct reader *reader)

@@ -64,16 +64,8 @@ void usage_unlink(struct tree *tree, struct node *node)
     node->linked = false;
 }
 
-uint64_t usage_count_all(struct tree *tree)
+void usage_link_to_parent(struct tree *tree, struct node *node)
 {
-    const struct node *root = tree_root(tree);
-    for (const struct node *at = root, *next; at != NULL; at = next) {
-        next = tree_next_within(tree, root, at);
-        /* The walk has now left these subtrees for good. */
-        for (; at != (next != NULL ? next->parent : root); at = at->parent) {
-            add_to_parent(at, usage_of_subtree(tree, at));
-            state_slot(tree, node_slot(at))->linked = true;
-        }
-    }
-    return usage_of_subtree(tree, root).stored.nodes;
+    node->linked = true;
+    add_to_parent(node, usage_of_subtree(tree, node));
 }

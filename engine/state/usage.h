@@ -33,5 +33,5 @@ void usage_changed(struct tree *tree, const struct node *node, struct weight bef
 void usage_link(struct tree *tree, struct node *node);
 void usage_unlink(struct tree *tree, struct node *node);
 
-/* For a tree whose nodes were joined with children_add alone. Returns how many the root reaches. */
-uint64_t usage_count_all(struct tree *tree);
+/* As usage_link in one step, for a parent that is not linked yet or is the root. */
+void usage_link_to_parent(struct tree *tree, struct node *node);

@@ -52,7 +52,7 @@ test_only_the_superuser_sets_one_and_only_a_valid_one() {
     assert_fails 'not permitted' as_nobody setfattr -n user.zk.quota -v nodes=9 "$A/team"
     assert_fails 'not permitted' as_nobody setfattr -x user.zk.quota "$A/team"
     assert_fails 'denied' as_nobody mkdir "$A/zookeeper/quota/other"
-    for text in '' nodes nodes= nodes=-1 nodes=1K bytes=ten files=1 nodes=1,nodes=2 ,; do
+    for text in '' nodes nodes= nodes=-1 nodes=1K bytes=ten files=1 nodes=1,nodes=2 ','; do
         assert_fails 'Invalid argument' set_quota "$text" "$A/team"
     done
     mkdir plain

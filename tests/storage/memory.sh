@@ -44,7 +44,7 @@ test_a_full_cluster_elects_locks_snapshots_restarts_and_mends() {
     locks_work "$B"
     quorumfs backup "$C" backup
 
-    local old survivor
+    local id old survivor
     old=$(leader)
     survivor=$(others "$old" | head -n 1)
     kill_member "$old"
@@ -52,7 +52,7 @@ test_a_full_cluster_elects_locks_snapshots_restarts_and_mends() {
     await_quorum
     locks_work "$(mount_of "$survivor")"
     assert_fails 'No space left' mkdir "$(mount_of "$survivor")/more"
-    kill_member $(running_members)
+    for id in $(running_members); do kill_member "$id"; done
     MEMBER_OPTIONS=(--max-memory 16M)
     start_members 1 2 3
     await_quorum
