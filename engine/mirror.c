@@ -253,6 +253,10 @@ enum error mirror_try(struct tree *tree, const struct txn *txn, size_t index, co
         .first = index == 0,
     };
     TRY(run_operation(&run));
+    if (run.node != NULL) { /* a trial describes no node by itself */
+        result->id = run.node->id;
+        tree_stat(tree, run.node, &result->stat);
+    }
     return tree->ledger.rewritten > LIMIT_TXN_REWRITTEN_BYTES ? ERROR_TOO_BIG : ERROR_NONE;
 }
 
