@@ -68,6 +68,9 @@ struct service_operations {
     bool (*is_current)(struct service *service);
     /* A protocol client's session has shown life. Cheap enough to call for every request. */
     void (*touch)(struct service *service, uint64_t session);
+    /* Succeeds once each session that was touched in this turn, and is still in the tree then, is
+     * sure to last for its timeout from this call. One at a time, and only in a member. */
+    void (*vouch)(struct service *service, struct request *request);
     /* The session lease: for how many more ms `session` is sure not to have expired; 0 if it may
      * have. Counted on CLOCK_BOOTTIME from the sending of the last ping that a quorum confirmed. */
     uint64_t (*session_lease_ms)(struct service *service);

@@ -70,9 +70,8 @@ enum op_type {
     OP_CHECK_CHILDREN,
     /* Makes the target's next sequence number at least `number`. */
     OP_RAISE_SEQUENCE,
-    OP_TYPE_COUNT,
 
-    /* These cannot be logged yet. */
+    /* Each of the rest stands alone. */
 
     /* Opens a client mount's session as OP_SESSION_OPEN does, or resumes the session `key` if that
      * has the same client key and password. With OP_RESTART it also ends its drafts. */
@@ -82,6 +81,7 @@ enum op_type {
     OP_KEY_ADD,
     /* Removes the target's key of the name `to.path`, and ends its sessions. */
     OP_KEY_REVOKE,
+    OP_TYPE_COUNT
 };
 
 enum op_flag {

@@ -51,6 +51,7 @@ static void code_node(struct codec *codec, struct subtree_node *node)
 static void code_author(struct codec *codec, struct author *author)
 {
     codec_bytes(codec, &author->host);
+    codec_bytes(codec, &author->key);
     CODEC_NUMBER(codec, author->is_client);
     codec_bytes(codec, &author->identities);
     CODEC_NUMBER(codec, author->has_uid);
@@ -88,11 +89,12 @@ static void code_entry(struct codec *codec, struct entry *entry)
 
 static void code_part(struct codec *codec, struct part *part)
 {
-    switch (CODEC_BOUNDED(codec, part->kind, PART_RUN_ENDS)) {
+    switch (CODEC_BOUNDED(codec, part->kind, PART_COPY)) {
     case PART_FAILURE:
     case PART_NOT_NOW:
     case PART_BUSY:
     case PART_WARNING:
+    case PART_COPY:
         codec_bytes(codec, &part->text);
         break;
     case PART_INSTANT:

@@ -48,12 +48,14 @@ enum entry_reason {
     REASON_TTL,
     REASON_CONTAINER_EMPTY,
     REASON_NEW_CLUSTER,
+    REASON_KEY_REVOKED,
     REASON_COUNT
 };
 
 /* Whatever is not known is empty or 0. */
 struct author {
     struct slice host; /* a mount's host name, or a protocol client's address */
+    struct slice key;  /* the name of a client mount's */
     bool is_client;
     struct slice identities; /* a client's, as ACL entries; a digest has only the user's name */
     bool has_uid;
@@ -98,6 +100,7 @@ enum part_kind {
     PART_NODE,     /* `node` */
     PART_ENTRY,    /* `entry` */
     PART_RUN_ENDS, /* of a log */
+    PART_COPY,     /* `text` is items of a whole copy; see engine/feed.h */
 };
 
 struct part {

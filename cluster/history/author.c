@@ -3,6 +3,8 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
+#include "engine/keys.h"
+
 #include "engine/closing.h"
 
 void authorship_free(struct authorship *authorship)
@@ -32,7 +34,7 @@ static void take_identities(struct authorship *authorship)
         uint64_t uid;
         if (slice_is(identity.scheme, "digest"))
             identity.id = user_of_digest(identity.id);
-        if (slice_is(identity.scheme, "ip")) {
+        if (slice_is(identity.scheme, "ip") && author->key.length == 0) {
             author->host = identity.id; /* a session can move to another address */
         } else if (author->is_client) {
             acl_put(&authorship->identities, identity);
@@ -48,7 +50,9 @@ static void take_identities(struct authorship *authorship)
 static enum entry_reason reason_of(const struct op *op, const struct envelope *envelope,
                                    const struct author *author)
 {
-    if (op->kind == OP_SESSION_OPEN)
+    if (op->kind == OP_KEY_REVOKE)
+        return REASON_KEY_REVOKED;
+    if (op->kind == OP_SESSION_OPEN || op->kind == OP_SESSION_ATTACH)
         return REASON_MOUNT_RESTARTED;
     if (op->kind != OP_SESSION_CLOSE)
         return REASON_NONE;
@@ -81,8 +85,10 @@ void authorship_find(struct authorship *authorship, const struct tree *tree,
         session = tree_closing_session(tree, txn->session);
     if (session != NULL)
         author->host = slice_text(session->host);
-    else if (txn->ops[0].kind == OP_SESSION_OPEN)
+    else if (txn->ops[0].kind == OP_SESSION_OPEN || txn->ops[0].kind == OP_SESSION_ATTACH)
         author->host = txn->ops[0].target.path;
+    if (session != NULL && session->key != NULL)
+        author->key = slice_text(session->key->name);
     author->is_client = session != NULL && !session->mount;
     author->pid = txn->requester.pid;
     author->command = txn->requester.command;

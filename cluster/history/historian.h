@@ -13,7 +13,12 @@
 struct inquirer {
     /* Its first identity is the account whose queries are counted together. */
     struct caller caller;
-    struct slice root; /* an absolute path; the answer tells of nothing outside it */
+    /* For a client mount, the id of the directory that "/" stands for, and then its account. The
+     * answer tells of nothing outside it. Otherwise 0. */
+    uint64_t top;
+    /* If not 0, there is no question. The answer is a whole copy of that subtree, as it is now, for
+     * the client with this session. The asker limits how many it has at once. */
+    uint64_t copy_for;
 };
 
 struct historian;

@@ -16,13 +16,6 @@ static bool is_log(const struct journal *journal)
     return journal->question->kind == QUESTION_LOG;
 }
 
-static struct slice path_of(const struct node *node, struct buffer *storage)
-{
-    storage->length = 0;
-    node_path(node, storage);
-    return buffer_slice(storage);
-}
-
 static bool is_asked_about(const struct journal *journal, struct slice path)
 {
     return path_within(path, journal->question->path) &&
@@ -35,7 +28,7 @@ static unsigned rights_at(struct journal *journal, const struct node *node, stru
                           const struct change *before_move)
 {
     bool within = is_asked_about(journal, path);
-    if (!within && !(is_log(journal) && path_within(path, journal->root)))
+    if (!within && !(is_log(journal) && path.length > 0))
         return 0;
     size_t unknown_names = count_names(path) - (within ? journal->top_depth : 0);
     unsigned granted =
@@ -82,7 +75,7 @@ static void put_entry(struct journal *journal, struct entry entry, unsigned gran
 {
     if (!journal->question->with_values)
         entry.before = entry.after = (struct entry_state){0};
-    if (!journal->rights->caller->superuser)
+    if (!rights_are_unlimited(journal->rights))
         hide_passing_values(journal, &entry);
     if (entry.kind == ENTRY_ACCESS || entry.kind == ENTRY_TOUCHED)
         entry.before.data = entry.after.data = slice_text("");
@@ -94,7 +87,7 @@ static void put_entry(struct journal *journal, struct entry entry, unsigned gran
 
 static void hear_edit(struct journal *journal, enum entry_kind kind, const struct node *node)
 {
-    struct slice path = path_of(node, &journal->path);
+    struct slice path = rights_path(journal->rights, node, &journal->path);
     if (!is_asked_about(journal, path))
         return;
     struct entry entry = begin_entry(journal, kind, node);
@@ -113,13 +106,15 @@ static const struct node *descend(struct journal *journal, const struct node *no
 {
     struct slice top = journal->question->path;
     struct slice above = buffer_slice(&journal->path);
-    if (!path_within(top, above))
+    if (above.length == 0 || !path_within(top, above))
         above = buffer_slice(&journal->from);
-    if (!path_within(top, above))
+    if (above.length == 0 || !path_within(top, above))
         return node;
     struct slice rest = slice_of(top.data + above.length, top.length - above.length);
-    buffer_put(&journal->path, rest);
-    buffer_put(&journal->from, rest);
+    if (journal->path.length > 0)
+        buffer_put(&journal->path, rest);
+    if (journal->from.length > 0)
+        buffer_put(&journal->from, rest);
     slice_cut(&rest, '/');
     while (node != NULL && rest.length > 0)
         node = tree_child(journal->replay.tree, node, slice_cut(&rest, '/'));
@@ -128,10 +123,13 @@ static const struct node *descend(struct journal *journal, const struct node *no
 
 static void hear_move(struct journal *journal, const struct change *change)
 {
-    path_of(change->node, &journal->path);
-    if (path_of(change->old_parent, &journal->from).length == 1)
+    if (slice_is(rights_path(journal->rights, change->node, &journal->path), "/"))
+        return;
+    size_t parent_length = rights_path(journal->rights, change->old_parent, &journal->from).length;
+    if (parent_length == 1)
         journal->from.length = 0;
-    buffer_printf(&journal->from, "/%.*s", SLICE_FORMAT(change->old_name));
+    if (parent_length > 0)
+        buffer_printf(&journal->from, "/%.*s", SLICE_FORMAT(change->old_name));
     const struct node *node = descend(journal, change->node);
     struct slice to = buffer_slice(&journal->path);
     struct slice from = buffer_slice(&journal->from);
@@ -177,7 +175,8 @@ static void forget_asked(struct journal *journal, struct asked_lock *asked)
 static bool begin_lock_entry(struct journal *journal, const struct hold *hold, struct entry *entry)
 {
     const struct node *node = tree_node(journal->replay.tree, hold->node);
-    struct slice path = node != NULL ? path_of(node, &journal->path) : slice_text("");
+    struct slice path =
+        node != NULL ? rights_path(journal->rights, node, &journal->path) : slice_text("");
     if (node == NULL || !is_asked_about(journal, path) || rights_at(journal, node, path, NULL) == 0)
         return false;
     *entry = begin_entry(journal, ENTRY_LOCKED, node);
@@ -274,7 +273,6 @@ static void hear_result(struct replay *replay, const struct result *result)
 bool journal_open(struct journal *journal, size_t base)
 {
     struct replay *replay = &journal->replay;
-    const struct node *top;
     rights_learn(journal->rights, replay->past, base);
     if (!replay_open(replay, base))
         return false;
@@ -282,7 +280,7 @@ bool journal_open(struct journal *journal, size_t base)
     replay->applied = is_log(journal) ? hear_result : NULL;
     journal->top_depth = count_names(journal->question->path);
     journal->lock_count = tree_totals(replay->tree).locks;
-    tree_resolve(replay->tree, journal->question->path, &(struct caller){.superuser = true}, &top);
+    const struct node *top = rights_find(journal->rights, replay->tree, journal->question->path);
     if (top != NULL && journal->question->with_values)
         copies_put_subtree(&journal->copies, replay->tree, top);
     return true;

@@ -8,7 +8,6 @@
 /* Set the first five fields, and zero the rest. */
 struct journal {
     const struct question *question;
-    struct slice root; /* the inquirer's */
     struct rights *rights;
     struct answer_writer *writer;
     struct replay replay; /* set its `past` */

@@ -26,7 +26,8 @@ struct local_query {
 
     bool superuser;
     struct buffer identities;
-    struct buffer root;
+    uint64_t top;
+    uint64_t copy_for;
     struct buffer question;
 
     struct request sync;
@@ -45,7 +46,6 @@ static void free_query(struct local_query *query)
 {
     list_remove(&query->link);
     buffer_free(&query->identities);
-    buffer_free(&query->root);
     buffer_free(&query->question);
     buffer_free(&query->refusal);
     free(query);
@@ -63,7 +63,8 @@ static _Noreturn void be_child(const struct local_query *query)
     const struct local_historian *local = query->local;
     struct inquiry inquiry = {
         .inquirer = {{query->superuser, buffer_slice(&query->identities)},
-                     buffer_slice(&query->root)},
+                     query->top,
+                     query->copy_for},
         .question = buffer_slice(&query->question),
         .now = local->service->tree,
         .why_none = "ZooKeeper keeps no history for its clients; only a member's mount has one",
@@ -127,18 +128,26 @@ static size_t queries_that_fit(const struct service *service)
     return limit == 0 ? SIZE_MAX : MAX(limit / tree_memory(service->tree), 1);
 }
 
+static bool is_limited(const struct local_query *query)
+{
+    return !query->superuser || query->top != 0;
+}
+
 static bool is_one_too_many(const struct local_query *query)
 {
     size_t own = 0;
     size_t all = 0;
     list_for_each (link, &query->local->queries) {
         const struct local_query *other = CONTAINER_OF(link, struct local_query, link);
-        own += slice_equal(account_of(other), account_of(query));
-        all += !other->superuser;
+        if (other->copy_for != 0)
+            continue;
+        own += other->top == query->top &&
+               (query->top != 0 || slice_equal(account_of(other), account_of(query)));
+        all += is_limited(other);
     }
     size_t fit = queries_that_fit(query->local->service);
     return own >= MIN(fit, QUERIES_PER_ACCOUNT) ||
-           (!query->superuser && all >= MIN(fit, QUERIES_IN_ALL));
+           (is_limited(query) && all >= MIN(fit, QUERIES_IN_ALL));
 }
 
 static struct query *ask(struct historian *historian, const struct inquirer *inquirer,
@@ -149,11 +158,12 @@ static struct query *ask(struct historian *historian, const struct inquirer *inq
     query->local = CONTAINER_OF(historian, struct local_historian, historian);
     query->superuser = inquirer->caller.superuser;
     buffer_put(&query->identities, inquirer->caller.identities);
-    if (is_one_too_many(query)) {
+    query->top = inquirer->top;
+    query->copy_for = inquirer->copy_for;
+    if (query->copy_for == 0 && is_one_too_many(query)) {
         refuse(query, PART_BUSY, "too many other queries are running on this member");
         return &query->query;
     }
-    buffer_put(&query->root, inquirer->root);
     buffer_put(&query->question, question);
     list_append(&query->local->queries, &query->link);
     query->sync.done = on_synced;

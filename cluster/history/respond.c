@@ -8,7 +8,7 @@
 
 #include "cluster/history/journal.h"
 #include "cluster/history/subtree.h"
-#include "engine/path.h"
+#include "engine/feed.h"
 
 struct response {
     const struct inquiry *inquiry;
@@ -57,8 +57,8 @@ static void tell_gap(struct response *response, enum part_kind kind, const struc
 
 static struct journal new_journal(struct response *response)
 {
-    return (struct journal){&response->question, response->inquiry->inquirer.root,
-                            &response->rights, response->writer, .replay.past = response->past};
+    return (struct journal){&response->question, &response->rights, response->writer,
+                            .replay.past = response->past};
 }
 
 static void answer_log(struct response *response)
@@ -125,18 +125,39 @@ static bool may_ask(struct response *response)
 {
     const struct inquiry *inquiry = response->inquiry;
     struct slice path = response->question.path;
+    const struct node *root = rights_find(&response->rights, inquiry->now, slice_text("/"));
     const struct node *top;
-    if (!path_within(path, inquiry->inquirer.root) ||
-        tree_resolve(inquiry->now, path, &inquiry->inquirer.caller, &top) == ERROR_NOT_ALLOWED)
+    if (root == NULL || tree_resolve_below(inquiry->now, root, path, &inquiry->inquirer.caller,
+                                           &top) == ERROR_NOT_ALLOWED)
         return false;
     return top == NULL ||
            (rights_on(&response->rights, (struct sighting){top, path, 0, NULL}) & MAY_LIST);
 }
 
+static bool put_items(void *context, struct slice items)
+{
+    struct answer_writer *writer = context;
+    answer_put(writer, &(struct part){PART_COPY, .text = items});
+    return writer->error == 0;
+}
+
+static void answer_with_copy(const struct inquiry *inquiry, struct answer_writer *writer)
+{
+    const struct inquirer *inquirer = &inquiry->inquirer;
+    answer_put(writer, &(struct part){PART_INSTANT, .zxid = tree_zxid(inquiry->now)});
+    if (feed_describe(inquiry->now, inquirer->top, inquirer->copy_for, put_items, writer))
+        answer_put(writer, &(struct part){.kind = PART_END});
+}
+
 void respond(const struct inquiry *inquiry, struct answer_writer *writer)
 {
-    struct response response = {inquiry, inquiry->past, .writer = writer,
-                                .rights = {&inquiry->inquirer.caller, inquiry->now}};
+    if (inquiry->inquirer.copy_for != 0) {
+        answer_with_copy(inquiry, writer);
+        return;
+    }
+    struct response response = {
+        inquiry, inquiry->past, .writer = writer,
+        .rights = {&inquiry->inquirer.caller, inquiry->now, inquiry->inquirer.top}};
     struct question *question = &response.question;
     uint64_t now = tree_zxid(inquiry->now);
     if (!question_decode(inquiry->question, question))

@@ -12,6 +12,52 @@ struct fate {
     uint64_t successor; /* a node whose own fate counts too, or 0 */
 };
 
+bool rights_are_unlimited(const struct rights *rights)
+{
+    return rights->caller->superuser &&
+           (rights->top == 0 || rights->top == tree_root(rights->now)->id);
+}
+
+static bool is_top(const struct rights *rights, const struct node *node)
+{
+    return rights->top != 0 ? node->id == rights->top : node->parent == NULL;
+}
+
+static const struct node *top_in(const struct rights *rights, const struct tree *tree)
+{
+    return rights->top != 0 ? tree_node(tree, rights->top) : tree_root(tree);
+}
+
+struct slice rights_path(const struct rights *rights, const struct node *node,
+                         struct buffer *storage)
+{
+    const struct node *top = node;
+    while (top != NULL && !is_top(rights, top))
+        top = top->parent;
+    storage->length = 0;
+    if (top == NULL)
+        return slice_text("");
+    size_t above = 0;
+    for (const struct node *at = top; at->parent != NULL; at = at->parent)
+        above += 1 + (size_t)at->name_length;
+    if (node == top) {
+        buffer_printf(storage, "/");
+    } else {
+        node_path(node, storage);
+        buffer_consume(storage, above);
+    }
+    return buffer_slice(storage);
+}
+
+const struct node *rights_find(const struct rights *rights, const struct tree *tree,
+                               struct slice path)
+{
+    const struct node *node;
+    tree_resolve_below(tree, top_in(rights, tree), path, &(struct caller){.superuser = true},
+                       &node);
+    return node;
+}
+
 static unsigned granted_by_acl(const struct rights *rights, const struct node *node)
 {
     const struct caller *caller = rights->caller;
@@ -22,10 +68,14 @@ static unsigned granted_by_acl(const struct rights *rights, const struct node *n
            (node_may(node, caller, PERMIT_ADMIN) ? MAY_SEE_DIGESTS : 0U);
 }
 
-/* The same, unless a directory above it is closed. Its old name stays known even then. */
+/* The same, unless a directory above it is closed or it has left the inquirer's subtree. Its old
+ * name stays known even then. */
 static unsigned granted_in_place(const struct rights *rights, const struct node *node)
 {
-    return node_may_reach(node, rights->caller) ? granted_by_acl(rights, node) : MAY_NAME;
+    for (const struct node *at = node; !is_top(rights, at); at = at->parent)
+        if (at->parent == NULL || !acl_allows_search(at->parent->acl, rights->caller))
+            return MAY_NAME;
+    return granted_by_acl(rights, node);
 }
 
 static struct fate *find_fate(const struct rights *rights, uint64_t id)
@@ -65,7 +115,7 @@ static void note_end(struct replay *replay, const struct change *change)
 
 void rights_learn(struct rights *rights, const struct past *past, size_t base)
 {
-    if (rights->caller->superuser)
+    if (rights_are_unlimited(rights))
         return;
     if (rights->bases_learnt == 0)
         rights->learnt_from = past->committed;
@@ -127,7 +177,7 @@ static bool passes(unsigned granted, size_t distance, const struct sighting *sig
 
 static unsigned granted_at_path_now(const struct rights *rights, const struct sighting *sighting)
 {
-    const struct node *at = tree_root(rights->now);
+    const struct node *at = top_in(rights, rights->now);
     struct slice rest = slice_of(sighting->path.data + 1, sighting->path.length - 1);
     for (size_t distance = count_names(sighting->path); distance > 0 && at != NULL; distance--) {
         if (!passes(granted_by_acl(rights, at), distance, sighting))
@@ -145,10 +195,10 @@ static unsigned granted_then_and_since(struct rights *rights, const struct node 
 unsigned rights_on(struct rights *rights, struct sighting sighting)
 {
     const struct change *move = sighting.before_move;
-    if (rights->caller->superuser)
+    if (rights_are_unlimited(rights))
         return granted_by_acl(rights, sighting.node);
     const struct node *at = sighting.node;
-    for (size_t distance = 1; at->parent != NULL; distance++) {
+    for (size_t distance = 1; at->parent != NULL && !is_top(rights, at); distance++) {
         at = move != NULL && at == move->node ? move->old_parent : at->parent;
         if (!passes(granted_then_and_since(rights, at), distance, &sighting))
             return 0;
@@ -158,11 +208,11 @@ unsigned rights_on(struct rights *rights, struct sighting sighting)
 
 bool rights_reach(struct rights *rights, const struct tree *tree, struct slice path)
 {
-    const struct node *at = tree_root(tree);
+    const struct node *at = top_in(rights, tree);
     struct slice rest = slice_of(path.data + 1, path.length - 1);
     while (at != NULL && rest.length > 0) {
-        unsigned granted = rights->caller->superuser ? granted_by_acl(rights, at)
-                                                     : granted_then_and_since(rights, at);
+        unsigned granted = rights_are_unlimited(rights) ? granted_by_acl(rights, at)
+                                                        : granted_then_and_since(rights, at);
         if (!(granted & MAY_SEARCH))
             return false;
         at = tree_child(tree, at, slice_cut(&rest, '/'));

@@ -16,10 +16,11 @@ enum right {
     MAY_ALL = (1 << 5) - 1,
 };
 
-/* Set the first two fields, and zero the rest. */
+/* Set the first three fields, and zero the rest. */
 struct rights {
     const struct caller *caller;
     const struct tree *now;
+    uint64_t top; /* the inquirer's */
     struct table fates;
     struct replay replay;
     size_t bases_learnt; /* counted from the newest */
@@ -28,6 +29,18 @@ struct rights {
 };
 
 void rights_free(struct rights *rights);
+
+/* A client mount's superuser is not unlimited, since a node can leave its subtree. */
+bool rights_are_unlimited(const struct rights *rights);
+
+/* Every path is the inquirer's own. This is the node's, kept in `storage`; it is empty for a node
+ * outside the inquirer's subtree. */
+struct slice rights_path(const struct rights *rights, const struct node *node,
+                         struct buffer *storage);
+
+/* What is at such a path, whoever may see it, or NULL. */
+const struct node *rights_find(const struct rights *rights, const struct tree *tree,
+                               struct slice path);
 
 /* Call it before asking about a tree that is replayed from this base. It reads the history from
  * there on, so each call must name the same base as the last, or an older one. */

@@ -31,8 +31,7 @@ static bool put_nodes(struct answer_writer *writer, const struct tree *tree, con
     struct buffer acl = {0};
     const struct node *node = NULL;
     while (writer->error == 0 && (node = tree_next_within(tree, top, node)) != NULL) {
-        path.length = 0;
-        node_path(node, &path);
+        rights_path(rights, node, &path);
         size_t depth = count_names(buffer_slice(&path)) - top_depth;
         unsigned granted =
             rights_on(rights, (struct sighting){node, buffer_slice(&path), depth, NULL});
@@ -53,12 +52,11 @@ static bool put_nodes(struct answer_writer *writer, const struct tree *tree, con
 void subtree_answer(struct answer_writer *writer, const struct tree *tree, struct slice path,
                     struct rights *rights)
 {
-    const struct node *top;
     if (!rights_reach(rights, tree, path)) {
         refuse(writer, path);
         return;
     }
-    tree_resolve(tree, path, &(struct caller){.superuser = true}, &top);
+    const struct node *top = rights_find(rights, tree, path);
     answer_put(writer, &(struct part){PART_INSTANT, .zxid = tree_zxid(tree)});
     if (top == NULL || put_nodes(writer, tree, top, count_names(path), rights))
         answer_put(writer, &(struct part){.kind = PART_END});

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cluster/base/json.h"
+#include "cluster/host/key_requests.h"
 #include "cluster/host/session_list.h"
 #include "cluster/net/acceptor.h"
 #include "cluster/net/connection.h"
@@ -85,6 +86,10 @@ static void on_synced(struct request *sync, const struct result *result)
         refuse(visit, error_text(result->error));
         return;
     }
+    if (slice_is(field_of(visit->question, "command"), "key-list")) {
+        reply(visit, key_request_list(admin->service->tree, visit->question));
+        return;
+    }
     if (slice_is(field_of(visit->question, "command"), "purge")) {
         store_purge_history(admin->store);
         reply_purging(visit);
@@ -93,6 +98,15 @@ static void on_synced(struct request *sync, const struct result *result)
     uint64_t zxid = tree_zxid(admin->service->tree);
     store_want_snapshot(admin->store, zxid);
     reply(visit, json_pack("{sI}", "zxid", (json_int_t)zxid));
+}
+
+static void on_keys_changed(struct request *request, const struct result *result)
+{
+    struct visit *visit = CONTAINER_OF(request, struct visit, sync);
+    if (result->error != ERROR_NONE)
+        refuse(visit, key_request_explain(visit->question, result->error));
+    else
+        reply(visit, json_object());
 }
 
 static void answer(struct visit *visit)
@@ -115,7 +129,11 @@ static void answer(struct visit *visit)
         service->operations->change_members(service, &visit->change);
     } else if (slice_is(command, "purging")) {
         reply_purging(visit);
-    } else if (slice_is(command, "snapshot") || slice_is(command, "purge")) {
+    } else if (slice_is(command, "key-add") || slice_is(command, "key-revoke")) {
+        visit->sync.done = on_keys_changed;
+        key_request_submit(service, &visit->sync, visit->question);
+    } else if (slice_is(command, "snapshot") || slice_is(command, "purge") ||
+               slice_is(command, "key-list")) {
         visit->sync.done = on_synced;
         service_sync(service, &visit->sync);
     } else {

@@ -7,6 +7,9 @@
  *   {"command": "snapshot"}                               {"zxid": N}
  *   {"command": "purge"}                                  {"purging": B}, once it has begun
  *   {"command": "purging"}                                the same: is history still being purged?
+ *   {"command": "key-list", "path": T}                    {"keys": [...]}, at and below the path
+ *   {"command": "key-revoke", "path": T, "name": T}       {}, once it has committed
+ *   {"command": "key-add", ...}                           with "id", "secret" and "read_only" too
  *
  * After "snapshot", the directory will soon have a snapshot of zxid N or later, which holds all
  * that was committed before the request. */

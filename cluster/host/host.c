@@ -1,14 +1,17 @@
 #include "cluster/host/host.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/statvfs.h>
 
 #include "cluster/base/clock.h"
 #include "cluster/base/memory.h"
 #include "cluster/base/random.h"
 #include "cluster/host/admin.h"
+#include "cluster/host/client_links.h"
 #include "cluster/peer/peers.h"
 #include "cluster/store/real_disk.h"
+#include "engine/keys.h"
 
 struct host {
     struct platform platform;
@@ -16,6 +19,7 @@ struct host {
     struct replica *replica;
     struct peers *peers; /* NULL on one host */
     struct admin *admin;
+    struct gateway *gateway;
     struct deferred turn;
     uv_timer_t alarm;
     void (*stopped)(void *context);
@@ -92,6 +96,27 @@ static void on_part(void *context, uint32_t member)
     replica_receive_part(host->replica, member);
 }
 
+static enum key_verdict find_client_key(void *context, uint64_t key_id, struct cluster_key *secret)
+{
+    const struct service *service = host_service(context);
+    const struct client_key *key = tree_key(service->tree, key_id);
+    if (key == NULL)
+        return service->role == ROLE_LOOKING ? KEY_UNSURE : KEY_UNKNOWN;
+    slice_copy((char *)secret->bytes, slice_of(key->secret, sizeof key->secret));
+    return KEY_FOUND;
+}
+
+static void on_client(void *context, struct link *link, uint64_t key_id)
+{
+    const struct host *host = context;
+    client_link_adopt(host->gateway, link, key_id);
+}
+
+static uint64_t gateway_boot_us(void *context)
+{
+    return boot_us(context);
+}
+
 static void on_closed(uv_handle_t *alarm)
 {
     struct host *host = alarm->data;
@@ -105,8 +130,12 @@ static void close_host(struct host *host)
     loop_every_turn(host->alarm.loop, NULL);
     if (host->admin != NULL)
         admin_close(host->admin);
+    if (host->gateway != NULL)
+        gateway_stop(host->gateway);
     if (host->replica != NULL)
         replica_destroy(host->replica);
+    if (host->gateway != NULL)
+        gateway_destroy(host->gateway);
     if (host->peers != NULL)
         peers_close(host->peers);
     if (host->disk != NULL)
@@ -124,6 +153,8 @@ static void on_turn(struct deferred *turn)
 {
     struct host *host = CONTAINER_OF(turn, struct host, turn);
     uint64_t deadline = replica_flush(host->replica);
+    uint64_t gateway_deadline = gateway_flush(host->gateway);
+    deadline = MIN(deadline, gateway_deadline);
     if (host->stopped != NULL && replica_is_stopped(host->replica)) {
         close_host(host);
         return;
@@ -142,6 +173,8 @@ static bool open_peers(struct host *host, const struct host_options *options,
         .down = on_link_down,
         .message = on_message,
         .part = on_part,
+        .find_client_key = find_client_key,
+        .client = on_client,
     };
     const struct peers_options peers = {
         .id = options->replica.id,
@@ -180,6 +213,10 @@ static bool open_host(struct host *host, const struct host_options *options,
     host->replica = replica_create(&replica, &host->platform, host->disk, failure);
     if (host->replica == NULL)
         return false;
+    struct gateway_transport transport = {
+        .boot_us = gateway_boot_us, .cluster = own_cluster, .context = host};
+    client_links_serve(&transport);
+    host->gateway = gateway_create(replica_service(host->replica), &transport);
     host->admin = admin_open(loop, options->data_directory, replica_service(host->replica),
                              replica_store(host->replica), failure);
     return host->admin != NULL;
@@ -218,6 +255,7 @@ const struct store *host_store(struct host *host)
 
 void host_wind_down(struct host *host)
 {
+    gateway_stop(host->gateway);
     replica_stop(host->replica);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cluster/base/json.h"
+#include "engine/keys.h"
 
 #define LISTED_SESSIONS 1000
 #define LISTED_HOLDS 5000
@@ -43,9 +44,10 @@ static json_t *describe_session(const struct tree *tree, const struct session *s
          link = link->next)
         json_array_append_new(
             holds, describe_hold(tree, CONTAINER_OF(link, struct hold, in_session), allowance));
-    return json_pack("{so sI sb so sI so sb}", "id", json_sprintf("0x%" PRIx64, session->id),
+    return json_pack("{so sI sb so ss* sI so sb}", "id", json_sprintf("0x%" PRIx64, session->id),
                      "member", (json_int_t)session->origin, "mount", session->mount, "host",
-                     json_text(slice_text(session->host)), "timeout_ms",
+                     json_text(slice_text(session->host)), "key",
+                     session->key != NULL ? session->key->name : NULL, "timeout_ms",
                      (json_int_t)session->timeout_ms, "holds", holds, "more",
                      link != &session->holds);
 }

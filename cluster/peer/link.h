@@ -2,7 +2,7 @@
  *
  * Both ends send a hello. Either may then send a refusal and close. Otherwise the end with the
  * lower id sends a choice, if it wants this connection, and from then on every frame is a message.
- * An empty frame only shows life. */
+ * An empty frame only shows life. A client mount's link skips all that, and is chosen at once. */
 #pragma once
 
 #include "cluster/net/connection.h"
@@ -40,6 +40,7 @@ struct link {
     struct connection connection;
     const struct link_handlers *handlers;
     size_t message_limit;
+    void *owner; /* for the handlers */
     enum link_stage stage;
     struct hello remote;
     bool refused; /* by either end, which is then what `why` tells */

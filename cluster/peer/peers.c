@@ -10,7 +10,7 @@
 #include "cluster/peer/link.h"
 #include "engine/base/table.h"
 
-#define CALLER_LIMIT 64 /* connections dialled in that are no member's link yet */
+#define CALLER_LIMIT 512 /* connections dialled in that are no member's link yet */
 #define FIRST_REDIAL_MS 10
 #define LAST_REDIAL_MS 500
 #define ATTEMPTS_BEFORE_COMPLAINT 8 /* members do not start at the same instant */
@@ -21,6 +21,7 @@ struct line {
     struct peers *peers;
     uint32_t dialled; /* a member's id, or 0 if the other end dialled */
     struct endpoint remote;
+    struct client_handshake handshake;
     struct list in_all;
     struct list in_callers;
 };
@@ -127,11 +128,12 @@ static struct line *new_line(struct peers *peers, uint32_t dialled, struct endpo
     return line;
 }
 
-static SSL *new_session(const struct peers *peers)
+static SSL *new_session(struct line *line)
 {
-    SSL *tls = SSL_new(peers->tls);
-    CHECK(tls != NULL);
-    return tls;
+    const struct peers_options *options = &line->peers->options;
+    line->handshake = (struct client_handshake){.find = options->handlers->find_client_key,
+                                                .context = options->context};
+    return cluster_key_session(line->peers->tls, &line->handshake);
 }
 
 static void on_wait_over(uv_timer_t *wait);
@@ -172,7 +174,7 @@ static void on_resolved(void *context, const struct socket_addresses *addresses,
     peer->dialing = new_line(peer->peers, peer->id, peer->endpoint);
     connection_dial(&peer->dialing->link.connection, peer->wait.loop,
                     &addresses->items[(peer->attempts - 1) % addresses->count],
-                    new_session(peer->peers), &link_connection_handlers);
+                    new_session(peer->dialing), &link_connection_handlers);
 }
 
 static void on_wait_over(uv_timer_t *wait)
@@ -199,7 +201,7 @@ static void on_accepted(void *context, int fd)
     struct line *line = new_line(peers, 0, endpoint_of_remote(fd));
     list_append(&peers->callers, &line->in_callers);
     peers->caller_count++;
-    connection_accept(&line->link.connection, peers->tick.loop, fd, new_session(peers),
+    connection_accept(&line->link.connection, peers->tick.loop, fd, new_session(line),
                       &link_connection_handlers);
 }
 
@@ -215,7 +217,16 @@ static struct hello own_hello(const struct line *line)
 
 static void on_secured(struct link *link)
 {
-    struct hello hello = own_hello(line_of(link));
+    struct line *line = line_of(link);
+    const struct peers_options *options = &line->peers->options;
+    if (line->handshake.key_id != 0) {
+        stop_counting_as_caller(line);
+        list_remove(&line->in_all);
+        link->stage = LINK_CHOSEN;
+        options->handlers->client(options->context, link, line->handshake.key_id);
+        return;
+    }
+    struct hello hello = own_hello(line);
     link_greet(link, &hello);
 }
 
@@ -283,6 +294,8 @@ static void explain_refusal(struct line *line, const char *why)
     struct failure reason;
     if (line->link.refused)
         failure_set(&reason, "%s", why);
+    else if (line->handshake.verdict != KEY_FOUND || line->handshake.key_id != 0)
+        failure_set(&reason, "it is a client with a key that this member does not have");
     else
         failure_set(&reason, "it lacks this member's key (%s); give every member the same --key",
                     why);
@@ -317,6 +330,13 @@ static void note_closed(struct line *line, const char *why)
     }
 }
 
+void peers_free_link(struct link *link)
+{
+    struct peers *peers = line_of(link)->peers;
+    free(line_of(link));
+    release(peers);
+}
+
 static void on_closed(struct link *link, const char *why)
 {
     struct line *line = line_of(link);
@@ -325,8 +345,7 @@ static void on_closed(struct link *link, const char *why)
     list_remove(&line->in_all);
     if (peers->acceptor != NULL)
         note_closed(line, why);
-    free(line);
-    release(peers);
+    peers_free_link(link);
 }
 
 static const struct link_handlers line_handlers = {

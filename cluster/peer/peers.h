@@ -10,6 +10,8 @@
 #include "cluster/peer/key.h"
 #include "cluster/zab/members.h"
 
+struct link;
+
 /* None is called from inside a call to this module. */
 struct peers_handlers {
     uint64_t (*cluster)(void *context); /* this member's, or 0 while it is in none */
@@ -19,6 +21,11 @@ struct peers_handlers {
     bool (*message)(void *context, uint32_t member, struct slice message);
     /* More has come of a message that is not yet whole. */
     void (*part)(void *context, uint32_t member);
+    /* Client mounts come to the same port. Without these two, they are strangers. */
+    enum key_verdict (*find_client_key)(void *context, uint64_t key_id, struct cluster_key *secret);
+    /* A client has proved its key. The callee takes the link over: it sets the link's `handlers`
+     * and `owner`, and in `closed` it calls peers_free_link. */
+    void (*client)(void *context, struct link *link, uint64_t key_id);
 };
 
 struct peers_options {
@@ -48,3 +55,5 @@ void peers_send(struct peers *peers, uint32_t member, struct slice head, struct 
 
 /* Bytes for the member that the kernel has not taken. */
 size_t peers_backlog(const struct peers *peers, uint32_t member);
+
+void peers_free_link(struct link *link);

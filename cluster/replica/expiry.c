@@ -5,6 +5,7 @@
 #include "cluster/base/report.h"
 #include "cluster/replica/internal.h"
 #include "engine/closing.h"
+#include "engine/keys.h"
 
 struct life {
     struct table_link link;
@@ -108,7 +109,8 @@ static void answer_ping(struct replica *replica, struct guest *guest)
     if (guest->ping.stamp == 0 || tree_zxid(replica->tree) < guest->ping.commit ||
         zab_confirmed(&replica->zab) < guest->ping.round)
         return;
-    struct message pong = {MESSAGE_PONG, .zxid = guest->ping.session, .number = guest->ping.stamp};
+    struct message pong = {MESSAGE_PONG, .zxid = guest->ping.session,
+                           .commit = replica->leading.last_close, .number = guest->ping.stamp};
     guest->ping.stamp = 0;
     if (expiry_spares(replica, pong.zxid))
         replica_send(replica, guest->id, pong);
@@ -118,8 +120,14 @@ static void expire(struct replica *replica, struct life *life)
 {
     const struct session *session = tree_session(replica->tree, life->link.key);
     life->ending = proposals_own(replica, session->id, &(struct op){.kind = OP_SESSION_CLOSE});
+    if (life->ending)
+        replica->leading.last_close = replica->zab.history.last;
     replica->measured.expired_sessions += life->ending;
-    if (life->ending && session->mount)
+    if (life->ending && session->key != NULL)
+        report(REPORT_INFO,
+               "the session of a client with the key %s was silent for %u ms, and is ended",
+               session->key->name, session->timeout_ms);
+    else if (life->ending && session->mount)
         report(REPORT_INFO, "the session of member %u (%s) was silent for %u ms, and is ended",
                session->origin, session->host, session->timeout_ms);
 }
@@ -164,6 +172,7 @@ static void begin_judging(struct replica *replica)
 {
     replica->leading.judging = true;
     replica->leading.reaped_zxid = 0;
+    replica->leading.last_close = tree_zxid(replica->tree);
     replica->leading.closed_zxid = 0;
     const struct session *session = NULL;
     while ((session = tree_next_session(replica->tree, session)) != NULL) {

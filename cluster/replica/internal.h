@@ -132,10 +132,19 @@ struct replica {
     } session;
 
     struct {
+        struct request *request; /* NULL if there is none */
+        uint64_t channel;        /* that the touches go out on */
+        uint64_t stamp;          /* of the first ping after them, or 0 */
+        bool wants_ping;
+        uint64_t zxid; /* from the pong, or 0 */
+    } vouch;
+
+    struct {
         uint32_t epoch; /* that the rest belongs to */
         struct list guests;
         bool judging;
-        struct table lives; /* of struct life, by session */
+        struct table lives;  /* of struct life, by session */
+        uint64_t last_close; /* no later record so far ends a session for its silence */
         uint64_t next_expiry;
         struct list closing;  /* of the lives of sessions that end over several records */
         uint64_t closed_zxid; /* the last such record */
@@ -258,6 +267,8 @@ void barriers_flush(struct replica *replica);
 
 /* session.c: the mount's session, its lease, and signs of life */
 void session_touch(struct service *service, uint64_t session);
+void session_vouch(struct service *service, struct request *request);
+bool session_fail_vouch(struct replica *replica); /* false if there is none */
 uint64_t session_lease_ms(struct service *service);
 void session_changed(struct replica *replica, const struct change *change);
 bool session_pong(struct replica *replica, const struct message *pong);

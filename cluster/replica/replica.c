@@ -10,6 +10,7 @@ static const struct service_operations operations = {
     .sync = reads_sync,
     .is_current = reads_is_current,
     .touch = session_touch,
+    .vouch = session_vouch,
     .session_lease_ms = session_lease_ms,
     .change_members = member_requests_add,
     .status = status_json,
@@ -66,7 +67,7 @@ struct replica *replica_create(const struct replica_options *options, struct pla
 void replica_fail_all(struct replica *replica)
 {
     while (requests_fail_one(replica) || reads_fail_one(replica) ||
-           member_requests_fail_one(replica))
+           member_requests_fail_one(replica) || session_fail_vouch(replica))
         continue;
 }
 

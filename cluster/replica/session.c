@@ -13,6 +13,50 @@ void session_touch(struct service *service, uint64_t session)
         table_insert(touched, allocate(sizeof(struct table_link)), session);
 }
 
+void session_vouch(struct service *service, struct request *request)
+{
+    struct replica *replica = replica_of(service);
+    CHECK(replica->vouch.request == NULL);
+    replica->vouch =
+        (__typeof__(replica->vouch)){request, replica->zab.channel, .wants_ping = true};
+}
+
+static bool finish_vouch(struct replica *replica, enum error error)
+{
+    struct request *request = replica->vouch.request;
+    replica->vouch = (__typeof__(replica->vouch)){0};
+    if (request != NULL)
+        request->done(request, &(struct result){.error = error});
+    return request != NULL;
+}
+
+bool session_fail_vouch(struct replica *replica)
+{
+    return finish_vouch(replica, ERROR_NO_QUORUM);
+}
+
+/* A pong covers every touch that went before its ping on that channel. Its zxid is past each close
+ * that the leader had proposed, so a session that the tree still has there was renewed in time. */
+static void tend_vouch(struct replica *replica)
+{
+    if (replica->vouch.zxid != 0 && tree_zxid(replica->tree) >= replica->vouch.zxid)
+        finish_vouch(replica, ERROR_NONE);
+    else if (replica->vouch.channel != replica->zab.channel || replica->zab.leader == 0)
+        session_fail_vouch(replica);
+}
+
+/* The leader answers only the oldest of a member's pings that wait together. */
+static void hear_pong_for_vouch(struct replica *replica, const struct message *pong)
+{
+    if (replica->vouch.stamp == 0 || replica->vouch.zxid != 0 ||
+        replica->vouch.channel != replica->zab.channel)
+        return;
+    replica->vouch.wants_ping = pong->number < replica->vouch.stamp;
+    if (!replica->vouch.wants_ping)
+        replica->vouch.zxid = pong->commit;
+    replica->busy = true;
+}
+
 void session_free(struct replica *replica)
 {
     table_for_each (link, &replica->session.touched)
@@ -50,6 +94,7 @@ bool session_pong(struct replica *replica, const struct message *pong)
 {
     if (pong->number > replica->boot)
         return false;
+    hear_pong_for_vouch(replica, pong);
     if (pong->zxid == replica->session.id && pong->number > replica->session.lease_from)
         replica->session.lease_from = pong->number;
     return true;
@@ -115,6 +160,8 @@ static void keep_session(struct replica *replica)
 
 static bool lease_is_due(const struct replica *replica)
 {
+    if (replica->vouch.wants_ping && replica->boot > replica->session.pinged_at)
+        return true;
     if (replica->mount && replica->session.id == 0)
         return false;
     return replica->session.pinged_channel != replica->zab.channel ||
@@ -132,6 +179,10 @@ static void ping(struct replica *replica)
     table_for_each (link, &replica->session.touched)
         buffer_put_varint(touched, link->key);
     session_free(replica);
+    if (for_lease && replica->vouch.wants_ping && replica->boot > replica->session.pinged_at) {
+        replica->vouch.wants_ping = false;
+        replica->vouch.stamp = replica->vouch.stamp ?: replica->boot;
+    }
     if (for_lease) {
         replica->session.pinged_at = replica->boot;
         replica->session.pinged_channel = replica->zab.channel;
@@ -146,6 +197,7 @@ void session_flush(struct replica *replica)
 {
     if (replica->mount)
         keep_session(replica);
+    tend_vouch(replica);
     if (replica->zab.leader != 0)
         ping(replica);
 }

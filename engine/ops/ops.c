@@ -21,6 +21,9 @@ static enum error (*const operations[OP_TYPE_COUNT])(struct run *run) = {
     [OP_DELETE_TREE] = op_delete_tree,
     [OP_CHECK_CHILDREN] = op_check_children,
     [OP_RAISE_SEQUENCE] = op_raise_sequence,
+    [OP_SESSION_ATTACH] = op_session_attach,
+    [OP_KEY_ADD] = op_key_add,
+    [OP_KEY_REVOKE] = op_key_revoke,
 };
 
 static bool fits_draft(const struct run *run)

@@ -60,7 +60,7 @@ static void write_question(struct control_handle *handle, struct call *call, str
     struct historian *historian = handle->service->historian;
     struct exchange *exchange = handle->state = allocate(sizeof *exchange);
     exchange->query =
-        historian->ask(historian, &(struct inquirer){call_caller(call), slice_text("/")}, data);
+        historian->ask(historian, &(struct inquirer){.caller = call_caller(call)}, data);
     exchange->query->readable = answer_reader;
     exchange->query->context = exchange;
     call_reply_written(call, data.length);

@@ -8,6 +8,7 @@
 
 #include "cluster/base/memory.h"
 #include "cluster/base/report.h"
+#include "cluster/client/dialer.h"
 #include "cluster/history/local.h"
 #include "cluster/remote/remote.h"
 #include "cluster/store/directory.h"
@@ -26,7 +27,8 @@ struct daemon {
     uv_loop_t *loop;
     uv_signal_t signals[COUNT_OF(handled_signals)];
     uv_timer_t give_back;
-    struct host *host; /* one of these two is the service */
+    struct host *host; /* one of these three is the service */
+    struct dialer *dialer;
     struct remote *remote;
     struct local_historian historian;
     struct zk_server *port; /* NULL unless it is open */
@@ -54,6 +56,8 @@ static void begin_stopping(void *context)
         zk_server_stop(daemon->port);
     if (daemon->host != NULL)
         host_wind_down(daemon->host);
+    if (daemon->dialer != NULL)
+        dialer_wind_down(daemon->dialer);
 }
 
 static void stop_service(void *context)
@@ -61,6 +65,8 @@ static void stop_service(void *context)
     struct daemon *daemon = context;
     if (daemon->remote != NULL)
         remote_stop(daemon->remote, on_service_stopped, daemon);
+    else if (daemon->dialer != NULL)
+        dialer_stop(daemon->dialer, on_service_stopped, daemon);
     else
         host_stop(daemon->host, on_service_stopped, daemon);
 }
@@ -114,9 +120,10 @@ static bool open_doors(struct daemon *daemon, struct service *service, struct fa
 {
     const struct zk_options *zk = &daemon->settings.zk;
     daemon->opened = true;
-    local_historian_start(&daemon->historian, daemon->loop, service,
-                          daemon->host != NULL ? host_store(daemon->host) : NULL,
-                          daemon->settings.data_directory);
+    if (service->historian == NULL)
+        local_historian_start(&daemon->historian, daemon->loop, service,
+                              daemon->host != NULL ? host_store(daemon->host) : NULL,
+                              daemon->settings.data_directory);
     if (zk->plain.port != 0 || zk->secure.port != 0) {
         daemon->port = zk_server_start(daemon->loop, service, zk, failure);
         if (daemon->port == NULL)
@@ -139,7 +146,37 @@ static void on_connected(void *context, const char *refusal)
         fail("%s", failure.message);
 }
 
-/* A client's directory holds no tree, only the mount's record of who must be fenced. */
+static void on_dialled(void *context, bool refused)
+{
+    struct daemon *daemon = context;
+    struct failure failure;
+    if (refused)
+        fail("the members do not take the key in %s: it was revoked or is another cluster's, or "
+             "--connect does not name the ports of their --peers",
+             daemon->settings.key_file);
+    if (!open_doors(daemon, dialer_service(daemon->dialer), &failure))
+        fail("%s", failure.message);
+}
+
+static void start_dialer(struct daemon *daemon)
+{
+    const struct settings *settings = &daemon->settings;
+    const struct dialer_options options = {
+        .client = {.members = settings->ensemble.servers,
+                   .member_count = settings->ensemble.count,
+                   .session_timeout_ms = settings->host.replica.session_timeout_ms,
+                   .host = settings->host_name,
+                   .key_name = settings->client_key.name},
+        .key_id = settings->client_key.id,
+        .secret = settings->client_key.secret,
+        .directory = settings->data_directory,
+        .started = on_dialled,
+        .context = daemon,
+    };
+    daemon->dialer = dialer_start(daemon->loop, &options);
+}
+
+/* A client's directory holds no tree, only its session and the record of who must be fenced. */
 static bool start_client(struct daemon *daemon, struct failure *failure)
 {
     const struct settings *settings = &daemon->settings;
@@ -151,6 +188,10 @@ static bool start_client(struct daemon *daemon, struct failure *failure)
         return failure_set(failure, "cannot open %s: %s", path, strerror(errno));
     if (directory_claim(directory, path, failure) < 0)
         return false;
+    if (settings->client_key.id != 0) {
+        start_dialer(daemon);
+        return true;
+    }
     daemon->remote = remote_start(
         daemon->loop,
         &(struct remote_options){&settings->ensemble, settings->host.replica.session_timeout_ms,
@@ -204,9 +245,13 @@ static int run_mount(const struct arguments *arguments)
              settings->data_directory, daemon.mount_point);
 
     const char *ensemble = option_text(arguments, "connect");
+    static struct buffer mount_options;
+    buffer_printf(&mount_options, "%s", option_text(arguments, "options") ?: "");
+    if (settings->client_key.read_only)
+        buffer_printf(&mount_options, "%sro", mount_options.length > 0 ? "," : "");
     const struct fs_options options = {
         .mount_point = daemon.mount_point,
-        .mount_options = option_text(arguments, "options"),
+        .mount_options = mount_options.data,
         .source = ensemble != NULL ? ensemble : settings->data_directory,
         .stale_reads = settings->stale_reads,
         .state_directory = settings->data_directory,
@@ -240,7 +285,8 @@ const struct command mount_command = {
     .options =
         (const struct command_option[]){
             MEMBER_OPTIONS,
-            {"connect", 0, "HOSTS", "be a client of the ensemble HOST:PORT,...[/CHROOT]"},
+            {"connect", 0, "HOSTS",
+             "be a client of HOST:PORT,...: members with --key, else ZooKeeper"},
             ENSEMBLE_OPTIONS,
             {"foreground", 'f', NULL, "stay in the foreground, and log to standard error"},
             {"options", 'o', "OPTION,...", "mount options, such as ro"},

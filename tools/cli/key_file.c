@@ -20,14 +20,20 @@ bool key_file_create(const char *path, struct failure *failure)
     char digits[KEY_DIGITS + 1];
     CHECK(RAND_priv_bytes(key.bytes, sizeof key.bytes) == 1);
     CHECK(OPENSSL_buf2hexstr_ex(digits, sizeof digits, NULL, key.bytes, sizeof key.bytes, '\0'));
+    char line[sizeof KEY_FORMAT + sizeof digits + 1];
+    snprintf(line, sizeof line, "%s:%s\n", KEY_FORMAT, digits);
+    return key_file_write(path, slice_text(line), failure);
+}
 
+bool key_file_write(const char *path, struct slice text, struct failure *failure)
+{
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0 && errno == EEXIST)
         return failure_set(failure, "%s exists and may be in use; remove it or name another file",
                            path);
     if (fd < 0)
         return failure_set(failure, "cannot create %s: %s", path, strerror(errno));
-    bool written = dprintf(fd, "%s:%s\n", KEY_FORMAT, digits) > 0 && fsync(fd) == 0;
+    bool written = dprintf(fd, "%.*s", SLICE_FORMAT(text)) > 0 && fsync(fd) == 0;
     if (!written) {
         failure_set(failure, "cannot write %s: %s", path, strerror(errno));
         unlink(path);
@@ -36,18 +42,20 @@ bool key_file_create(const char *path, struct failure *failure)
     return written;
 }
 
-static bool parse_key(struct slice text, struct cluster_key *key)
+bool key_digits_parse(struct slice text, void *bytes, size_t length)
 {
-    if (!slice_is(slice_trim(slice_cut(&text, ':')), KEY_FORMAT))
-        return false;
-    text = slice_trim(text);
     char digits[KEY_DIGITS + 1] = "";
-    if (text.length != KEY_DIGITS)
+    if (text.length != 2 * length || text.length > KEY_DIGITS)
         return false;
     slice_copy(digits, text);
-    size_t length = 0;
-    return OPENSSL_hexstr2buf_ex(key->bytes, sizeof key->bytes, &length, digits, '\0') &&
-           length == sizeof key->bytes;
+    size_t count = 0;
+    return OPENSSL_hexstr2buf_ex(bytes, length, &count, digits, '\0') && count == length;
+}
+
+static bool parse_key(struct slice text, struct cluster_key *key)
+{
+    return slice_is(slice_trim(slice_cut(&text, ':')), KEY_FORMAT) &&
+           key_digits_parse(slice_trim(text), key, sizeof *key);
 }
 
 bool key_file_read(const char *path, struct cluster_key *key, struct failure *failure)

@@ -3,8 +3,15 @@
 
 #include "cluster/peer/key.h"
 #include "engine/base/failure.h"
+#include "engine/base/slice.h"
 
 /* Writes a new random key, for its owner's eyes only. Never overwrites a file. */
 bool key_file_create(const char *path, struct failure *failure);
+
+/* The same with any text. */
+bool key_file_write(const char *path, struct slice text, struct failure *failure);
+
+/* Reads exactly `length` bytes, at most those of a key, from hexadecimal digits. */
+bool key_digits_parse(struct slice text, void *bytes, size_t length);
 
 bool key_file_read(const char *path, struct cluster_key *key, struct failure *failure);

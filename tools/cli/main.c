@@ -30,6 +30,7 @@
     /* Looking after a cluster. */ \
     ROW(status) \
     ROW(member) \
+    ROW(key) \
     /* Looking after its data. */ \
     ROW(backup) \
     ROW(restore) \

@@ -213,12 +213,36 @@ bool settings_take_ensemble(struct ensemble *ensemble, const struct arguments *a
 
 static void refuse_member_options(const struct arguments *arguments)
 {
-    static const char *const names[] = {"id",        "peers",   "key",        "peer-listen",
-                                        "zk-listen", "history", "max-memory", "config"};
+    static const char *const names[] = {"id",      "peers",      "peer-listen", "zk-listen",
+                                        "history", "max-memory", "config"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (option_text(arguments, names[i]) != NULL)
             fail_usage(arguments, "--%s is for a member, and with --connect the mount is a client",
                        names[i]);
+}
+
+static void settle_client(struct settings *settings, const struct arguments *arguments)
+{
+    static const struct command_option foreign[] = {ENSEMBLE_OPTIONS};
+    for (size_t i = 0; i < COUNT_OF(foreign); i++)
+        if (option_text(arguments, foreign[i].name) != NULL)
+            fail_usage(arguments,
+                       "--%s is for a ZooKeeper ensemble; with --key nothing more is needed",
+                       foreign[i].name);
+    if (settings->ensemble.root.length > 0)
+        fail_usage(arguments,
+                   "--connect takes no /CHROOT with --key, since the key has its subtree");
+    for (struct slice rest = slice_text(option_text(arguments, "connect")); rest.length > 0;) {
+        struct slice member = slice_trim(slice_cut(&rest, ','));
+        struct endpoint endpoint;
+        struct failure failure;
+        if (member.length > 0 && !endpoint_parse(member, NULL, &endpoint, &failure))
+            fail_usage(arguments, "--connect: %s; name each member as in its --peers",
+                       failure.message);
+    }
+    struct failure failure;
+    if (!client_key_file_read(settings->key_file, &settings->client_key, &failure))
+        fail("%s", failure.message);
 }
 
 void settings_load(struct settings *settings, const struct arguments *arguments,
@@ -245,7 +269,9 @@ void settings_load(struct settings *settings, const struct arguments *arguments,
     if (option_text(arguments, "peers") == NULL && settings->members.count == 1 &&
         settings->key_file[0] == '\0')
         settings->members.count = 0;
-    if (settings->members.count == 0)
+    if (settings->ensemble.count > 0 && settings->key_file[0] != '\0')
+        settle_client(settings, arguments);
+    else if (settings->members.count == 0)
         settle_one_host(settings, arguments);
     else
         settle_cluster(settings, arguments);

@@ -6,6 +6,7 @@
 #include "cluster/host/host.h"
 #include "cluster/remote/ensemble.h"
 #include "cluster/zk/options.h"
+#include "tools/cli/client_key_file.h"
 #include "tools/cli/command.h"
 
 #define DEFAULT_SESSION_TIMEOUT_MS 5000
@@ -17,7 +18,7 @@
     {"data", 0, "DIR", "where the tree is stored (under /var/lib/quorumfs for root)"}, \
     {"id", 0, "N", "which of the peers this is"}, \
     {"peers", 0, "LIST", "the members: ID=HOST:PORT[:observer],..."}, \
-    {"key", 0, "FILE", "the cluster's secret, from 'quorumfs keygen'"}, \
+    {"key", 0, "FILE", "the cluster's secret, from 'keygen'; or a client's, from 'key add'"}, \
     {"peer-listen", 0, "ADDR:PORT", "where to listen for peers, if not at the address in --peers"}, \
     {"zk-listen", 0, "[ADDR:]PORT", "serve ZooKeeper's clients (ADDR is 127.0.0.1)"}, \
     {"session-timeout", 0, "MS", "how long a silent host keeps its locks (5000)"}, \
@@ -40,7 +41,8 @@ struct settings {
     struct host_options host;
     struct members members;
     struct zk_options zk;
-    struct ensemble ensemble; /* it has no servers unless the mount is its client */
+    struct ensemble ensemble;          /* it has no servers unless the mount is its client */
+    struct client_key_file client_key; /* with an id, those servers are members of a cluster */
     char data_directory[PATH_MAX];
     char key_file[PATH_MAX];
     char host_name[HOST_NAME_MAX + 1];

@@ -125,7 +125,8 @@ static void print_members(const json_t *status)
 
 static void print_sessions(const json_t *sessions)
 {
-    json_t *rows = json_pack("[[sssss]]", "SESSION", "KIND", "MEMBER", "TIMEOUT_MS", "HOST");
+    json_t *rows =
+        json_pack("[[ssssss]]", "SESSION", "KIND", "MEMBER", "TIMEOUT_MS", "HOST", "KEY");
     json_t *holds = json_pack("[[sssss]]", "HOLD", "SESSION", "HOST", "PID", "PATH");
     json_t *ephemerals = json_array();
     for (size_t i = 0; i < json_array_size(sessions); i++) {
@@ -133,8 +134,9 @@ static void print_sessions(const json_t *sessions)
         const char *id = text_of(session, "id");
         const char *host = text_of(session, "host");
         json_array_append_new(
-            rows, json_pack("[ssIIs]", id, is_set(session, "mount") ? "mount" : "client",
-                            number_of(session, "member"), number_of(session, "timeout_ms"), host));
+            rows, json_pack("[ssIIss]", id, is_set(session, "mount") ? "mount" : "client",
+                            number_of(session, "member"), number_of(session, "timeout_ms"), host,
+                            text_of(session, "key")));
         const json_t *held = json_object_get(session, "holds");
         for (size_t j = 0; j < json_array_size(held); j++) {
             const json_t *hold = json_array_get(held, j);
@@ -153,14 +155,18 @@ static void print_sessions(const json_t *sessions)
 
 static void print_client(const json_t *status)
 {
+    bool keyed = json_object_get(status, "key") != NULL;
     if (status_has_quorum(status))
         printf("A client of %s.\n", text_of(status, "server"));
+    else if (keyed)
+        printf("NOT CONNECTED: no member serves this client. The last try: %s.\n",
+               text_of(status, "why"));
     else
         printf("NOT CONNECTED: changes are refused until a server of the ensemble answers.\n");
-    print_table(json_pack("[[sssss] [ssIsI]]", "ROOT", "SESSION", "TIMEOUT_MS", "ZXID", "NODES",
-                          text_of(status, "root"), text_of(status, "session"),
-                          number_of(status, "timeout_ms"), text_of(status, "zxid"),
-                          number_of(status, "nodes")));
+    print_table(json_pack("[[sssss] [ssIsI]]", keyed ? "KEY" : "ROOT", "SESSION", "TIMEOUT_MS",
+                          "ZXID", "NODES", text_of(status, keyed ? "key" : "root"),
+                          text_of(status, "session"), number_of(status, "timeout_ms"),
+                          text_of(status, "zxid"), number_of(status, "nodes")));
 }
 
 static void print_fences(const json_t *fences)

@@ -29,6 +29,7 @@ static const struct {
     [REASON_TTL] = {"ttl", "its time to live ran out"},
     [REASON_CONTAINER_EMPTY] = {"container-empty", "its last child had gone"},
     [REASON_NEW_CLUSTER] = {"new-cluster", "a new cluster began"},
+    [REASON_KEY_REVOKED] = {"key-revoked", "its owner's key was revoked"},
 };
 
 static const char *const types[] = {
@@ -62,6 +63,10 @@ static void print_author(const struct author *author)
     else if (author->has_uid)
         printf("%" PRIu32 "@", author->uid);
     print_plainly(author->host.length > 0 ? author->host : slice_text("the cluster"), "");
+    if (author->key.length > 0) {
+        printf(" with key ");
+        print_plainly(author->key, "");
+    }
     struct slice rest = author->identities;
     for (struct acl_entry identity; acl_next(&rest, &identity);) {
         printf(", %.*s:", SLICE_FORMAT(identity.scheme));
@@ -210,6 +215,8 @@ static void set_state(json_t *object, const char *key, const struct entry *entry
 static void set_author(json_t *object, const struct author *author)
 {
     set_text(object, author->is_client ? "client" : "host", author->host);
+    if (author->key.length > 0)
+        set_text(object, "key", author->key);
     set_number(object, "uid", author->has_uid, author->uid);
     set_word(object, "user", author->has_uid ? user_name(author->uid) : NULL);
     set_number(object, "pid", author->pid != 0, author->pid);
