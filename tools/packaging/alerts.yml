@@ -128,7 +128,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Someone is at a limit on {{ $labels.instance }}."
-          description: "quorumfs_refusals_by_cause_total says who, and which limit."
+          description: "Its log and its refusals by cause say who, and which limit."
 
       - alert: QuorumfsLongTurns
         expr: quorumfs_longest_turn_seconds > 0.15
