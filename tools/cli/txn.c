@@ -128,7 +128,8 @@ const struct command txn_command = {
     .details = "One step a line. Paths are relative to DIR and take flags, such as @version=N.\n\n"
                "  check PATH           absent PATH          mkdir PATH\n"
                "  create PATH VALUE    write PATH VALUE     append PATH VALUE\n"
-               "  load PATH FILE       mv FROM TO           rm PATH              rmdir PATH\n\n"
+               "  load PATH FILE       mv FROM TO           link PATH TARGET\n"
+               "  rm PATH              rmdir PATH           rmtree PATH\n\n"
                "VALUE is the rest of the line and a newline, or exactly a \"JSON string\".\n"
                "The names of new @seq nodes are printed.",
     .least_operands = 1,

@@ -12,6 +12,7 @@ enum argument {
     TAKES_NOTHING,
     TAKES_VALUE,
     TAKES_PATH,
+    TAKES_TARGET,
     TAKES_FILE
 };
 
@@ -25,6 +26,7 @@ static const struct verb_word {
     {"append", VERB_APPEND, TAKES_VALUE}, {"load", VERB_WRITE, TAKES_FILE},
     {"mkdir", VERB_MKDIR, TAKES_NOTHING}, {"rm", VERB_RM, TAKES_NOTHING},
     {"rmdir", VERB_RMDIR, TAKES_NOTHING}, {"mv", VERB_MV, TAKES_PATH},
+    {"link", VERB_LINK, TAKES_TARGET},    {"rmtree", VERB_RMTREE, TAKES_NOTHING},
 };
 
 static void skip(struct slice *line, size_t count)
@@ -101,8 +103,8 @@ static const char *parse_step(struct slice line, struct txn_step *step)
     const struct verb_word *verb = verb_words;
     while (!slice_is(word, verb->word)) {
         if (++verb == verb_words + COUNT_OF(verb_words))
-            return "a step starts with check, absent, create, write, append, load, mkdir, rm, "
-                   "rmdir or mv";
+            return "a step starts with check, absent, create, write, append, load, mkdir, link, "
+                   "rm, rmdir, rmtree or mv";
     }
     step->verb = verb->verb;
     step->from_file = verb->argument == TAKES_FILE;
@@ -112,7 +114,7 @@ static const char *parse_step(struct slice line, struct txn_step *step)
         problem = take_value(&line, &step->argument);
     if (problem == NULL && verb->argument == TAKES_PATH)
         problem = take_path(&line, &step->argument);
-    if (problem == NULL && verb->argument == TAKES_FILE)
+    if (problem == NULL && (verb->argument == TAKES_FILE || verb->argument == TAKES_TARGET))
         problem = take_name(&line, &step->argument);
     if (problem == NULL && line.length > 0)
         return "there are too many words; put what has spaces in double quotes";
