@@ -187,6 +187,41 @@ class Txn(Door):
         self.step("mv", inside(path), inside(to).encode())
 
 
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+class Stage(Door):
+    """It stages and commits through .quorumfs/stage, as a large `push` or `revert` does."""
+    CHECK, CREATE, DELETE, SET_DATA = range(4)
+    MODE, ONLY_DIRECTORY = 1 << 8, 1 << 12
+    FIELDS = sum(1 << bit for bit in (0, 1, 4, 7, 15))  # path, data, flags, type and mode
+
+    def commit(self, kind, path, data=b"", flags=0, node_type=0, mode=0):
+        name = inside(path).encode()
+        operation = (varint(kind) + varint(self.FIELDS) + varint(len(name)) + name
+                     + varint(len(data)) + data + b"".join(map(varint, (flags, node_type, mode))))
+        with open(self.mount + "/.quorumfs/stage", "r+b", buffering=0) as file:
+            for piece in (b"\1" + operation, b"\2"):
+                file.write(piece)
+                error = int(file.read(100).split()[0])
+                if error:
+                    raise OSError(error, errno.errorcode[error])
+
+    def inspect(self, actor, path):
+        self.commit(self.CHECK, path)
+
+    def write(self, actor, path, value):
+        directory = self.tree.nodes[path].directory
+        self.commit(self.SET_DATA, path, value, self.ONLY_DIRECTORY if directory else 0)
+
+    def make(self, actor, path, value, mode):
+        self.commit(self.CREATE, path, value, self.MODE, 1 if value else 2, mode)
+
+    def remove(self, actor, path):
+        self.commit(self.DELETE, path)
+
+
 class Watch(Door):
     """It reads .quorumfs/changes as `quorumfs watch` does."""
 
@@ -264,4 +299,4 @@ class Port(Door):
         self.ask(actor, wire.packed(kazoo.SetACL(inside(path), self.wire_acl(acl), -1)))
 
 
-DOORS = [Calls, FlaggedCalls, Attributes, Txn, Watch, Port]
+DOORS = [Calls, FlaggedCalls, Attributes, Txn, Stage, Watch, Port]
