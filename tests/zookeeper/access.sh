@@ -49,7 +49,7 @@ for f in (f"{top}/{way}/f" for way in zk.get_children(top)):'
 
 test_every_door_agrees_with_a_model_of_access() {
     start_one
-    drive access agree_with_the_model "$A" "${SEEDS:-$(seq "$(scaled 4 60)")}" 120
+    drive access agree_with_the_model "$A" "${SEEDS:-$(seq "$(scaled 3 60)")}" 120
 }
 
 test_a_client_can_write_what_the_shell_copied_into_its_tree() {

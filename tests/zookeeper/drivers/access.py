@@ -125,6 +125,9 @@ class Run:
                 self.compare(door, actor, request, arguments)
             else:
                 allowed.append((door, actor))
+        # A door that has not yet made this change goes first.
+        allowed = [way for way in allowed
+                   if not self.tally[type(way[0]).__name__, request, False]] or allowed
         # Root can do anything, so what the others can do says more.
         if self.random.random() < 0.7:
             allowed = [way for way in allowed if way[1] is not ROOT] or allowed
