@@ -46,6 +46,7 @@ static void code_node(struct codec *codec, struct subtree_node *node)
     CODEC_NUMBER(codec, node->modified);
     CODEC_NUMBER(codec, node->sequence);
     CODEC_NUMBER(codec, node->ttl_ms);
+    CODEC_NUMBER(codec, node->locked);
 }
 
 static void code_author(struct codec *codec, struct author *author)

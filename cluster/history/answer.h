@@ -22,6 +22,7 @@ struct subtree_node {
     int64_t modified;  /* as node_modified */
     uint64_t sequence; /* the number of its next sequential child */
     uint64_t ttl_ms;
+    bool locked;
 };
 
 enum entry_kind {

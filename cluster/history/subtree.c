@@ -12,6 +12,7 @@ static struct subtree_node describe(const struct tree *tree, const struct node *
         .ownership = acl_ownership(node->acl, node_is_directory(node)),
         .modified = node_modified(node),
         .ttl_ms = node_ttl_ms(node),
+        .locked = tree_is_locked(tree, node),
     };
     tree_stat(tree, node, &shown.stat);
     shown.sequence = ((uint64_t)shown.stat.cversion + shown.stat.num_children) / 2;

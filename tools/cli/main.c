@@ -25,7 +25,9 @@
     ROW(digest) \
     /* History. */ \
     ROW(log) \
+    ROW(revert) \
     ROW(pull) \
+    ROW(push) \
     ROW(purge) \
     /* Looking after a cluster. */ \
     ROW(status) \
