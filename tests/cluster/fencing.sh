@@ -59,19 +59,17 @@ test_a_holder_whose_ephemeral_had_not_appeared_yet_is_fenced() {
     three_mounts --session-timeout 1500
     share_directory job
     mkfifo thawed
-    (
-        exec 4<>thawed 3>"$A/job/lock@ephemeral"
-        echo mine >&3
-        : >taken
-        read -r _ <&4
-        if { echo stale >"$A/job/work"; } 2>/dev/null; then fail 'the write went through'; fi
-    ) &
+    perl -e 'open LOCK, ">", "$ARGV[0]/lock\@ephemeral" and syswrite LOCK, "mine" or die $!;
+        open TAKEN, ">taken";
+        open THAWED, "<thawed";
+        mkdir "$ARGV[0]/stale" and die "the change went through";
+        $!{ENOLCK} or die $!' "$A/job" &
     eventually test -e taken
     freeze_member 1
     eventually mkdir "$B/job/lock@ephemeral"
     thaw_member 1
     eventually mkdir -p "$A/by-a-bystander"
-    echo >thawed
+    : >thawed
     await $!
 }
 
