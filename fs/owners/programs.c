@@ -10,6 +10,9 @@ static const char shells[] =
     " ash bash bash-static dash fish hush ksh ksh93 lksh mksh mksh-static oksh posh rbash sh "
     "csh bsd-csh tcsh yash zsh zsh-5 zsh5 zsh-static ";
 
+static const char bashes[] = " bash bash-static rbash ";
+static const char zshes[] = " zsh zsh-5 zsh5 zsh-static ";
+
 static const char tools[] =
     " [ awk base64 basename cat chgrp chmod chown cmp cp cut date dd diff dirname echo file find "
     "getfattr grep head hostname inotifywait install jq ln ls mawk mkdir mktemp mv printf "
@@ -93,17 +96,20 @@ enum role program_role(const struct procfs_facts *process)
 bool program_ignores_quit(const struct procfs_facts *process)
 {
     char name[PATH_MAX];
-    return is_among(executable_of(process, name),
-                    " bash bash-static rbash zsh zsh-5 zsh5 zsh-static ");
+    struct slice executable = executable_of(process, name);
+    return is_among(executable, bashes) || is_among(executable, zshes);
 }
 
-/* bash does so while it reads from a pipeline or a redirection. For the latter it has set its own
- * input aside, at descriptor 10 unless that was taken. A loop does not read a device. */
+/* zsh always does. bash does while it reads from a pipeline or a redirection, for which it has set
+ * its own input aside, at descriptor 10 unless that was taken. A loop does not read a device. */
 bool program_lends_input_to_jobs(const struct procfs_facts *shell)
 {
     char name[PATH_MAX];
     pid_t pid = (pid_t)shell->self.pid;
-    return is_among(executable_of(shell, name), " bash bash-static rbash ") &&
+    struct slice executable = executable_of(shell, name);
+    if (is_among(executable, zshes))
+        return true;
+    return is_among(executable, bashes) &&
            !slice_starts_with(procfs_link(pid, "fd/0", name), slice_text("/dev/")) &&
            (shell->forked || procfs_link(pid, "fd/10", name).length > 0);
 }

@@ -20,9 +20,6 @@ x=$(exec >/dev/null; mkdir $L; :)
 ( mkdir $L )
 ( mkdir $L; : )
 ( ( acquire; : ); : )
-( trap '' QUIT; mkdir $L; : )
-( trap '' HUP INT QUIT TERM; mkdir $L; : )
-x=$(trap '' INT QUIT; mkdir $L; :)
 ( set -C; echo $$ >$L )
 if ( set -o noclobber; echo $$ >"$L" ) 2>/dev/null; then :; else exit 1; fi
 acquire | tee log
@@ -54,6 +51,15 @@ $SCRATCH/links/touch $L
 $SCRATCH/toolbox/mkdir $L
 echo "create $L" | quorumfs txn .
 sh $SCRATCH/helper $L $$
+END
+}
+
+# So must it be of these, except in zsh, whose jobs look just the same.
+of_the_script_in_spite_of_a_trap() {
+    cat <<'END'
+( trap '' QUIT; mkdir $L; : )
+( trap '' HUP INT QUIT TERM; mkdir $L; : )
+x=$(trap '' INT QUIT; mkdir $L; :)
 END
 }
 
@@ -128,7 +134,7 @@ has_no_locks() {
 
 check_script() { # COMMAND...: runs the script
     local script number
-    of_the_script | write_script
+    { of_the_script && { [[ $2 == *zsh ]] || of_the_script_in_spite_of_a_trap; }; } | write_script
     "$@" >/dev/null &
     eventually test -s "$SCRATCH/owners/script"
     script=$(<"$SCRATCH/owners/script")
