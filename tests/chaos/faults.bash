@@ -1,8 +1,11 @@
 # shellcheck shell=bash
 # The faults of a chaos run. A fault_* function strikes and returns; `mend` undoes them all. Each
-# names the members whose clients may see errors, and the checker allows errors nowhere else.
+# names the mounts whose users may see errors, and the checker allows errors nowhere else. So a
+# client mount must hide the loss of any one member. client_KIND is KIND with a client mount as victim.
 
 FAULTS=(kill kill_all stop freeze isolate deafen mute cut_link slow storm two wipe fill flood)
+[ "${CLIENT_MOUNTS:-}" = 0 ] ||
+    FAULTS+=(client_{kill,stop,freeze,isolate,deafen,mute,lose_member,slow,flood})
 DISK_SIZE=160m
 
 hits() { # KIND 'MEMBER...' COMMAND...
@@ -13,10 +16,14 @@ hits() { # KIND 'MEMBER...' COMMAND...
     answer ok
 }
 
-# Sets VICTIM, to the leader half of the time.
-choose_victim() {
+# Sets VICTIM. A member is the leader half of the time.
+choose_victim() { # KIND
     VICTIM=${MEMBERS[RANDOM % ${#MEMBERS[@]}]}
-    if ((RANDOM % 2)) && find_leader 2>/dev/null; then VICTIM=$FOUND_LEADER; fi
+    if [[ $1 = client_* ]]; then
+        VICTIM=${CLIENT_IDS[RANDOM % ${#CLIENT_IDS[@]}]}
+    elif ((RANDOM % 2)) && find_leader "${MEMBERS[@]}" 2>/dev/null; then
+        VICTIM=$FOUND_LEADER
+    fi
 }
 
 # Short enough for a session to survive, or long enough for it to expire.
@@ -33,7 +40,7 @@ stir() {
 is_frozen() { [ -e "$SCRATCH/members/$1/frozen" ]; }
 
 fault_kill() { hits kill "$VICTIM" kill_member "$VICTIM"; }
-fault_kill_all() { hits kill "${MEMBERS[*]}" kill_member "${MEMBERS[@]}"; }
+fault_kill_all() { hits kill "${MOUNTS[*]}" kill_member "${MEMBERS[@]}"; }
 fault_stop() { hits stop "$VICTIM" stop_member "$VICTIM"; }
 fault_freeze() { hits freeze "$VICTIM" freeze_member "$VICTIM"; }
 fault_isolate() { hits cut-off "$VICTIM" isolate "$VICTIM"; }
@@ -54,14 +61,19 @@ fault_cut_link() {
     hits partition "$VICTIM $other" cut_link "$VICTIM" $other
 }
 
+# A client mount is cut off from the member that serves it, and nobody may notice.
+fault_lose_member() {
+    hits partition '' cut_link "$VICTIM" "$(member_behind "$VICTIM")"
+}
+
 # The victim's links, or all of them. The delays reach from short read leases through the longest to
 # none, and stay below what would keep a leader from being elected.
 fault_slow() {
     local rate=$((RANDOM % 2 ? 0 : 100000))
     if ((RANDOM % 3)); then
-        hits slow "$VICTIM" slow_links $((5 + RANDOM % 80)) $rate "$VICTIM"
+        hits slow "$VICTIM ${CLIENT_IDS[*]}" slow_links $((5 + RANDOM % 80)) $rate "$VICTIM"
     else
-        hits slow "${MEMBERS[*]}" slow_links $((5 + RANDOM % 30)) $rate
+        hits slow "${MOUNTS[*]}" slow_links $((5 + RANDOM % 30)) $rate
     fi
 }
 
@@ -73,21 +85,22 @@ any_simple_fault() {
 }
 
 fault_two() {
-    hits overlap "${MEMBERS[*]}" true
+    hits overlap "${MOUNTS[*]}" true
     any_simple_fault
     linger
-    choose_victim
+    choose_victim two
+    ((RANDOM % 3)) || VICTIM=${MOUNTS[RANDOM % ${#MOUNTS[@]}]}
     any_simple_fault
 }
 
 # Faults that land in the elections and recoveries of the ones before.
 fault_storm() {
-    hits overlap "${MEMBERS[*]}" true
+    hits overlap "${MOUNTS[*]}" true
     for _ in $(seq $((3 + RANDOM % 5))); do
         any_simple_fault
         sleep "$((RANDOM % 500))e-3"
         ((RANDOM % 3 == 0)) || mend
-        VICTIM=${MEMBERS[RANDOM % ${#MEMBERS[@]}]}
+        VICTIM=${MOUNTS[RANDOM % ${#MOUNTS[@]}]}
     done
 }
 
@@ -118,7 +131,7 @@ fill_disk() { # ID
 fault_fill() {
     local id ids=("$VICTIM")
     ((RANDOM % 3)) || ids=("${MEMBERS[@]}")
-    for id in "${ids[@]}"; do hits fill "${MEMBERS[*]}" eventually fill_disk "$id"; done
+    for id in "${ids[@]}"; do hits fill "${MOUNTS[*]}" eventually fill_disk "$id"; done
     write_ballast $((RANDOM % 8))
 }
 
@@ -132,11 +145,12 @@ mend() {
     local id down=()
     slow_links 0 0
     attempt "healing/all mend $SESSION_MS" heal
-    for id in "${MEMBERS[@]}"; do
-        resize_disk "$id" $DISK_SIZE
+    for id in "${MEMBERS[@]}"; do resize_disk "$id" $DISK_SIZE; done
+    for id in "${MOUNTS[@]}"; do
         if is_frozen "$id"; then thaw_member "$id"; fi
         is_running "$id" || down+=("$id")
     done
     for id in "${down[@]}"; do stop_watcher "$id"; done
-    start_members "${down[@]}"
+    for id in "${down[@]}"; do launch_mount "$id"; done
+    for id in "${down[@]}"; do eventually answers "$id"; done
 }

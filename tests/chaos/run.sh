@@ -2,17 +2,19 @@
 # Clients work on real members while faults strike, and then a checker judges what they saw.
 #   DURATION=SECONDS   how long faults go on
 #   SEED=N             chooses the faults and the clients' moves, though not their timing
-#   VOTERS=N OBSERVERS=N
+#   VOTERS=N OBSERVERS=N CLIENT_MOUNTS=N
 #   FAULT='KIND...'    only these of the kinds in faults.bash
 #   DAEMON_OPTIONS=... go to each member; with --stale-reads the run must fail
 #   HISTORY=FILE       where the history is kept; the members' logs go to FILE.logs
 
 # shellcheck source=tests/chaos/record.bash
 source "$REPO/tests/chaos/record.bash"
+# shellcheck source=tests/chaos/client_mounts.bash
+source "$REPO/tests/chaos/client_mounts.bash"
 # shellcheck source=tests/chaos/faults.bash
 source "$REPO/tests/chaos/faults.bash"
 
-: "${DURATION:=12}" "${SEED:=$RANDOM}" "${VOTERS:=3}" "${OBSERVERS:=0}"
+: "${DURATION:=12}" "${SEED:=$RANDOM}" "${VOTERS:=3}" "${OBSERVERS:=0}" "${CLIENT_MOUNTS:=2}"
 TIMEOUT=$((DURATION + DURATION / 10 + 180))
 CLIENT=faults DOOR=-
 COUNTERS=(version mkdir sequence flock fcntl command)
@@ -68,7 +70,7 @@ make_objects() {
 
 # A session of its own gives each client its own share of a busy machine.
 shell_client() { # NAME MEMBER MEAN-PAUSE-MS WORKLOAD [ARGUMENT]
-    local pause=$(($3 * ${#MEMBERS[@]} / 3))
+    local pause=$(($3 * ${#MOUNTS[@]} / 3))
     setsid "$REPO/tests/chaos/shell-client" "$1$2" "$2" rounds $pause "${@:4}" &
     CLIENTS[$!]=$1$2
 }
@@ -81,7 +83,7 @@ protocol_client() { # NAME WORKLOAD MEAN-PAUSE-MS
 
 start_clients() {
     local id kind
-    for id in "${MEMBERS[@]}"; do
+    for id in "${MOUNTS[@]}"; do
         shell_client r "$id" 500 register
         shell_client s "$id" 400 set
         shell_client q "$id" 1000 queue
@@ -127,8 +129,12 @@ all_voters_count() {
 # A flood is meant to cause this, but a leader that is short of room drops its log too.
 note_reloads() {
     local id count
-    for id in "${MEMBERS[@]}"; do
-        count=$(grep -c "with the leader's snapshot" "$(log_of "$id")" || true)
+    for id in "${MOUNTS[@]}"; do
+        if is_client_mount "$id"; then
+            count=$(($(metric_of "$id" copies_total) - 1))
+        else
+            count=$(grep -c "with the leader's snapshot" "$(log_of "$id")" || true)
+        fi
         [ "$count" = "${RELOADS[id]:-0}" ] || attempt "healing/all reloaded $id" true
         RELOADS[id]=$count
     done
@@ -137,8 +143,8 @@ note_reloads() {
 # Every mount takes a write, every client succeeds again, and every watcher hears a marker.
 settle() { # NUMBER
     local id
-    for id in "${MEMBERS[@]}"; do
-        eventually mkdir -p "$(mount_of "$id")/chaos/probes/$1.$id"
+    for id in "${MOUNTS[@]}"; do
+        eventually mkdir -p "$(root_of "$id")/probes/$1.$id"
         [ -n "${WATCHERS[id]:-}" ] || start_watcher "$id"
     done
     eventually all_voters_count
@@ -146,10 +152,10 @@ settle() { # NUMBER
     rm -f hit/* progress/*
     call 'healing/all settle'
     eventually all_progressed
-    id=${MEMBERS[$1 % ${#MEMBERS[@]}]}
+    id=${MOUNTS[$1 % ${#MOUNTS[@]}]}
     CLIENT=marker DOOR=m$id attempt "watch/all add marker-$1" \
-        mkdir "$(mount_of "$id")/chaos/watch/marker-$1" || fail "no marker after healing: $SAID"
-    for id in "${MEMBERS[@]}"; do WITHIN=60 eventually test -e "heard/$id.marker-$1"; done
+        mkdir "$(root_of "$id")/watch/marker-$1" || fail "no marker after healing: $SAID"
+    for id in "${MOUNTS[@]}"; do WITHIN=60 eventually test -e "heard/$id.marker-$1"; done
     answer ok
 }
 
@@ -159,10 +165,10 @@ strike_until() { # SECONDS-AT-THE-END
     while [ $SECONDS -lt "$1" ]; do
         [ ${#kinds[@]} -gt 0 ] || read -r -a kinds <<<"${FAULT:-${FAULTS[*]}}"
         pick=$((RANDOM % ${#kinds[@]}))
-        choose_victim
+        choose_victim "${kinds[pick]}"
         echo "${EPOCHREALTIME/./} round $((++round)): ${kinds[pick]} $VICTIM" >>rounds
         stir
-        "fault_${kinds[pick]}"
+        "fault_${kinds[pick]#client_}"
         rm -f hurry
         linger
         mend
@@ -176,7 +182,7 @@ stop_clients() {
     : >stop
     for job in "${!CLIENTS[@]}"; do eventually has_ended "$job"; done
     await "${!CLIENTS[@]}"
-    for id in "${MEMBERS[@]}"; do stop_watcher "$id"; done
+    for id in "${MOUNTS[@]}"; do stop_watcher "$id"; done
 }
 
 read_what_is_left() {
@@ -211,12 +217,15 @@ test_every_promise_holds_under_faults() {
     trap keep_evidence EXIT
     start_hosts
     make_objects
+    start_client_mounts
     start_clients
     settle 0
     strike_until $((SECONDS + DURATION))
     stop_clients
     read_what_is_left
     eventually has_no_ephemerals
+    eventually client_mounts_agree
+    stop_client_mounts
     eventually digests_agree
     "$CHAOS_PROGRAMS/checker" history
 }

@@ -5,7 +5,7 @@
  *   MICROSECONDS CLIENT OUTCOME RESULT...
  *
  * DOOR is mN for member N's mount, pN for its ZooKeeper port, or - for the script that makes the
- * faults. That script records:
+ * faults. A client mount has a number of its own, and is judged as a member. The script records:
  *
  *   fault/KIND hits MEMBER...     around each fault
  *   healing/all mend SESSION_MS   around the end of all partitions
@@ -18,7 +18,7 @@
 #include "engine/base/buffer.h"
 
 #define NEVER SIZE_MAX
-#define ARGUMENT_LIMIT 8
+#define ARGUMENT_LIMIT 16
 #define VIEW_LIMIT 32
 
 enum outcome {
