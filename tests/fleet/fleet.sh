@@ -1,0 +1,109 @@
+# shellcheck shell=bash
+# A fleet of clients on three members, with the default session timeout.
+#   REAL=N        client mounts, all of one subtree
+#   SIMULATED=N   clients without a mount (see crowd.c), a hundred to a subtree
+# With FULL=1 there are 200 and 2,000, and it prints what they cost.
+
+# shellcheck source=tests/clients/common.bash
+source "$REPO/tests/clients/common.bash"
+
+: "${REAL:=$(scaled 4 200)}" "${SIMULATED:=$(scaled 20 2000)}"
+TIMEOUT=$(scaled 120 900)
+TEAM_SIZE=100
+PROGRAMS=$(dirname "$QUORUMFS")/tests/fleet
+
+# The test's own shell holds a lock through each.
+add_client_mounts() { # UNTIL-COUNT
+    local id lock
+    for ((id = 21 + ${#MOUNTS[@]}; id < 21 + $1; id++)); do
+        start_client $id real "$(ports_of 1 2 3)"
+        MOUNTS+=("$(mount_of $id)")
+        exec {lock}>"$(mount_of $id)/$id" && flock "$lock"
+    done
+}
+
+answers_of_crowd() { grep -cx "$1" crowd || true; }
+
+add_simulated_clients() {
+    local started size team ports
+    ports=$(ports_of 1 2 3)
+    for ((started = 0; started < SIMULATED; started += size)); do
+        size=$((SIMULATED - started < TEAM_SIZE ? SIMULATED - started : TEAM_SIZE))
+        team=team$started
+        add_key "$A/$team" $team
+        seq -f 'create %g' $size | quorumfs txn "$A/$team"
+        mkdir $team
+        # shellcheck disable=SC2086 # a word for each member
+        "$PROGRAMS/crowd" $size $team.key $team ${ports//,/ } >>crowd 2>>crowd.log &
+        CROWDS+=($!)
+        eventually prints $((started + size)) answers_of_crowd locked
+    done
+}
+
+# Prints the daemon's kilobytes of memory that no file backs, and its microseconds of CPU time.
+usage_of() { # ID
+    awk '/^RssAnon/ { memory = $2 } FILENAME ~ /schedstat/ { cpu += $1 }
+         END { printf "%d %d\n", memory, cpu / 1000 }' \
+        "/proc/$(pid_of "$1")"/{status,task/*/schedstat}
+}
+
+report_idle_cost() { # WHEN
+    local id memory cpu before=()
+    [ -n "${FULL:-}" ] || return 0
+    for id in 1 2 3 ${MOUNTS:+21}; do read -r memory 'before[id]' < <(usage_of "$id"); done
+    sleep 5
+    for id in "${!before[@]}"; do
+        read -r memory cpu < <(usage_of "$id")
+        echo "idle $1: $id ($(role_of "$id")) takes $memory KiB and $(((cpu - before[id]) / 5)) us/s"
+    done
+}
+
+report_fan_out() {
+    "$PROGRAMS/fan_out" "$(scaled 2 50)" "$A/real" "${MOUNTS[@]}"
+}
+
+# A write proves that the mount has a link, and that this shell is not fenced.
+every_client_mount_writes() { # TEXT
+    local mount
+    for mount in "${MOUNTS[@]}"; do
+        echo "$1" >"$mount/word"
+        assert_equal "$1" "$(<"$mount/word")"
+    done
+}
+
+rejoin() { # ID
+    start_member "$1"
+    eventually prints 1 status_of "$1" .survives
+}
+
+test_a_fleet_keeps_its_locks_through_the_death_of_the_leader_and_a_rolling_restart() {
+    local id team
+    MOUNTS=() CROWDS=()
+    three_mounts
+    add_key "$A/real" real
+    report_idle_cost 'with no client'
+    add_client_mounts $((REAL < 20 ? REAL : 20))
+    report_fan_out
+    add_client_mounts "$REAL"
+    [ "$REAL" -le 20 ] || report_fan_out
+    report_idle_cost "with $REAL clients"
+    add_simulated_clients
+    report_idle_cost "with $((REAL + SIMULATED)) clients"
+    assert_equal $((REAL + SIMULATED)) "$(status_of 1 .locks)" locks
+
+    id=$(leader 1 2 3)
+    kill_member "$id"
+    every_client_mount_writes 'the leader is dead'
+    rejoin "$id"
+    for id in 1 2 3; do
+        stop_member $id
+        every_client_mount_writes "member $id has stopped"
+        rejoin $id
+    done
+
+    for team in "$A"/team*; do mkdir "$team/roll-call"; done
+    eventually prints "$SIMULATED" answers_of_crowd kept
+    for id in $(seq 21 $((20 + REAL))); do assert_status 1 flock -n "$A/real/$id" true; done
+    assert_equal $((REAL + SIMULATED)) "$(status_of 1 .locks)" locks
+    kill "${CROWDS[@]}"
+}
