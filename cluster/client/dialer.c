@@ -17,7 +17,7 @@
 struct line {
     struct link link;
     struct dialer *dialer; /* NULL once it has hung up */
-    struct client_handshake handshake;
+    struct key_handshake handshake;
 };
 
 struct dialer {
@@ -72,7 +72,7 @@ static void on_closed(struct link *link, const char *why)
         client_link_down(line->dialer->client, key_refused ? "it does not take the key" : why,
                          key_refused);
     }
-    free(line);
+    OPENSSL_clear_free(line, sizeof *line);
 }
 
 static void on_resolved(void *context, const struct socket_addresses *addresses, const char *why)
@@ -89,6 +89,7 @@ static void on_resolved(void *context, const struct socket_addresses *addresses,
     line->link.handlers = &handlers;
     line->link.message_limit = CLIENT_MESSAGE_LIMIT;
     line->dialer = dialer;
+    line->handshake.secret = dialer->options.secret;
     line->handshake.key_id = dialer->options.key_id;
     connection_dial(&line->link.connection, dialer->alarm.loop,
                     &addresses->items[random_number() % addresses->count],
@@ -202,7 +203,7 @@ struct dialer *dialer_start(uv_loop_t *loop, const struct dialer_options *option
     dialer->options = *options;
     buffer_printf(&dialer->session_file, "%s/session", options->directory);
     dialer->options.client.session = recall(dialer->session_file.data);
-    dialer->tls = cluster_key_context(&dialer->options.secret);
+    dialer->tls = cluster_key_context();
     dialer->client = client_create(&dialer->options.client, &dialer->platform);
     uv_timer_init(loop, &dialer->alarm);
     dialer->alarm.data = dialer;

@@ -66,6 +66,25 @@ static uint64_t draw_number(struct platform *platform)
     return random_number();
 }
 
+static void describe_keys(struct platform *platform, json_t *status)
+{
+    const struct peers *peers = host_of(platform)->peers;
+    if (peers == NULL)
+        return;
+    json_t *keys = json_array();
+    for (size_t i = 0; i < peers_keys(peers)->count; i++)
+        json_array_append_new(keys, json_string(fingerprint_of(&peers_keys(peers)->keys[i]).text));
+    json_object_set_new(status, "keys", keys);
+    const json_t *members = json_object_get(status, "members");
+    for (size_t i = 0; i < json_array_size(members); i++) {
+        json_t *member = json_array_get(members, i);
+        const struct cluster_key *key =
+            peers_link_key(peers, (uint32_t)json_integer_value(json_object_get(member, "id")));
+        json_object_set_new(member, "link_key",
+                            key != NULL ? json_string(fingerprint_of(key).text) : json_null());
+    }
+}
+
 static uint64_t own_cluster(void *context)
 {
     const struct host *host = context;
@@ -179,7 +198,7 @@ static bool open_peers(struct host *host, const struct host_options *options,
     const struct peers_options peers = {
         .id = options->replica.id,
         .listen = options->listen,
-        .key = options->key,
+        .keys = options->keys,
         .patience_ms = options->replica.session_timeout_ms / 2,
         .message_limit = REPLICA_MESSAGE_LIMIT,
         .handlers = &handlers,
@@ -231,7 +250,8 @@ struct host *host_start(uv_loop_t *loop, const struct host_options *options,
                                        .connect = connect_to,
                                        .boot_us = boot_us,
                                        .wall_ms = wall_ms,
-                                       .random = draw_number};
+                                       .random = draw_number,
+                                       .describe = describe_keys};
     uv_timer_init(loop, &host->alarm);
     host->alarm.data = host;
     if (!open_host(host, options, failure)) {
@@ -251,6 +271,11 @@ struct service *host_service(struct host *host)
 const struct store *host_store(struct host *host)
 {
     return replica_store(host->replica);
+}
+
+void host_set_keys(struct host *host, const struct key_ring *keys)
+{
+    peers_set_keys(host->peers, keys);
 }
 
 void host_wind_down(struct host *host)

@@ -11,7 +11,7 @@ struct host_options {
     struct replica_options replica;
     const char *data_directory; /* absolute; must outlive the host */
     struct endpoint listen;     /* for peers; with port 0 there are none */
-    struct cluster_key key;
+    struct key_ring keys;
     /* In place of the replica's `history_bytes`: 1 GiB or a tenth of the disk, whichever is less.
      */
     bool default_history;
@@ -25,6 +25,9 @@ struct host *host_start(uv_loop_t *loop, const struct host_options *options,
 
 struct service *host_service(struct host *host);
 const struct store *host_store(struct host *host);
+
+/* Replaces the cluster's keys: see peers_set_keys. Only for a member that listens for peers. */
+void host_set_keys(struct host *host, const struct key_ring *keys);
 
 /* Finishes or fails the requests, hands over and syncs, within a few seconds, quorum or not. */
 void host_wind_down(struct host *host);

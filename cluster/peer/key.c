@@ -3,15 +3,10 @@
 #include "engine/base/check.h"
 #include "engine/base/reader.h"
 
-#define KEY_IDENTITY "quorumfs"
+#define KEY_IDENTITY "quorumfs"            /* and the key's fingerprint */
 #define CLIENT_IDENTITY "quorumfs-client:" /* and the key's id, as a u64 */
 #define CIPHER_NAME "TLS_AES_128_GCM_SHA256"
 #define CIPHER_CODE ((const unsigned char *)"\x13\x01")
-
-static const struct cluster_key *own_key(const SSL *tls)
-{
-    return SSL_CTX_get_app_data(SSL_get_SSL_CTX(tls));
-}
 
 static SSL_SESSION *session_for(SSL *tls, const struct cluster_key *key)
 {
@@ -29,20 +24,29 @@ static int offer_key(SSL *tls, const EVP_MD *digest, const unsigned char **ident
     (void)digest;
     /* A server may ignore the key and show a certificate. With no authority trusted, that fails. */
     SSL_set_verify(tls, SSL_VERIFY_PEER, NULL);
-    *identity = (const unsigned char *)KEY_IDENTITY;
-    *length = strlen(KEY_IDENTITY);
-    *session = session_for(tls, own_key(tls));
-    struct client_handshake *handshake = SSL_get_app_data(tls);
-    if (handshake != NULL && handshake->key_id != 0) {
-        uint64_t id = htobe64(handshake->key_id);
-        char *end = slice_copy(handshake->identity, slice_text(CLIENT_IDENTITY));
-        *identity = (const unsigned char *)handshake->identity;
-        *length = (size_t)(slice_copy(end, slice_of(&id, sizeof id)) - handshake->identity);
-    }
+    struct key_handshake *handshake = SSL_get_app_data(tls);
+    uint64_t id = htobe64(handshake->key_id);
+    struct fingerprint fingerprint = fingerprint_of(&handshake->secret);
+    char *end =
+        slice_copy(handshake->identity, slice_text(id != 0 ? CLIENT_IDENTITY : KEY_IDENTITY));
+    end = slice_copy(end, id != 0 ? slice_of(&id, sizeof id) : slice_text(fingerprint.text));
+    *identity = (const unsigned char *)handshake->identity;
+    *length = (size_t)(end - handshake->identity);
+    *session = session_for(tls, &handshake->secret);
     return 1;
 }
 
-static SSL_SESSION *find_client_key(SSL *tls, struct client_handshake *handshake,
+/* A caller that names no fingerprint speaks peer version 1, and gets far enough to be told so. */
+static const struct cluster_key *find_cluster_key(const struct key_ring *ring,
+                                                  struct slice identity)
+{
+    struct reader reader = reader_of(identity);
+    if (!slice_is(reader_take(&reader, strlen(KEY_IDENTITY)), KEY_IDENTITY))
+        return NULL;
+    return reader.rest.length == 0 ? &ring->keys[0] : key_ring_find(ring, reader.rest);
+}
+
+static SSL_SESSION *find_client_key(SSL *tls, struct key_handshake *handshake,
                                     struct slice identity)
 {
     struct reader reader = reader_of(identity);
@@ -54,24 +58,25 @@ static SSL_SESSION *find_client_key(SSL *tls, struct client_handshake *handshake
     handshake->verdict = handshake->find(handshake->context, id, &secret);
     if (handshake->verdict != KEY_FOUND)
         return NULL;
+    handshake->secret = secret;
     handshake->key_id = id;
     return session_for(tls, &secret);
 }
 
 /* A caller may offer several keys. The handshake goes on with the last for which this gives a
- * session, so `key_id` changes only then, and always then. */
+ * session, so `secret` and `key_id` change only then, and always then. */
 static int find_key(SSL *tls, const unsigned char *identity, size_t length, SSL_SESSION **session)
 {
-    struct client_handshake *handshake = SSL_get_app_data(tls);
-    if (slice_is(slice_of(identity, length), KEY_IDENTITY)) {
-        *session = session_for(tls, own_key(tls));
-        if (handshake != NULL)
-            handshake->key_id = 0;
+    struct key_handshake *handshake = SSL_get_app_data(tls);
+    const struct cluster_key *key = find_cluster_key(handshake->ring, slice_of(identity, length));
+    if (key != NULL) {
+        handshake->secret = *key;
+        handshake->key_id = 0;
+        *session = session_for(tls, key);
     } else {
-        *session =
-            handshake != NULL ? find_client_key(tls, handshake, slice_of(identity, length)) : NULL;
+        *session = find_client_key(tls, handshake, slice_of(identity, length));
     }
-    return handshake == NULL || handshake->verdict != KEY_UNSURE;
+    return handshake->verdict != KEY_UNSURE;
 }
 
 /* A failure of find_key sends the alert "internal error", and a key that is wrong another. */
@@ -80,13 +85,12 @@ bool cluster_key_was_refused(const char *why)
     return strstr(why, "alert") != NULL && strstr(why, "internal error") == NULL;
 }
 
-SSL_CTX *cluster_key_context(const struct cluster_key *key)
+SSL_CTX *cluster_key_context(void)
 {
     SSL_CTX *context = SSL_CTX_new(TLS_method());
     CHECK(context != NULL);
     CHECK(SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION));
     CHECK(SSL_CTX_set_ciphersuites(context, CIPHER_NAME));
-    SSL_CTX_set_app_data(context, (void *)key);
     SSL_CTX_set_psk_use_session_callback(context, offer_key);
     SSL_CTX_set_psk_find_session_callback(context, find_key);
     SSL_CTX_set_num_tickets(context, 0);
@@ -94,7 +98,7 @@ SSL_CTX *cluster_key_context(const struct cluster_key *key)
     return context;
 }
 
-SSL *cluster_key_session(SSL_CTX *context, struct client_handshake *handshake)
+SSL *cluster_key_session(SSL_CTX *context, struct key_handshake *handshake)
 {
     SSL *tls = SSL_new(context);
     CHECK(tls != NULL && SSL_set_app_data(tls, handshake));

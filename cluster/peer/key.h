@@ -1,13 +1,10 @@
-/* The secret that a cluster's members share, and TLS 1.3 with it as an external pre-shared key.
- * Each end proves that it has the key, and each session has its own forward-secret keys. */
+/* TLS 1.3 with the cluster's secret, or a client's, as an external pre-shared key. Each end proves
+ * that it has the key, and each session has its own forward-secret keys. */
 #pragma once
 
 #include <openssl/ssl.h>
-#include <stdbool.h>
 
-struct cluster_key {
-    unsigned char bytes[32];
-};
+#include "cluster/peer/key_ring.h"
 
 enum key_verdict {
     KEY_FOUND,
@@ -15,23 +12,25 @@ enum key_verdict {
     KEY_UNSURE, /* this member has no quorum, and may be behind */
 };
 
-/* One connection's dealings with client keys, which are used just as the cluster's is. */
-struct client_handshake {
-    /* Dialling: the client key that the context's secret is, or 0 for the cluster's. Accepting: set
-     * to the one that the other end offers, which it has proved once the handshake is done. */
+/* One connection's dealings with keys. */
+struct key_handshake {
+    /* Dialling: the key to offer. Accepting: set to the one that the other end offers, which it has
+     * proved once the handshake is done. `key_id` is a client key's, or 0 for the cluster's. */
+    struct cluster_key secret;
     uint64_t key_id;
-    /* Accepting: finds a client key's secret. NULL if there are none. */
+    /* Accepting: the cluster's keys, and how to find a client key's secret if there are any. */
+    const struct key_ring *ring;
     enum key_verdict (*find)(void *context, uint64_t key_id, struct cluster_key *secret);
     void *context;
-    enum key_verdict verdict;
-    char identity[32]; /* the module's own */
+    enum key_verdict verdict; /* on a client key */
+    char identity[32];        /* the module's own */
 };
 
-/* For both dialling and accepting. The key must outlive it; free it with SSL_CTX_free. */
-SSL_CTX *cluster_key_context(const struct cluster_key *key);
+/* For both dialling and accepting. Free it with SSL_CTX_free. */
+SSL_CTX *cluster_key_context(void);
 
 /* As SSL_new. `handshake` must outlive the session. */
-SSL *cluster_key_session(SSL_CTX *context, struct client_handshake *handshake);
+SSL *cluster_key_session(SSL_CTX *context, struct key_handshake *handshake);
 
 /* Given why a dialler's handshake failed: did the other end say no to its key? */
 bool cluster_key_was_refused(const char *why);

@@ -11,6 +11,7 @@
 #include "engine/base/table.h"
 
 #define CALLER_LIMIT 512 /* connections dialled in that are no member's link yet */
+#define KEY_RETIRED "its key was removed from this member's key file"
 #define FIRST_REDIAL_MS 10
 #define LAST_REDIAL_MS 500
 #define ATTEMPTS_BEFORE_COMPLAINT 8 /* members do not start at the same instant */
@@ -21,7 +22,7 @@ struct line {
     struct peers *peers;
     uint32_t dialled; /* a member's id, or 0 if the other end dialled */
     struct endpoint remote;
-    struct client_handshake handshake;
+    struct key_handshake handshake;
     struct list in_all;
     struct list in_callers;
 };
@@ -123,6 +124,9 @@ static struct line *new_line(struct peers *peers, uint32_t dialled, struct endpo
     line->peers = peers;
     line->dialled = dialled;
     line->remote = remote;
+    line->handshake = (struct key_handshake){.ring = &peers->options.keys,
+                                             .find = peers->options.handlers->find_client_key,
+                                             .context = peers->options.context};
     list_append(&peers->lines, &line->in_all);
     peers->references++;
     return line;
@@ -130,9 +134,6 @@ static struct line *new_line(struct peers *peers, uint32_t dialled, struct endpo
 
 static SSL *new_session(struct line *line)
 {
-    const struct peers_options *options = &line->peers->options;
-    line->handshake = (struct client_handshake){.find = options->handlers->find_client_key,
-                                                .context = options->context};
     return cluster_key_session(line->peers->tls, &line->handshake);
 }
 
@@ -171,7 +172,10 @@ static void on_resolved(void *context, const struct socket_addresses *addresses,
         tend(peer);
         return;
     }
+    const struct key_ring *ring = &peer->peers->options.keys;
+    size_t round = (peer->attempts - 1) / addresses->count;
     peer->dialing = new_line(peer->peers, peer->id, peer->endpoint);
+    peer->dialing->handshake.secret = ring->keys[ring->count - 1 - round % ring->count];
     connection_dial(&peer->dialing->link.connection, peer->wait.loop,
                     &addresses->items[(peer->attempts - 1) % addresses->count],
                     new_session(peer->dialing), &link_connection_handlers);
@@ -215,6 +219,11 @@ static struct hello own_hello(const struct line *line)
                           .process = line->peers->process};
 }
 
+static bool has_retired_key(const struct line *line)
+{
+    return !key_ring_has(&line->peers->options.keys, &line->handshake.secret);
+}
+
 static void on_secured(struct link *link)
 {
     struct line *line = line_of(link);
@@ -234,6 +243,10 @@ static void on_chosen(struct link *link)
 {
     struct line *line = line_of(link);
     const struct peers_options *options = &line->peers->options;
+    if (has_retired_key(line)) {
+        link_close(link, KEY_RETIRED);
+        return;
+    }
     struct peer *peer = need_peer(line->peers, link->remote.id);
     stop_counting_as_caller(line);
     if (peer->dialing == line)
@@ -333,7 +346,7 @@ static void note_closed(struct line *line, const char *why)
 void peers_free_link(struct link *link)
 {
     struct peers *peers = line_of(link)->peers;
-    free(line_of(link));
+    OPENSSL_clear_free(line_of(link), sizeof(struct line));
     release(peers);
 }
 
@@ -357,6 +370,17 @@ static const struct link_handlers line_handlers = {
     .closed = on_closed,
 };
 
+static void close_a_retired_link(struct peers *peers)
+{
+    table_for_each (link, &peers->by_id) {
+        struct line *line = CONTAINER_OF(link, struct peer, by_id)->line;
+        if (line != NULL && has_retired_key(line)) {
+            link_close(&line->link, KEY_RETIRED);
+            return;
+        }
+    }
+}
+
 static void on_tick(uv_timer_t *tick)
 {
     struct peers *peers = tick->data;
@@ -368,6 +392,7 @@ static void on_tick(uv_timer_t *tick)
         if (peer->line != NULL)
             peer->attempts = 0;
     }
+    close_a_retired_link(peers);
 }
 
 struct peers *peers_open(uv_loop_t *loop, const struct peers_options *options,
@@ -381,7 +406,7 @@ struct peers *peers_open(uv_loop_t *loop, const struct peers_options *options,
     }
     peers->options = *options;
     peers->process = random_number();
-    peers->tls = cluster_key_context(&peers->options.key);
+    peers->tls = cluster_key_context();
     list_init(&peers->lines);
     list_init(&peers->callers);
     peers->references = 1;
@@ -426,6 +451,22 @@ void peers_connect(struct peers *peers, const struct members *members)
         }
         tend(peer);
     }
+}
+
+void peers_set_keys(struct peers *peers, const struct key_ring *keys)
+{
+    peers->options.keys = *keys;
+}
+
+const struct key_ring *peers_keys(const struct peers *peers)
+{
+    return &peers->options.keys;
+}
+
+const struct cluster_key *peers_link_key(const struct peers *peers, uint32_t member)
+{
+    const struct peer *peer = find_peer(peers, member);
+    return peer != NULL && peer->line != NULL ? &peer->line->handshake.secret : NULL;
 }
 
 void peers_send(struct peers *peers, uint32_t member, struct slice head, struct slice body)

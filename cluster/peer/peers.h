@@ -31,7 +31,7 @@ struct peers_handlers {
 struct peers_options {
     uint32_t id;
     struct endpoint listen;
-    struct cluster_key key;
+    struct key_ring keys;
     uint32_t patience_ms; /* a link that is silent for this long is dead */
     size_t message_limit;
     const struct peers_handlers *handlers;
@@ -49,6 +49,14 @@ void peers_close(struct peers *peers);
 
 /* Dials these from now on, and no others. Links that are up stay up, and anyone may dial in. */
 void peers_connect(struct peers *peers, const struct members *members);
+
+/* From now on accepts only these, and dials with each in turn, the newest first. Links that were
+ * made with another key close soon, one at a time so that a leader keeps its quorum. */
+void peers_set_keys(struct peers *peers, const struct key_ring *keys);
+const struct key_ring *peers_keys(const struct peers *peers);
+
+/* The key that the link to the member was made with, or NULL if there is no link. */
+const struct cluster_key *peers_link_key(const struct peers *peers, uint32_t member);
 
 /* Only between `up` and `down`. The message leaves at the end of the loop's turn. */
 void peers_send(struct peers *peers, uint32_t member, struct slice head, struct slice body);

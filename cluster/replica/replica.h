@@ -31,6 +31,8 @@ struct platform {
     uint64_t (*boot_us)(struct platform *platform); /* CLOCK_BOOTTIME, read afresh */
     int64_t (*wall_ms)(struct platform *platform);  /* since 1970 */
     uint64_t (*random)(struct platform *platform);
+    /* Adds what it knows of the links to the member's status. May be NULL. */
+    void (*describe)(struct platform *platform, json_t *status);
 };
 
 struct replica_options {

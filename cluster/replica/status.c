@@ -82,6 +82,8 @@ json_t *status_json(struct service *service)
     for (size_t i = 0; i < zab->current.members.count; i++)
         json_array_append_new(members, member_json(replica, &zab->current.members.list[i]));
     json_object_set_new(status, "members", members);
+    if (replica->platform->describe != NULL)
+        replica->platform->describe(replica->platform, status);
     return status;
 }
 

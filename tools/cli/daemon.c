@@ -16,6 +16,7 @@
 #include "engine/path.h"
 #include "fs/fs.h"
 #include "tools/cli/absolute_path.h"
+#include "tools/cli/key_file.h"
 #include "tools/cli/process.h"
 #include "tools/cli/settings.h"
 
@@ -71,11 +72,30 @@ static void stop_service(void *context)
         host_stop(daemon->host, on_service_stopped, daemon);
 }
 
+static void reload_keys(struct daemon *daemon)
+{
+    const char *path = daemon->settings.key_file;
+    struct key_ring keys;
+    struct failure failure;
+    if (!key_file_read(path, &keys, &failure)) {
+        report(REPORT_WARNING, "keeping the old keys: %s", failure.message);
+        return;
+    }
+    host_set_keys(daemon->host, &keys);
+    struct buffer list = {0};
+    for (size_t i = 0; i < keys.count; i++)
+        buffer_printf(&list, " %s", fingerprint_of(&keys.keys[i]).text);
+    report(REPORT_INFO, "read %s again; this member's keys are%s", path, list.data);
+    buffer_free(&list);
+}
+
 /* Reads again the files that may be renewed while it runs. */
 static void reload(struct daemon *daemon)
 {
     if (daemon->port != NULL)
         zk_server_reload(daemon->port);
+    if (daemon->host != NULL && daemon->settings.host.keys.count > 0)
+        reload_keys(daemon);
 }
 
 static void on_signal(uv_signal_t *handle, int number)

@@ -58,7 +58,30 @@ static bool parse_key(struct slice text, struct cluster_key *key)
            key_digits_parse(slice_trim(text), key, sizeof *key);
 }
 
-bool key_file_read(const char *path, struct cluster_key *key, struct failure *failure)
+static bool parse_ring(const char *path, struct slice text, struct key_ring *ring,
+                       struct failure *failure)
+{
+    *ring = (struct key_ring){0};
+    for (size_t number = 1; text.length > 0; number++) {
+        struct slice line = text_next_line(&text);
+        struct cluster_key key;
+        if (line.length == 0 || line.data[0] == '#')
+            continue;
+        if (!parse_key(line, &key))
+            return failure_set(failure, "line %zu of %s is not a key; 'quorumfs keygen' makes one",
+                               number, path);
+        if (key_ring_has(ring, &key))
+            continue;
+        if (ring->count == KEY_RING_LIMIT)
+            return failure_set(failure, "%s has more than %d keys; remove the old ones", path,
+                               KEY_RING_LIMIT);
+        ring->keys[ring->count++] = key;
+    }
+    return ring->count > 0 ||
+           failure_set(failure, "%s holds no key; 'quorumfs keygen' makes one", path);
+}
+
+bool key_file_read(const char *path, struct key_ring *ring, struct failure *failure)
 {
     if (access(path, F_OK) != 0)
         return failure_set(failure,
@@ -66,9 +89,8 @@ bool key_file_read(const char *path, struct cluster_key *key, struct failure *fa
                            "cluster's with 'quorumfs keygen'",
                            path, strerror(errno));
     struct buffer text = {0};
-    bool ok = text_read(path, KEY_FILE_LIMIT, &text, failure);
-    if (ok && !parse_key(buffer_slice(&text), key))
-        ok = failure_set(failure, "%s is not a key; 'quorumfs keygen' makes one", path);
+    bool ok = text_read(path, KEY_FILE_LIMIT, &text, failure) &&
+              parse_ring(path, buffer_slice(&text), ring, failure);
     buffer_free(&text);
     return ok && text_check_private(path, failure);
 }

@@ -1,4 +1,5 @@
-/* The cluster's secret as a file: one line, "quorumfs-key-1:" and 64 hexadecimal digits. */
+/* The cluster's secrets as a file: a line for each, "quorumfs-key-1:" and 64 hexadecimal digits.
+ * Blank lines, and lines that begin with #, are passed over. */
 #pragma once
 
 #include "cluster/peer/key.h"
@@ -14,4 +15,5 @@ bool key_file_write(const char *path, struct slice text, struct failure *failure
 /* Reads exactly `length` bytes, at most those of a key, from hexadecimal digits. */
 bool key_digits_parse(struct slice text, void *bytes, size_t length);
 
-bool key_file_read(const char *path, struct cluster_key *key, struct failure *failure);
+/* On success the ring has at least one key. */
+bool key_file_read(const char *path, struct key_ring *ring, struct failure *failure);

@@ -170,7 +170,7 @@ static void settle_cluster(struct settings *settings, const struct arguments *ar
         fail("members need a shared secret: run 'quorumfs keygen FILE' once, copy FILE to each, "
              "and pass --key FILE, or put keyFile=FILE in the configuration");
     struct failure failure;
-    if (!key_file_read(settings->key_file, &settings->host.key, &failure))
+    if (!key_file_read(settings->key_file, &settings->host.keys, &failure))
         fail("%s", failure.message);
     choose_peer_port(settings, self);
 }

@@ -123,6 +123,26 @@ static void print_members(const json_t *status)
     print_table(rows);
 }
 
+static void print_keys(const json_t *status)
+{
+    const json_t *keys = json_object_get(status, "keys");
+    const json_t *members = json_object_get(status, "members");
+    json_t *rows = json_pack("[[ss]]", "CLUSTER_KEY", "LINKS_TO");
+    for (size_t i = 0; i < json_array_size(keys); i++) {
+        json_t *key = json_array_get(keys, i);
+        struct buffer links = {0};
+        for (size_t j = 0; j < json_array_size(members); j++) {
+            const json_t *member = json_array_get(members, j);
+            if (json_equal(key, json_object_get(member, "link_key")))
+                buffer_printf(&links, "%s%" JSON_INTEGER_FORMAT, links.length > 0 ? "," : "",
+                              number_of(member, "id"));
+        }
+        json_array_append_new(rows, json_pack("[Os?]", key, links.data));
+        buffer_free(&links);
+    }
+    print_table(rows);
+}
+
 static void print_sessions(const json_t *sessions)
 {
     json_t *rows =
@@ -204,6 +224,7 @@ void status_print(const json_t *status)
         json_array_append(json_array_get(rows, 1), value != NULL ? value : json_null());
     }
     print_table(rows);
+    print_keys(status);
     print_sessions(json_object_get(status, "session_list"));
     print_fences(json_object_get(status, "fences"));
 }

@@ -95,7 +95,7 @@ static struct party *start(int number, uint32_t id, unsigned char key, uint64_t 
     party->cluster = cluster;
     const struct peers_options options = {.id = id,
                                           .listen = place(number),
-                                          .key = {{key}},
+                                          .keys = {.keys = {{{key}}}, .count = 1},
                                           .patience_ms = 30000,
                                           .message_limit = MESSAGE_LIMIT,
                                           .handlers = &handlers,
