@@ -3,7 +3,7 @@
 # names the mounts whose users may see errors, and the checker allows errors nowhere else. So a
 # client mount must hide the loss of any one member. client_KIND is KIND with a client mount as victim.
 
-FAULTS=(kill kill_all stop freeze isolate deafen mute cut_link slow storm two wipe fill flood)
+FAULTS=(kill kill_all stop freeze isolate deafen mute cut_link slow storm two wipe fill flood rekey)
 [ "${CLIENT_MOUNTS:-}" = 0 ] ||
     FAULTS+=(client_{kill,stop,freeze,isolate,deafen,mute,lose_member,slow,flood})
 DISK_SIZE=160m
@@ -140,6 +140,23 @@ fault_flood() {
     if ((RANDOM % 2)); then fault_kill; else fault_isolate; fi
     write_ballast 48
 }
+
+reload_keys() { # JQ-CONDITION that each member's status then meets
+    local id
+    for id in "${MEMBERS[@]}"; do kill -HUP "$(pid_of "$id")"; done
+    for id in "${MEMBERS[@]}"; do eventually status_of "$id" "$1"; done
+}
+
+change_key() {
+    quorumfs keygen new.key
+    cat new.key >>"$KEY"
+    reload_keys '.keys | length == 2'
+    mv new.key "$KEY"
+    reload_keys '([.members[].link_key | values] | unique) == .keys and (.keys | length == 1)'
+}
+
+# All members change the cluster's key at once, and nobody may notice.
+fault_rekey() { hits rekey '' change_key; }
 
 mend() {
     local id down=()
