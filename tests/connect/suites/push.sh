@@ -24,6 +24,10 @@ test_push_is_one_multi_and_what_zookeeper_lacks_is_refused() {
     assert_fails 'only about 1 MB' quorumfs push src "$A/app"
     assert holds "$B/app/a" two
     assert_fails 'ZooKeeper keeps no history' quorumfs revert "$A/app" --to 1m
+    assert_fails "use --from on a member's mount" quorumfs revert "$A/app" --from backup
+    mkdir -p whole/zookeeper
+    quorumfs push whole "$A"
+    assert test -d "$B/zookeeper"
     quorumfs txn "$A" <<<'rmtree app'
     refute test -e "$B/app"
 }

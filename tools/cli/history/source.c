@@ -52,8 +52,12 @@ void source_open_subtree(struct source *source, const char *path, struct moment 
                          const char *backup)
 {
     struct mounted_path found = {0};
-    if (backup != NULL && path[0] == '/' &&
-        !mount_table_find(path, &(struct mount_entry){0}, &(struct failure){0}))
+    struct mount_entry mount;
+    bool mounted = backup != NULL && mount_table_find(path, &mount, &(struct failure){0});
+    /* Such a mount may show any subtree as its root, so its paths are not the backup's. */
+    if (mounted && mount.source[0] != '/')
+        fail("%s is a client of %s; use --from on a member's mount", mount.root, mount.source);
+    if (backup != NULL && path[0] == '/' && !mounted)
         snprintf(found.inside, sizeof found.inside, "%s", path);
     else
         mounted_path_find(&found, path, false);

@@ -43,7 +43,7 @@ struct pair *pairs_find(const struct pairs *pairs, const struct pair *parent, st
 
 struct pair *pairs_child(struct pairs *pairs, struct pair *parent, struct slice name)
 {
-    if (parent->depth == 0 && pairs->real.length == 1 && slice_is(name, "zookeeper"))
+    if (parent->depth == 0 && pairs->has_reserved && slice_is(name, "zookeeper"))
         return NULL;
     struct pair *pair = pairs_find(pairs, parent, name);
     if (pair != NULL)
@@ -95,6 +95,9 @@ static uint64_t read_nodes(struct pairs *pairs, struct source *source,
     for (struct part part; (part = source_next(source)).kind == PART_NODE;) {
         if (part.node.depth > last->depth + 1)
             continue; /* it is below one that is left alone */
+        /* No transaction made it. A mount of a subtree may have an ordinary node of that name. */
+        pairs->has_reserved |= part.node.depth == 1 && part.node.stat.czxid == 0 &&
+                               slice_is(part.node.name, "zookeeper");
         while (last->parent != NULL && last->depth >= part.node.depth)
             last = last->parent;
         struct pair *pair = part.node.depth == 0 ? last : pairs_child(pairs, last, part.node.name);

@@ -25,6 +25,7 @@ struct pairs {
     struct mounted_path path;
     struct buffer real; /* the top's path in the tree */
     uint64_t zxid;      /* as of which the present nodes were read */
+    bool has_reserved;  /* the top is the whole tree's root, with /zookeeper in it */
     struct pair top;
     struct table by_name;
     struct slice last_acl;
