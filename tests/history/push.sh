@@ -34,13 +34,13 @@ push_until() { # N ARGUMENT...
         env ASAN_OPTIONS=detect_leaks=0 quorumfs push "${@:2}" >push.out 2>&1 &
     TRACER=$!
     eventually grep -qs 'stopped by SIGSTOP' trace
-    PUSH=$(pgrep -P $TRACER)
+    PUSH=$(pgrep -P "$TRACER")
     rm trace
 }
 
 assert_push_is_refused() { # REGEX
     kill -CONT "$PUSH"
-    refute wait $TRACER
+    refute wait "$TRACER"
     assert_matches "$1.*nothing was changed" "$(<push.out)"
 }
 
@@ -152,7 +152,7 @@ test_what_is_staged_survives_snapshots_and_elections() {
     start_members 2 3
     await_quorum
     kill -CONT "$PUSH"
-    await $TRACER
+    await "$TRACER"
     assert diff -r src "$B/app"
     eventually digests_agree
 }

@@ -16,9 +16,9 @@ static struct slice copy_of(struct slice bytes)
 
 struct slice pairs_keep_acl(struct pairs *pairs, struct slice acl)
 {
-    if (pairs->last_acl.data == NULL || !slice_equal(acl, pairs->last_acl))
-        pairs->last_acl = copy_of(acl);
-    return pairs->last_acl;
+    if (pairs->acls.count == 0 || !slice_equal(acl, pairs->acls.items[pairs->acls.count - 1]))
+        vector_append(&pairs->acls, copy_of(acl));
+    return pairs->acls.items[pairs->acls.count - 1];
 }
 
 static struct subtree_node *keep_node(struct pairs *pairs, const struct subtree_node *node)

@@ -28,8 +28,8 @@ struct pairs {
     bool has_reserved;  /* the top is the whole tree's root, with /zookeeper in it */
     struct pair top;
     struct table by_name;
-    struct slice last_acl;
-    uint64_t new_bytes; /* of wanted values that are not there yet */
+    VECTOR(struct slice) acls; /* neighbours mostly share one */
+    uint64_t new_bytes;        /* of wanted values that are not there yet */
 };
 
 /* Call this first, so that whatever changes from now on is noticed. */
