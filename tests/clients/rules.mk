@@ -16,3 +16,5 @@ run-clients: $(BUILD)/quorumfs $(addprefix $(BUILD)/tests/,mount/probe \
 		$(if $(FULL),everyday/differential cluster/one_filesystem lib/relay))
 	@FULL= $(RUN_TESTS) tests/clients/*.sh
 	@FULL= QUORUMFS=$(BUILD)/quorumfs tests/clients/run-suites $(CLIENT_SUITES)
+
+$(BUILD)/tests/fuzz/client_mounts: $(call objects_of,tests/unit/clients/rig.c)
