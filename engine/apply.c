@@ -1,6 +1,7 @@
 #include "engine/apply.h"
 
 #include "engine/ops/ops.h"
+#include "engine/state/feed_items.h"
 #include "engine/state/origins.h"
 #include "engine/state/slots.h"
 
@@ -80,6 +81,7 @@ static enum error run_transaction(struct tree *tree, uint32_t origin, const stru
     enum error error = run_all(&attempt);
     CHECK(error == ERROR_NONE || txn->count == 1);
     keys_revoke_lost(tree);
+    feeds_note_quotas(tree);
     if (!txn->format_1)
         slots_sweep(tree);
     tree->result.count = error == ERROR_NONE ? txn->count : 0;

@@ -105,6 +105,11 @@ const struct node *node_shadow(const struct tree *tree, const struct node *node)
 
 bool node_quota(const struct tree *tree, const struct node *node, struct quota *quota)
 {
+    for (size_t i = 0; i < tree->copied_quotas.count; i++) {
+        *quota = tree->copied_quotas.items[i].quota;
+        if (tree->copied_quotas.items[i].node == node->id)
+            return true;
+    }
     return quota_of_shadow(tree, node_shadow(tree, node), quota);
 }
 
@@ -118,7 +123,19 @@ bool name_quota(const struct tree *tree, const struct node *parent, struct slice
 void node_each_quota(const struct tree *tree, const struct node *node, quota_visitor *visit,
                      void *context)
 {
-    descend(tree, node, visit, context);
+    if (tree->copied_quotas.count == 0) {
+        descend(tree, node, visit, context);
+        return;
+    }
+    node_vector path = ancestry(node, ID_ROOT);
+    vector_append(&path, tree_root(tree));
+    while (path.count > 0) {
+        const struct node *top = path.items[--path.count];
+        struct quota quota;
+        if (node_quota(tree, top, &quota))
+            visit(context, top, &quota);
+    }
+    vector_free(&path);
 }
 
 bool node_put_quota_stats(const struct tree *tree, const struct node *node, struct buffer *text)

@@ -155,9 +155,10 @@ void respond(const struct inquiry *inquiry, struct answer_writer *writer)
         answer_with_copy(inquiry, writer);
         return;
     }
-    struct response response = {
-        inquiry, inquiry->past, .writer = writer,
-        .rights = {&inquiry->inquirer.caller, inquiry->now, inquiry->inquirer.top}};
+    struct response response = {inquiry, inquiry->past, .writer = writer,
+                                .rights = {.caller = &inquiry->inquirer.caller,
+                                           .now = inquiry->now,
+                                           .top = inquiry->inquirer.top}};
     struct question *question = &response.question;
     uint64_t now = tree_zxid(inquiry->now);
     if (!question_decode(inquiry->question, question))

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "engine/feed/items.h"
 #include "engine/keys.h"
+#include "engine/state/feed_items.h"
 #include "engine/state/origins.h"
 #include "engine/state/usage.h"
 

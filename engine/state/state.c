@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "engine/feed/items.h"
 #include "engine/state/edit.h"
+#include "engine/state/feed_items.h"
 #include "engine/state/holds.h"
 #include "engine/state/keys.h"
 #include "engine/state/origins.h"
@@ -37,6 +37,7 @@ void tree_destroy(struct tree *tree)
         sessions_remove(tree, CONTAINER_OF(link, struct session, link));
     origins_clear(tree);
     keys_clear(tree);
+    vector_free(&tree->copied_quotas);
     if (tree->sparse)
         sparse_clear(tree);
     for (uint32_t slot = 0; slot < tree->ledger.slot_count; slot++)

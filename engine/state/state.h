@@ -51,6 +51,12 @@ static inline struct node_extra *node_extra(const struct node *node)
  * keeps its last id, and links to the next vacant one with `parent`. */
 #define SLOTS_PER_CHUNK ((uint32_t)(POOL_PAGE_BYTES / sizeof(struct node)))
 
+/* A client's copy has no /zookeeper, and is told of the quotas in its subtree. */
+struct copied_quota {
+    uint64_t node;
+    struct quota quota;
+};
+
 /* See slots.h. */
 struct chunk {
     struct node *slots;
@@ -102,6 +108,8 @@ struct tree {
     struct table shares;        /* by their tops */
     VECTOR(uint64_t) lost_tops; /* that the current record has deleted */
     size_t feed_bytes;
+    bool quotas_moved; /* by the current record */
+    VECTOR(struct copied_quota) copied_quotas;
 
     change_listener *listener;
     void *listener_context;

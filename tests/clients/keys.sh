@@ -126,3 +126,36 @@ test_keys_survive_a_restore_under_a_new_cluster_key_and_stay_secret() {
     start_members 1 2 3
     eventually holds "$X/file" value
 }
+
+test_a_client_sees_its_quotas_and_cannot_lift_them() {
+    team_and_client
+    mkdir "$X/sub"
+    setfattr -n user.zk.quota -v nodes=4,bytes=10K "$TEAM"
+    setfattr -n user.zk.quota -v nodes=1 "$TEAM/sub"
+    start_client 22 team "$(ports_of 1)"
+    for mount in "$X" "$(mount_of 22)"; do
+        assert prints nodes=4,bytes=10240 attribute quota "$mount"
+        assert_equal '10 4 2' "$(df -k --output=size,itotal,iused "$mount" | tail -n 1 | xargs)"
+    done
+    mv "$X/sub" "$X/moved"
+    assert prints nodes=1 attribute quota "$X/moved"
+    assert_fails 'Disk quota exceeded' mkdir "$X/moved/more"
+    assert_fails 'not supported' setfattr -n user.zk.quota -v nodes=9 "$X"
+    assert_fails 'not supported' setfattr -x user.zk.quota "$X/moved"
+    setfattr -x user.zk.quota "$TEAM/moved"
+    assert_fails 'No such attribute' attribute quota "$X/moved"
+}
+
+test_a_client_pushes_reverts_and_pulls_within_its_subtree() {
+    local zxid
+    team_and_client
+    mkdir -p source/sub
+    echo one >source/sub/file
+    quorumfs push source "$X/app"
+    zxid=$(attribute mzxid "$X/app/sub/file")
+    echo two >"$X/app/sub/file"
+    quorumfs revert "$X/app" --to "$zxid"
+    assert holds "$TEAM/app/sub/file" one
+    quorumfs pull "$X" copy
+    assert_same_trees copy/app source
+}

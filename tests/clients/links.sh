@@ -41,9 +41,13 @@ test_a_client_leaves_a_frozen_member_for_one_that_it_was_never_told_of() {
 
 test_a_frozen_client_delays_no_writer_and_catches_up() {
     team_and_client --session-timeout 60000
+    touch "$X/old"
+    record_events events -e create,delete "$X"
     freeze_member 21
     for n in $(seq 32); do head -c 1M /dev/urandom >"$TEAM/big$((n % 4))"; done
+    rm "$TEAM/old"
     thaw_member 21
+    eventually grep -qx 'DELETE old' events
     assert_same_trees "$TEAM" "$X"
     assert_equal 2 "$(metric_of 21 copies_total)" 'whole copies, once the feed has moved on'
 }

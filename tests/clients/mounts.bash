@@ -8,7 +8,8 @@ for name in plan_cluster kill_member stop_member freeze_member thaw_member runni
 done
 
 running_members() { usual_running_members | grep -x '[1-9]' || true; }
-kill_member() { usual_kill_member "$@" "${@/#/1}"; }
+# shellcheck disable=SC2046 # a list of ids
+kill_member() { usual_kill_member "$@" $(usual_running_members | grep -x "1[$*]"); }
 stop_member() { usual_stop_member "$1" && usual_stop_member "1$1"; }
 freeze_member() { usual_freeze_member "$1" && usual_freeze_member "1$1"; }
 thaw_member() { usual_thaw_member "1$1" && usual_thaw_member "$1"; }
@@ -81,3 +82,8 @@ digests_agree() {
             <(find "$(mount_of "1$id")/teams/a" -mindepth 1 -printf "$list" | sort) || return
     done
 }
+
+# Only a member's status lists sessions.
+has_no_drafts() { status_of 11 '[.. | select(.kind? == "draft")] == []'; }
+# shellcheck disable=SC2034 # for tests/cluster/manual.sh
+STATUS_LINE='A client of .*'

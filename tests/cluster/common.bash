@@ -59,5 +59,5 @@ three_mounts_of_nobody() { # [OPTION...]
         install -d -o nobody "$(mount_of $id)" "$(data_of $id)"
         QUORUMFS=$SCRATCH/bin/nobodys launch_member $id
     done
-    for id in 1 2 3; do eventually as_nobody grep -E 'leader|follower' "mnt/$id/.quorumfs/state"; done
+    for id in 1 2 3; do eventually as_nobody grep -E 'leader|follower|observer' "mnt/$id/.quorumfs/state"; done
 }

@@ -22,7 +22,7 @@ test_the_readme_on_each_of_three_mounts() {
     for mount in "$A" "$B" "$C"; do
         block ../README.md job@ephemeral | sed "/quorumfs mount/d; s|/mnt/q|$mount|g" >transcript
         bash -e transcript >printed
-        for line in 'user.zk.version="0"' 't-[0-9]*' job port=80 '.*3 of 3 voters.*'; do
+        for line in 'user.zk.version="0"' 't-[0-9]*' job port=80 "${STATUS_LINE:-.*3 of 3 voters.*}"; do
             assert grep -qx "$line" printed
         done
         rm -r "$B/app"

@@ -66,6 +66,13 @@ test_the_mount_helper_turns_fstab_options_into_arguments() {
         -o "rw,noexec,_netdev,x-systemd.requires=a,stale-reads,id=1,key=$KEY,peer=${PEERS/,/,peer=}"
     quorumfs status m --wait 20 >/dev/null
     assert_matches "^$SCRATCH/d .*noexec" "$(findmnt --noheadings --output SOURCE,OPTIONS m)"
+    quorumfs key add m team team.key
+    mkdir c
+    usr/sbin/mount.quorumfs none c -n \
+        -o "_netdev,key=$SCRATCH/team.key,connect=127.0.0.1:$PEER_PORT,connect=127.0.0.2:$PEER_PORT"
+    assert_matches 'A client of' "$(quorumfs status c --wait 20)"
+    assert_equal "127.0.0.1:$PEER_PORT,127.0.0.2:$PEER_PORT" "$(findmnt --noheadings --output SOURCE c)"
+    eventually umount c
     eventually umount m
     assert_fails 'absolute path' usr/sbin/mount.quorumfs relative m
 }

@@ -13,6 +13,8 @@ _quorumfs() {
             sed -nE 's/^ +(-., )?(--[a-z-]+) .*/\2/p')"
     elif [[ $command == member && $COMP_CWORD == 2 ]]; then
         words='add remove step-down'
+    elif [[ $command == key && $COMP_CWORD == 2 ]]; then
+        words='add list revoke'
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
 }

@@ -1,6 +1,6 @@
 /* A copy's holds and sessions. It keeps the client's own session, and any other for as long as that
  * holds something in the subtree. */
-#include "engine/feed/copy.h"
+#include "engine/copy/copy.h"
 
 struct copied_hold {
     struct table_link link;

@@ -1,6 +1,6 @@
 /* Making the feeds. A change goes to each share that it happens in, and a move across a share's
  * edge shows there as a deletion or as new nodes. */
-#include "engine/feed/items.h"
+#include "engine/state/feed_items.h"
 #include "engine/state/keys.h"
 
 #define RECORD_HEAD_BYTES (sizeof(uint32_t) + sizeof(uint64_t))
@@ -159,6 +159,11 @@ static void note_move(struct tree *tree, const struct change *move)
 {
     const struct node *node = move->node;
     const struct node *at = move->old_parent;
+    struct share *moved = shares_find(tree, node->id);
+    if (moved != NULL) {
+        item_put_node(begin_items(tree), FEED_COUNTED, node, moved->top);
+        add_items(tree, &moved->feed);
+    }
     for (struct share *share; (share = shares_next_above(tree, &at)) != NULL;) {
         if (!node_is_within(node, state_node(tree, share->top))) {
             note_removal(tree, share, node, move->old_parent);
@@ -176,6 +181,34 @@ static void note_move(struct tree *tree, const struct change *move)
             note_arrival(tree, share, move);
 }
 
+/* A quota belongs to a path, so it also changes hands when a node comes to that path or leaves. */
+static bool may_move_quotas(const struct tree *tree, const struct change *change)
+{
+    struct quota unused;
+    if (change->node == NULL)
+        return false;
+    if (node_is_in_shadows(change->node))
+        return true;
+    if (change->kind == CHANGE_RENAMED &&
+        (node_is_in_shadows(change->old_parent) ||
+         name_quota(tree, change->old_parent, change->old_name, &unused)))
+        return true;
+    return (change->kind == CHANGE_CREATED || change->kind == CHANGE_RENAMED) &&
+           node_shadow(tree, change->node) != NULL;
+}
+
+void feeds_note_quotas(struct tree *tree)
+{
+    if (!tree->quotas_moved)
+        return;
+    tree->quotas_moved = false;
+    table_for_each (link, &tree->shares) {
+        struct share *share = CONTAINER_OF(link, struct share, link);
+        item_put_quotas(begin_items(tree), tree, state_node(tree, share->top));
+        add_items(tree, &share->feed);
+    }
+}
+
 void feeds_note_change(struct tree *tree, const struct change *change)
 {
     static const enum feed_tag tags[] = {
@@ -188,6 +221,7 @@ void feeds_note_change(struct tree *tree, const struct change *change)
         [CHANGE_HOLD_ENDED] = FEED_HOLD_ENDED,
     };
     const struct node *at = change->node != NULL ? change->node->parent : NULL;
+    tree->quotas_moved = tree->quotas_moved || may_move_quotas(tree, change);
     switch (change->kind) {
     case CHANGE_CREATED:
     case CHANGE_DATA:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/feed.h"
-#include "engine/feed/items.h"
+#include "engine/state/feed_items.h"
 
 struct copy {
     struct tree *tree;
@@ -10,7 +10,7 @@ struct copy {
     struct table holds; /* of struct copied_hold, by serial */
 };
 
-/* copy_holds.c */
+/* holds.c */
 bool copy_take_hold(struct copy *copy, uint64_t serial, struct reader *reader);
 void copy_take_news(struct copy *copy, enum feed_tag tag, uint64_t number);
 

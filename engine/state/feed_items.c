@@ -1,6 +1,6 @@
-/* Writing a feed's items. copy.c reads them. */
+/* Writing a feed's items. engine/copy/ reads them. */
+#include "engine/state/feed_items.h"
 #include "engine/feed.h"
-#include "engine/feed/items.h"
 
 #define PIECE_BYTES (32 * 1024)
 
@@ -78,6 +78,36 @@ void item_put_arrival(struct buffer *bytes, const struct tree *tree, const struc
             item_put_hold(bytes, hold_of(link), top);
 }
 
+void item_put_quotas(struct buffer *bytes, const struct tree *tree, const struct node *top)
+{
+    VECTOR(const struct node *) left = {0};
+    VECTOR(struct copied_quota) found = {0};
+    vector_append(&left, top);
+    while (left.count > 0) {
+        const struct node *node = left.items[--left.count];
+        const struct node *shadow = node_shadow(tree, node);
+        struct copied_quota entry = {.node = node->id};
+        if (node_quota(tree, node, &entry.quota))
+            vector_append(&found, entry);
+        size_t cursor = 0;
+        for (const struct node *at;
+             shadow != NULL && (at = tree_next_child(tree, shadow, &cursor));)
+            if (children_find(tree, node, node_name(at)) != NULL)
+                vector_append(&left, children_find(tree, node, node_name(at)));
+    }
+    item_put_number(bytes, FEED_QUOTAS, found.count);
+    for (size_t i = 0; i < found.count; i++) {
+        const struct quota *quota = &found.items[i].quota;
+        put_id(bytes, found.items[i].node, top->id);
+        buffer_put_varint(bytes, quota->hard.nodes);
+        buffer_put_varint(bytes, quota->hard.bytes);
+        buffer_put_varint(bytes, quota->soft.nodes);
+        buffer_put_varint(bytes, quota->soft.bytes);
+    }
+    vector_free(&left);
+    vector_free(&found);
+}
+
 struct describer {
     bool (*emit)(void *context, struct slice items);
     void *context;
@@ -111,6 +141,7 @@ bool feed_describe(const struct tree *tree, uint64_t top, uint64_t session,
         if (!node_is_within(state_node(tree, hold->node), root))
             item_put_hold(&describer.piece, hold, top);
     }
+    item_put_quotas(&describer.piece, tree, root);
     bool whole = emit_beyond(&describer, 0);
     buffer_free(&describer.piece);
     return whole;

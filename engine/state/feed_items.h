@@ -13,13 +13,14 @@ enum feed_tag {
     FEED_ACL,
     FEED_MTIME,
     FEED_RETYPED,
-    FEED_COUNTED, /* a child has come or gone */
+    FEED_COUNTED, /* nothing to tell of, as when a child has come or gone */
 
     FEED_REMOVED, /* a node's id; all below it goes too */
     FEED_HOLD,    /* a hold as it now is */
     FEED_GRANTED, /* this and the next: a hold's serial */
     FEED_HOLD_ENDED,
     FEED_SESSION_ENDING,
+    FEED_QUOTAS, /* all in the subtree: a count, and for each a node's id and its four limits */
     FEED_TAG_COUNT
 };
 
@@ -32,15 +33,18 @@ enum feed_tag {
     FIELD(touched, int64_t)       \
     FIELD(aversion, int32_t)
 
-/* describe.c. In an item, `top` is ID_ROOT and has no name. */
+/* feed_items.c. In an item, `top` is ID_ROOT and has no name. */
 void item_put_node(struct buffer *bytes, enum feed_tag tag, const struct node *node, uint64_t top);
 void item_put_hold(struct buffer *bytes, const struct hold *hold, uint64_t top);
 void item_put_number(struct buffer *bytes, enum feed_tag tag, uint64_t number);
+
+void item_put_quotas(struct buffer *bytes, const struct tree *tree, const struct node *top);
 
 /* Appends the node as a new one, with its holds. */
 void item_put_arrival(struct buffer *bytes, const struct tree *tree, const struct node *node,
                       uint64_t top);
 
-/* record.c: these add to the feeds of the shares that a change concerns. */
+/* feeds.c: these add to the feeds of the shares that a change concerns. */
+void feeds_note_quotas(struct tree *tree); /* after a transaction */
 void feeds_note_change(struct tree *tree, const struct change *change);
 void feeds_note_hold(struct tree *tree, enum feed_tag tag, const struct hold *hold);

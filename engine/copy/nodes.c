@@ -1,5 +1,5 @@
 /* A copy's nodes. Its tree is sparse, since its ids are those of a tree that may be far larger. */
-#include "engine/feed/copy.h"
+#include "engine/copy/copy.h"
 
 #include "engine/path.h"
 #include "engine/state/edit.h"
@@ -183,6 +183,20 @@ static bool remove_subtree(struct copy *copy, uint64_t id)
     return true;
 }
 
+static bool take_quotas(struct tree *tree, uint64_t count, struct reader *reader)
+{
+    tree->copied_quotas.count = 0;
+    for (; count > 0 && !reader->failed; count--) {
+        struct copied_quota entry = {.node = reader_varint(reader)};
+        entry.quota.hard.nodes = reader_varint(reader);
+        entry.quota.hard.bytes = reader_varint(reader);
+        entry.quota.soft.nodes = reader_varint(reader);
+        entry.quota.soft.bytes = reader_varint(reader);
+        vector_append(&tree->copied_quotas, entry);
+    }
+    return !reader->failed;
+}
+
 static bool take_item(struct copy *copy, struct reader *reader)
 {
     enum feed_tag tag = reader_bounded(reader, FEED_TAG_COUNT - 1);
@@ -195,6 +209,8 @@ static bool take_item(struct copy *copy, struct reader *reader)
         return remove_subtree(copy, number);
     if (tag == FEED_HOLD)
         return copy_take_hold(copy, number, reader);
+    if (tag == FEED_QUOTAS)
+        return take_quotas(copy->tree, number, reader);
     copy_take_news(copy, tag, number);
     return true;
 }
