@@ -138,6 +138,8 @@ void client_receive(struct client *client, struct slice message)
     if (sound && parcel.type == PARCEL_REFUSAL) {
         struct failure why;
         failure_set(&why, "%.*s", SLICE_FORMAT(parcel.body));
+        if (parcel.flag)
+            client->session.lease_from = 0;
         client->platform->hang_up(client->platform);
         client_link_down(client, why.message, parcel.flag);
     } else if (!sound || !take(client, &parcel)) {

@@ -104,9 +104,24 @@ static void add_items(struct tree *tree, struct feed *feed)
         forget_half(tree, largest_feed(tree));
 }
 
+/* A draft can go from one node to another, and so out of a share. */
+static void note_departure(struct tree *tree, const struct hold *hold, const struct share *own)
+{
+    const struct node *at = state_node(tree, tree->hold_was_on);
+    for (struct share *share; (share = shares_next_above(tree, &at)) != NULL;) {
+        if (share == own ||
+            node_is_within(state_node(tree, hold->node), state_node(tree, share->top)))
+            continue;
+        item_put_number(begin_items(tree), FEED_HOLD_ENDED, hold->serial);
+        add_items(tree, &share->feed);
+    }
+}
+
 void feeds_note_hold(struct tree *tree, enum feed_tag tag, const struct hold *hold)
 {
     struct share *own = hold->session->key != NULL ? hold->session->key->share : NULL;
+    if (tree->hold_was_on != hold->node)
+        note_departure(tree, hold, own);
     const struct node *at = state_node(tree, hold->node);
     for (struct share *share; (share = shares_next_above(tree, &at) ?: own) != NULL;) {
         own = share == own ? NULL : own;

@@ -152,6 +152,7 @@ void holds_open(struct tree *tree, struct hold *hold)
     CHECK(!tree->trial);
     struct node_holds *holds = holds_on(tree, hold->node);
     account(tree, holds, hold, UINT64_MAX);
+    tree->hold_was_on = hold->node;
     list_remove(&hold->on_node);
     if (holds->ephemeral == hold)
         holds->ephemeral = NULL;
@@ -195,6 +196,7 @@ void holds_close(struct tree *tree, struct hold *hold)
     }
     if (tree->shares.count > 0)
         feeds_note_hold(tree, FEED_HOLD, hold);
+    tree->hold_was_on = 0;
 }
 
 struct hold *holds_add(struct tree *tree, const struct hold *model)
@@ -224,6 +226,7 @@ static void draft_free(struct draft *draft)
 void holds_remove(struct tree *tree, struct hold *hold)
 {
     holds_open(tree, hold);
+    tree->hold_was_on = 0;
     list_remove(&hold->in_tree);
     list_remove(&hold->in_session);
     if (hold->key != 0 || is_contender(hold))

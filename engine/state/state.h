@@ -108,7 +108,8 @@ struct tree {
     struct table shares;        /* by their tops */
     VECTOR(uint64_t) lost_tops; /* that the current record has deleted */
     size_t feed_bytes;
-    bool quotas_moved; /* by the current record */
+    uint64_t hold_was_on; /* between holds_open and holds_close, the node; otherwise 0 */
+    bool quotas_moved;    /* by the current record */
     VECTOR(struct copied_quota) copied_quotas;
 
     change_listener *listener;

@@ -14,8 +14,6 @@ test_each_kind_of_change_has_its_events_in_order() {
     eventually heard 'CLOSE_WRITE,CLOSE f'
     echo two >"$A/d/f"
     eventually prints 2 grep -c CLOSE_WRITE events
-    chmod 600 "$A/d/f"
-    eventually heard 'ATTRIB f'
     mv "$A/d/f" "$A/d/g"
     eventually heard 'MOVED_TO g'
     rm "$A/d/g"
@@ -28,13 +26,23 @@ CREATE f
 CLOSE_WRITE,CLOSE f
 MODIFY f
 CLOSE_WRITE,CLOSE f
-ATTRIB f
 MOVED_FROM f
 MOVED_TO g
 DELETE g
 CREATE,ISDIR sub
 DELETE,ISDIR sub
 END
+}
+
+test_a_new_mode_has_its_event_in_order() {
+    three_mounts
+    share_directory d
+    create_file "$A/d/f" one
+    record_events events -e close_write,delete,attrib "$C/d"
+    chmod 600 "$A/d/f"
+    eventually heard 'ATTRIB f'
+    rm "$A/d/f"
+    eventually holds events $'ATTRIB f\nDELETE f'
 }
 
 test_a_read_after_each_event_has_the_new_value() {

@@ -20,10 +20,15 @@ test_lock_passes_on_status_and_signals() {
 test_lock_refuses_what_would_not_be_cluster_wide() {
     one_mount
     mkdir "$A/d"
-    ln -s "$SCRATCH/local" "$A/link"
     assert_fails 'not on a quorumfs mount' quorumfs lock local -- touch ran
     refute test -e local
     assert_fails 'is a directory' quorumfs lock "$A/d" -- touch ran
+    refute test -e ran
+}
+
+test_lock_refuses_a_link_that_leads_off_the_mount() {
+    one_mount
+    ln -s "$SCRATCH/local" "$A/link"
     refute quorumfs lock "$A/link" -- touch ran
     refute test -e ran
 }

@@ -48,7 +48,6 @@ test_a_step_that_fails_is_named_and_nothing_changes() {
     one_mount
     mkdir -p "$A/d/sub/below"
     echo 1 >"$A/d/f"
-    ln -s f "$A/d/link"
     head -c 1048577 /dev/zero >big
     before=$(describe_tree "$A")
     refused 'version is different' 'write f@version=4 x'
@@ -61,7 +60,6 @@ test_a_step_that_fails_is_named_and_nothing_changes() {
     refused 'Is a directory' 'rm sub'
     refused 'Is a directory' 'write sub x'
     refused 'Not a directory' 'write f/child x'
-    refused 'not allowed' 'write link x'
     refused 'not allowed' 'write ../f x'
     refused 'not allowed' 'rm f@ephemeral@seq'
     refused 'relative to DIR' 'write /f x'
@@ -73,6 +71,13 @@ test_a_step_that_fails_is_named_and_nothing_changes() {
     assert_fails 'no steps' quorumfs txn "$A/d" </dev/null
     assert_fails 'at most 65536 steps' quorumfs txn "$A/d" < <(yes 'check f' | head -n 65537)
     assert_equal "$before" "$(describe_tree "$A")"
+}
+
+test_a_step_cannot_write_a_link() {
+    one_mount
+    mkdir "$A/d"
+    ln -s f "$A/d/link"
+    refused 'not allowed' 'write link x'
 }
 
 test_a_user_can_do_no_more_than_with_other_tools() {

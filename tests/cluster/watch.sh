@@ -18,16 +18,22 @@ test_wait_returns_when_its_condition_holds() {
     ends_after 'echo 1 >a/b/f; echo 2 >a/b/f' --version-after 1 "$B/a/b/f"
     assert holds "$B/a/b/f" 2
     ends_after 'echo 3 >new; mv new a/b/f' --version-after 2 "$B/a/b/f"
-    ends_after 'mv a moved' --gone "$B/a/b/f"
-    refute test -e "$B/a/b/f"
-    ends_after 'mv moved a' --exists "$B/a/b/f"
     ends_after 'rm a/b/f; echo again >a/b/f' --gone "$B/a/b/f@ephemeral"
-    ln -s nowhere "$A/link"
-    quorumfs wait -w 0 --exists "$C/link"
     assert_status 1 quorumfs wait -w 0 --gone "$C/a"
     assert_status 1 quorumfs wait -w 0.2 --gone "$C/a"
     assert_fails 'does not exist' quorumfs wait --version-after 0 "$C/none"
     assert_status 2 quorumfs wait --gone --exists "$C/a"
+}
+
+test_wait_follows_a_moved_directory_and_sees_a_dangling_link() {
+    three_mounts
+    mkdir -p "$A/a/b"
+    echo 0 >"$A/a/b/f"
+    ends_after 'mv a moved' --gone "$B/a/b/f"
+    refute test -e "$B/a/b/f"
+    ends_after 'mv moved a' --exists "$B/a/b/f"
+    ln -s nowhere "$A/link"
+    quorumfs wait -w 0 --exists "$C/link"
 }
 
 test_paths_elsewhere_are_refused() {

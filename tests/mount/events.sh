@@ -41,13 +41,23 @@ test_a_watched_file_hears_of_itself() {
     mkdir d
     echo x >d/f
     record_events "$SCRATCH/events" -e close_write,move_self,delete_self "$B/d/f"
-    mv d e
-    echo y >e/f
-    mv e/f g
+    echo y >d/f
+    mv d/f g
     echo z >g
     echo new >h
     mv h g
     expect_events events 'CLOSE_WRITE,CLOSE ' 'MOVE_SELF ' 'CLOSE_WRITE,CLOSE ' 'DELETE_SELF '
+}
+
+test_a_watched_file_is_heard_after_its_directory_has_moved() {
+    together
+    mkdir d
+    echo x >d/f
+    record_events "$SCRATCH/events" -e close_write,move_self "$B/d/f"
+    mv d e
+    echo y >e/f
+    mv e/f g
+    expect_events events 'CLOSE_WRITE,CLOSE ' 'MOVE_SELF '
 }
 
 test_a_flagged_name_can_be_watched() {

@@ -42,8 +42,12 @@ test_every_way_of_making_takes_the_next_number() {
     assert_equal 0 "$(cat <t-@last)"
     rm t-@last
     assert is_gone t-0000000004
-    assert_fails 'too large' sh -c 'echo 1 >u@seq; head -c 2000000 /dev/zero >u@seq || readlink u@last'
     assert_status 1 sh -c 'readlink t-@last; exit $?'
+}
+
+test_a_failed_write_leaves_no_last_number() {
+    alone
+    assert_fails 'too large' sh -c 'echo 1 >u@seq; head -c 2000000 /dev/zero >u@seq || readlink u@last'
 }
 
 test_each_script_has_its_own_last() {

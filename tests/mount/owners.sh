@@ -28,7 +28,6 @@ test_what_tools_and_redirections_make_ends_with_the_script() {
             touch by-touch@ephemeral
             echo x | tee by-tee@ephemeral >/dev/null
             cp /etc/passwd by-cp@ephemeral
-            ln -s x by-ln@ephemeral
             echo x >draft; mv draft by-mv@ephemeral
             busybox mkdir by-busybox@ephemeral
             env timeout 20 nice mkdir by-wrappers@ephemeral
@@ -40,13 +39,21 @@ test_what_tools_and_redirections_make_ends_with_the_script() {
             x=$(mkdir by-substitution@ephemeral; echo)
             x=$(echo x >by-substituted-echo@ephemeral; echo)
             x=$(y=$(/bin/echo x >by-nested@ephemeral; echo); echo)'
-        assert_equal 16 "$(find . -name 'by-*' | wc -l)" "$shell"
+        assert_equal 15 "$(find . -name 'by-*' | wc -l)" "$shell"
         for node in by-*; do
-            [ -L "$node" ] || assert_equal "$script" "$(owner_of "$node")" "$shell $node"
+            assert_equal "$script" "$(owner_of "$node")" "$shell $node"
         done
         kill_job "$script"
         eventually prints '' ls
     done
+}
+
+test_an_ephemeral_link_ends_with_the_script() {
+    alone
+    start_script bash 'ln -s x link@ephemeral'
+    assert test -L link
+    kill_job "$script"
+    eventually prints '' ls
 }
 
 test_what_a_background_job_makes_ends_with_the_job() {

@@ -93,6 +93,7 @@ static bool touches_secrets(const struct rig *rig, struct address address)
 /* A member's user moves things across the subtree's edge, and the subtree itself. */
 static void act_as_member(struct rig *rig, struct op op)
 {
+    op.flags &= ~(uint32_t)OP_DETACHED; /* a member locks no id that is still to be given out */
     if (op.kind != OP_SESSION_CLOSE && op.kind != OP_KEY_REVOKE &&
         !touches_secrets(rig, op.target) && !touches_secrets(rig, op.to))
         rig_apply(rig, op);
