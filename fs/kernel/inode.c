@@ -228,6 +228,7 @@ static void free_inode(struct inode *inode)
     list_remove(&inode->in_mount);
     values_clear(inode);
     charge_set(&inode->spelling, 0);
+    free(inode->last_stat);
     free(inode->name);
     free(inode);
 }

@@ -46,6 +46,7 @@ struct inode {
     bool persistent;
     struct ownership ownership;
     int64_t mtime;
+    struct node_stat *last_stat; /* owned; NULL until the node is deleted or replaced */
 
     struct list handles;
     struct list locks;

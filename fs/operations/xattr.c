@@ -27,11 +27,8 @@ enum {
 };
 
 /* In the order of zkCli's `stat`. */
-static void list_fields(const struct fs *fs, const struct node *node,
-                        struct field fields[FIELD_COUNT])
+static void list_fields(struct node_stat stat, struct field fields[FIELD_COUNT])
 {
-    struct node_stat stat;
-    tree_stat(fs_tree(fs), node, &stat);
     const struct field all[FIELD_COUNT] = {
         {"czxid", "cZxid", AS_HEX, (int64_t)stat.czxid},
         {"ctime", "ctime", AS_TIME, stat.ctime},
@@ -48,6 +45,13 @@ static void list_fields(const struct fs *fs, const struct node *node,
     memcpy(fields, all, sizeof all);
 }
 
+static struct node_stat stat_of(const struct call *call, const struct node *node)
+{
+    struct node_stat stat;
+    tree_stat(fs_tree(call->fs), node, &stat);
+    return stat;
+}
+
 static void put_number(struct buffer *text, const struct field *field)
 {
     if (field->form == AS_HEX)
@@ -56,10 +60,8 @@ static void put_number(struct buffer *text, const struct field *field)
         buffer_printf(text, "%" PRId64, field->value);
 }
 
-static int put_stat(struct call *call, const struct node *node, struct buffer *text)
+static void put_all_fields(const struct field fields[FIELD_COUNT], struct buffer *text)
 {
-    struct field fields[FIELD_COUNT];
-    list_fields(call->fs, node, fields);
     for (size_t i = 0; i < FIELD_COUNT; i++) {
         buffer_printf(text, "%s = ", fields[i].label);
         struct tm parts;
@@ -71,7 +73,23 @@ static int put_stat(struct call *call, const struct node *node, struct buffer *t
             put_number(text, &fields[i]);
         buffer_put_u8(text, '\n');
     }
-    return 0;
+}
+
+/* False if the attribute is neither a field nor "stat". */
+static bool put_from_stat(struct node_stat stat, const char *name, struct buffer *text)
+{
+    struct field fields[FIELD_COUNT];
+    list_fields(stat, fields);
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        if (strcmp(name, fields[i].name) == 0) {
+            put_number(text, &fields[i]);
+            return true;
+        }
+    }
+    if (strcmp(name, "stat") != 0)
+        return false;
+    put_all_fields(fields, text);
+    return true;
 }
 
 static int put_acl(struct call *call, const struct node *node, struct buffer *text)
@@ -122,24 +140,17 @@ static int put_token(struct call *call, const struct node *node, struct buffer *
 static const struct {
     const char *name;
     int (*put)(struct call *call, const struct node *node, struct buffer *text);
-    bool sometimes;
 } texts[] = {
-    {"stat", put_stat, false},         {"acl", put_acl, true},
-    {"holder", put_holders, true},     {"token", put_token, true},
-    {"quota", quota_put_limits, true}, {"usage", quota_put_usage, true},
+    {"acl", put_acl},           {"holder", put_holders},
+    {"token", put_token},       {"quota", quota_put_limits},
+    {"usage", quota_put_usage},
 };
 
 static int put_attribute(struct call *call, const struct node *node, const char *name,
                          struct buffer *text)
 {
-    struct field fields[FIELD_COUNT];
-    list_fields(call->fs, node, fields);
-    for (size_t i = 0; i < FIELD_COUNT; i++) {
-        if (strcmp(name, fields[i].name) == 0) {
-            put_number(text, &fields[i]);
-            return 0;
-        }
-    }
+    if (put_from_stat(stat_of(call, node), name, text))
+        return 0;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (strcmp(name, texts[i].name) == 0)
             return texts[i].put(call, node, text);
@@ -161,13 +172,13 @@ static bool is_listed(const struct node *node, const char *name)
 static void put_names(struct call *call, const struct node *node, struct buffer *names)
 {
     struct field fields[FIELD_COUNT];
-    list_fields(call->fs, node, fields);
+    list_fields(stat_of(call, node), fields);
     for (size_t i = 0; i < FIELD_COUNT; i++)
         buffer_printf(names, PREFIX "%s%c", fields[i].name, '\0');
+    buffer_printf(names, PREFIX "stat%c", '\0');
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct buffer value = {0};
-        if (is_listed(node, texts[i].name) &&
-            (!texts[i].sometimes || texts[i].put(call, node, &value) == 0))
+        if (is_listed(node, texts[i].name) && texts[i].put(call, node, &value) == 0)
             buffer_printf(names, PREFIX "%s%c", texts[i].name, '\0');
         buffer_free(&value);
     }
@@ -204,10 +215,14 @@ void serve_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, siz
     if (node == NULL && (strcmp(name, PREFIX "token") == 0 || strcmp(name, PREFIX "holder") == 0))
         node = locks_successor(fs, inode);
     struct buffer text = {0};
-    /* If the node has gone since the lookup, ESTALE has the kernel look the name up again. */
+    /* If the node has gone since the lookup, ESTALE has the kernel look the name up again. It does
+     * so only once, which is too few for the version of a file that is replaced all the time. */
     int error = inode->node != 0 && !inode->deleted_here ? ESTALE : ENODATA;
     if (node != NULL)
         error = put_attribute(call, node, name + strlen(PREFIX), &text);
+    else if (inode->last_stat != NULL &&
+             put_from_stat(*inode->last_stat, name + strlen(PREFIX), &text))
+        error = 0;
     reply_text(call, error, &text, size);
 }
 
@@ -225,14 +240,14 @@ void serve_listxattr(fuse_req_t request, fuse_ino_t number, size_t size)
 }
 
 /* Is it one of ours that describes the node, and so cannot be stored? */
-static bool is_computed(const struct fs *fs, const char *name)
+static bool is_computed(const char *name)
 {
     if (!has_prefix(name, PREFIX))
         return false;
     name += strlen(PREFIX);
     struct field fields[FIELD_COUNT];
-    list_fields(fs, tree_root(fs_tree(fs)), fields); /* for their names */
-    bool found = false;
+    list_fields((struct node_stat){0}, fields); /* for their names */
+    bool found = strcmp(name, "stat") == 0;
     for (size_t i = 0; i < FIELD_COUNT; i++)
         found |= strcmp(name, fields[i].name) == 0;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -248,7 +263,7 @@ void serve_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, con
     struct inode *inode = inode_from(fs, number);
     const struct node *node = inode_node(fs, inode);
     /* rsync -X and tar --xattrs set all that their source lists, and complain of any refusal. */
-    if (is_computed(fs, name)) {
+    if (is_computed(name)) {
         fuse_reply_err(request, 0);
         return;
     }

@@ -130,6 +130,9 @@ static void bury(struct fs *fs, const struct node *node, const struct call *own)
     struct inode *inode = NULL;
     while ((inode = inode_next_of(fs, node->id, inode)) != NULL) {
         inode_remember(inode, node);
+        if (inode->last_stat == NULL)
+            inode->last_stat = allocate(sizeof *inode->last_stat);
+        tree_stat(fs_tree(fs), node, inode->last_stat);
         inode->deleted_here = own != NULL && own->kernel != NULL;
         if (inode->type != S_IFDIR && inode->seen)
             keep_last_value(fs, inode, node);

@@ -191,3 +191,19 @@ test_a_chmod_reaches_the_file_that_replaced_an_open_one() {
     kill -CONT "$(replayer_of 2)"
     assert prints 600 stat -c %a f
 }
+
+# So does one that is replaced between getxattr's lookup and its question, here or on another host.
+test_a_replaced_file_still_shows_its_last_version() {
+    local replacer version
+    three_mounts
+    create_file "$A/file" first
+    for replacer in "$B" "$A"; do
+        version=$(attribute version "$A/file")
+        exec 3<"$A/file"
+        create_file "$replacer/new" next
+        mv "$replacer/new" "$replacer/file"
+        assert_equal $((version + 1)) "$(attribute version "$A/file")"
+        assert_equal "$version" "$(attribute version /dev/fd/3)"
+        assert_matches "dataVersion = $version" "$(attribute stat /dev/fd/3)"
+    done
+}
