@@ -25,6 +25,8 @@
 #define LIMIT_CLIENT_TIMEOUT_MS 3600000
 #define LIMIT_CLIENT_RESULTS 1024 /* that a client has not acknowledged */
 #define LIMIT_CLIENT_RESULT_BYTES ((size_t)16 * 1024 * 1024)
+#define LIMIT_KEY_RESULT_BYTES ((size_t)64 * 1024 * 1024) /* of all its sessions together */
+#define LIMIT_FREE_RESULT_BYTES ((size_t)32 * 1024)       /* that a session may have even so */
 #define LIMIT_GRAVES 2048 /* of a share; at this count, the older half is forgotten */
 #define LIMIT_FEED_BYTES ((size_t)16 * 1024 * 1024)
 #define LIMIT_FEEDS_BYTES ((size_t)64 * 1024 * 1024)  /* of all shares together */

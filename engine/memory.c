@@ -35,8 +35,13 @@ static uint64_t bytes_of(const struct op *op)
 
 uint64_t txn_growth(const struct tree *tree, const struct txn *txn)
 {
-    if (txn_is_essential(txn) || (txn->count == 1 && txn->ops[0].kind == OP_LOCK))
+    if (txn_is_essential(txn))
         return 0;
+    /* A member's mount bounds its own locks, but a client's word is not enough. */
+    if (txn->count == 1 && txn->ops[0].kind == OP_LOCK) {
+        bool is_new = holds_find(tree, txn->session, txn->ops[0].key) == NULL;
+        return txn->pass.key != 0 && is_new ? HOLD_BYTES : 0;
+    }
     /* The values of a commit are counted already, in its pieces. */
     if (txn->count == 1 && txn->ops[0].kind == OP_COMMIT)
         return MIN(txn->ops[0].number, LIMIT_STAGED_OPS) * (NODE_BYTES + EXTRA_BYTES);
@@ -58,7 +63,7 @@ bool txn_is_locking(const struct txn *txn)
     for (size_t i = 0; i < txn->count; i++) {
         const struct op *op = &txn->ops[i];
         bool mortal = op->life == LIFE_EPHEMERAL || op->life == LIFE_CONTAINER;
-        if (op->kind != OP_CHECK && !(op->kind == OP_CREATE && mortal))
+        if (op->kind != OP_CHECK && op->kind != OP_LOCK && !(op->kind == OP_CREATE && mortal))
             return false;
         bytes += bytes_of(op) + NODE_BYTES;
     }

@@ -6,6 +6,8 @@
 #include "engine/state/keys.h"
 #include "engine/state/origins.h"
 
+#define RESULT_BYTES 64 /* of one operation, roughly */
+
 static struct session *session_to_resume(const struct run *run, const struct client_key *key)
 {
     const struct session *session = tree_session(run->tree, run->op->key);
@@ -106,6 +108,25 @@ static bool key_allows(const struct client_key *key, const struct op *op)
     }
 }
 
+static size_t result_bytes_of(const struct tree *tree, uint64_t session)
+{
+    return origin_results(origins_find(tree, origin_of_client(session))).rest.length;
+}
+
+/* Every member keeps a result until its client acknowledges it, and a key may have many sessions.
+ */
+static bool has_room_for_result(const struct tree *tree, const struct client_key *key,
+                                const struct txn *txn)
+{
+    size_t bytes = txn->count * RESULT_BYTES;
+    if (txn->count == 1 || bytes + result_bytes_of(tree, txn->session) <= LIMIT_FREE_RESULT_BYTES)
+        return true;
+    table_for_each (link, &tree->sessions)
+        if (CONTAINER_OF(link, struct session, link)->key == key)
+            bytes += result_bytes_of(tree, link->key);
+    return bytes <= LIMIT_KEY_RESULT_BYTES;
+}
+
 enum error client_admit(struct tree *tree, const struct txn *txn)
 {
     const struct client_key *key = keys_find(tree, txn->pass.key);
@@ -115,7 +136,7 @@ enum error client_admit(struct tree *tree, const struct txn *txn)
             return ERROR_NOT_ALLOWED;
         }
     }
-    return ERROR_NONE;
+    return has_room_for_result(tree, key, txn) ? ERROR_NONE : ERROR_EXHAUSTED;
 }
 
 void client_keep_result(struct tree *tree, const struct txn *txn)

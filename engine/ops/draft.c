@@ -68,6 +68,7 @@ static void aim(struct hold *hold, struct op op, const struct node *node, const 
     op.kind = name != NULL ? OP_CREATE : OP_SET_DATA;
     op.target = (struct address){node->id, name != NULL ? *name : slice_of("", 0)};
     op.flags &= ~(uint32_t)(OP_DRAFT | OP_APPEND | OP_RESIZE | OP_RESTART);
+    op.to = (struct address){0, slice_of("", 0)};
     op.data = slice_of("", 0);
     op.offset = 0;
     draft_set_op(hold->draft, &op);
@@ -108,6 +109,13 @@ enum error draft_store(struct run *run, const struct node *node, const struct sl
     return ERROR_NONE;
 }
 
+/* A client's draft stays on a node that leaves its subtree, and must learn nothing there. */
+static bool is_in_reach(struct tree *tree, const struct hold *hold, const struct node *node)
+{
+    const struct run own = {tree, .session = hold->session};
+    return !run_is_confined(&own) || node_is_within(node, run_top(&own));
+}
+
 /* The operation has written `node`, which `hold` was to write or make. */
 static void settle(const struct run *run, struct hold *hold, const struct node *node)
 {
@@ -119,7 +127,8 @@ static void settle(const struct run *run, struct hold *hold, const struct node *
     bool older = run->late != NULL && run->late->zxid < hold->zxid;
     struct slice added = adds ? op->data : slice_of("", 0);
     bool survives = (adds || older) && !(draft->op.flags & OP_VERSIONED) &&
-                    draft->data.length + added.length <= LIMIT_DATA_BYTES;
+                    draft->data.length + added.length <= LIMIT_DATA_BYTES &&
+                    is_in_reach(run->tree, hold, node);
     holds_open(run->tree, hold);
     if (survives) {
         buffer_put(&draft->data, added);
@@ -159,7 +168,7 @@ void drafts_after_arrival(const struct run *run, const struct node *node)
     struct slice name = node_name(node);
     settle_all(run, node->parent, &name, node);
     struct hold *own = run_has(run, OP_EARLY) ? run_hold(run, run->op->draft) : NULL;
-    if (own != NULL) {
+    if (own != NULL && own->kind == HOLD_DRAFT) {
         holds_open(run->tree, own);
         aim(own, own->draft->op, node, NULL);
         holds_close(run->tree, own);

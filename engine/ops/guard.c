@@ -24,6 +24,13 @@ static void count_acl(const struct run *run, const struct acl *acl)
         run->tree->ledger.climbed += 2 * (bytes - LIMIT_TXN_FREE_ACL_BYTES);
 }
 
+/* Several rules walk up from a node, and an id names a deep one in a few bytes. */
+static void count_depth(const struct run *run, const struct node *base)
+{
+    for (; run->tree->trial && base != NULL && base->parent != NULL; base = base->parent)
+        run->tree->ledger.climbed++;
+}
+
 enum error find_dentry(struct run *run, struct address address, bool sequential,
                        struct dentry *dentry)
 {
@@ -33,6 +40,7 @@ enum error find_dentry(struct run *run, struct address address, bool sequential,
         slice_cut(&rest, '/');
     struct node *top = run_top(run);
     struct node *at = address.base <= ID_ROOT ? top : state_node(run->tree, address.base);
+    count_depth(run, at);
     if (at == NULL || (run_is_confined(run) && !node_is_within(at, top)))
         return ERROR_NO_NODE;
     if (rest.length == 0 && !sequential) {

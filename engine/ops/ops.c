@@ -33,7 +33,7 @@ static bool fits_draft(const struct run *run)
         return !run_has(run, OP_DRAFT);
     const struct hold *hold = run_hold(run, op->draft);
     return run->session != NULL && (op->kind == OP_CREATE || op->kind == OP_SET_DATA) &&
-           (hold == NULL || hold->kind == HOLD_DRAFT);
+           (hold == NULL || (hold->kind == HOLD_DRAFT && hold->draft->op.kind != OP_STAGE));
 }
 
 enum error run_operation(struct run *run)

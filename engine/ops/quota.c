@@ -138,6 +138,12 @@ struct node *quota_to_follow(const struct run *run, const struct node *node)
     return shadow != NULL && !node_is_in_shadows(node) ? state_node(tree, shadow->id) : NULL;
 }
 
+/* The node that holds a quota's limits also serves as the shadow of a directory of that name. */
+static bool is_spare(const struct node *shadow)
+{
+    return node_is_directory(shadow) && node_child_count(shadow) == 0 && shadow->data_length == 0;
+}
+
 void quota_follow(const struct run *run, struct node *shadow, const struct node *node)
 {
     struct tree *tree = run->tree;
@@ -149,11 +155,11 @@ void quota_follow(const struct run *run, struct node *shadow, const struct node 
     if (to.parent == NULL)
         return;
     to.node = children_find(tree, to.parent, to.name);
-    if (to.node != NULL && (!node_is_directory(to.node) || node_child_count(to.node) > 0))
+    if (to.node != NULL && !is_spare(to.node))
         return;
     struct node *left = shadow->parent;
     rename_move(&inner, shadow, &to);
-    while (!left->reserved && node_child_count(left) == 0) {
+    while (!left->reserved && is_spare(left)) {
         struct node *above = left->parent;
         family_delete(tree, left);
         left = above;

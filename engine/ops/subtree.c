@@ -16,8 +16,10 @@ enum error guard_since(const struct run *run, const struct node *node)
         return ERROR_NONE;
     if (node_moved_zxid(node) > run->op->since)
         return ERROR_BAD_VERSION;
-    return run->op->kind == OP_DELETE && tree_is_locked(run->tree, node) ? ERROR_BAD_VERSION
-                                                                         : ERROR_NONE;
+    /* A file that this transaction has put in another's place has taken over that one's locks,
+     * which a trial does not see. */
+    bool may_be_locked = node->mzxid == run->tree->zxid || tree_is_locked(run->tree, node);
+    return run->op->kind == OP_DELETE && may_be_locked ? ERROR_BAD_VERSION : ERROR_NONE;
 }
 
 bool tree_is_locked(const struct tree *tree, const struct node *node)

@@ -90,3 +90,19 @@ test_a_soft_limit_is_logged_once_and_refuses_nothing() {
     assert_equal 1 "$(grep -c 'soft quota' "$(log_of 1)")"
     assert grep -qx 'quorumfs_soft_quota_excesses_total 2' "$A/.quorumfs/metrics"
 }
+
+# A shadow's path is its directory's, so a user can lead one through the node that holds the limits.
+test_a_directory_named_like_the_limits_does_not_remove_them() {
+    one_mount
+    mkdir -p "$A/team/sub"
+    chown -R nobody "$A/team"
+    set_quota nodes=9 "$A/team"
+    set_quota nodes=5 "$A/team/sub"
+    as_nobody mkdir "$A/team/zookeeper_limits"
+    as_nobody mv "$A/team/sub" "$A/team/zookeeper_limits/"
+    as_nobody mv "$A/team/zookeeper_limits/sub" "$A/team/"
+    assert_equal nodes=9 "$(attribute quota "$A/team")"
+    assert_equal nodes=5 "$(attribute quota "$A/team/sub")"
+    as_nobody mv -T "$A/team/sub" "$A/team/zookeeper_limits"
+    assert_equal nodes=9 "$(attribute quota "$A/team")"
+}
