@@ -11,7 +11,7 @@ $(BUILD)/tests/storage/bulk: $(call objects_of,tests/storage/bulk.c) $(ARCHIVE)
 
 STORAGE_TESTS := tests/storage/*.sh
 
-.PHONY: test-storage test-storage-full test-flat run-storage
+.PHONY: test-storage test-storage-full test-flat test-upgrade run-storage
 TEST_TARGETS += test-storage
 
 test-storage: test-packages $(BUILD)/quorumfs ## test damage, full disks, backup and recovery, under ASan and UBSan
@@ -22,6 +22,17 @@ test-storage-full: test-packages ## the same with a million nodes, ext4 and more
 
 test-flat: test-packages ## check that memory and disk use stay flat over 10 million writes
 	@VERBOSE=1 $(MAKE) run-storage STORAGE_TESTS=tests/storage/slow/flat.sh
+
+OLD_RELEASE := 186b7d4
+
+build/old/build/quorumfs:
+	@rm -rf build/old && mkdir -p build/old
+	@git archive $(OLD_RELEASE) | tar -x -C build/old
+	@$(MAKE) -C build/old VARIANT=
+
+test-upgrade: test-packages build/old/build/quorumfs ## build release 0.1.0 from git, and upgrade a cluster of it
+	@OLD_QUORUMFS=$(CURDIR)/build/old/build/quorumfs \
+		$(MAKE) run-storage STORAGE_TESTS=tests/storage/slow/upgrade.sh
 
 run-storage: $(BUILD)/quorumfs $(BUILD)/tests/storage/bulk
 	@$(RUN_TESTS) $(STORAGE_TESTS)
