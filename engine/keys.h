@@ -24,6 +24,7 @@ struct client_key {
     char name[LIMIT_KEY_NAME_BYTES + 1];
     char secret[CLIENT_SECRET_BYTES];
     size_t sessions;
+    uint64_t added; /* the zxid; 0 after a snapshot, since feeds begin anew there */
     struct list in_share;
     struct table_link link;
 };
@@ -34,6 +35,12 @@ bool key_name_is_legal(struct slice name);
 /* These return NULL for what does not exist. */
 const struct client_key *tree_key(const struct tree *tree, uint64_t id);
 const struct share *tree_share(const struct tree *tree, uint64_t top);
+
+/* As feed_seek, but never to before the key was added: the feed has what has since moved out. */
+static inline bool key_seek_feed(const struct client_key *key, uint64_t zxid, uint64_t *position)
+{
+    return zxid >= key->added && feed_seek(&key->share->feed, zxid, position);
+}
 
 /* Walks, in no particular order. Start with NULL; NULL is the end. */
 const struct share *tree_next_share(const struct tree *tree, const struct share *share);

@@ -48,8 +48,8 @@ void follow_begin(struct visitor *visitor, uint64_t top)
     list_append(&visitor->audience->visitors, &visitor->in_audience);
     visitor->stage = VISITOR_FOLLOWING;
     visitor->owes_through = true;
-    const struct feed *feed = &share_of(gateway, visitor->audience)->feed;
-    if (visitor->zxid != 0 && feed_seek(feed, visitor->zxid, &visitor->position))
+    const struct client_key *key = tree_key(gateway->service->tree, visitor->pass.key);
+    if (visitor->zxid != 0 && key_seek_feed(key, visitor->zxid, &visitor->position))
         visitor_wake(visitor);
     else
         follow_anew(visitor);

@@ -103,6 +103,19 @@ static void a_draft_learns_nothing_of_a_file_that_has_left_the_subtree(void **st
     assert_data(world, "/outside", "secret");
 }
 
+static void a_new_key_cannot_follow_the_feed_from_before_it_was_added(void **state)
+{
+    struct world *world = *state;
+    first_client(world);
+    uint64_t before = tree_zxid(world->tree);
+    uint64_t position;
+    DO(world, SET("/team/f", "secret"), RENAME("/team/f", "/outside"));
+    DO(world, OP(OP_KEY_ADD, .target = AT("/team"), .to = AT("b"), .key = KEY + 1, .data = SECRET));
+    assert_true(key_seek_feed(tree_key(world->tree, KEY), before, &position));
+    assert_false(key_seek_feed(tree_key(world->tree, KEY + 1), before, &position));
+    assert_true(key_seek_feed(tree_key(world->tree, KEY + 1), tree_zxid(world->tree), &position));
+}
+
 static bool add_length(void *total, struct slice piece)
 {
     *(size_t *)total += piece.length;
@@ -173,6 +186,7 @@ int main(void)
         WORLD_TEST(an_early_create_takes_no_ephemeral_for_its_draft),
         WORLD_TEST(a_staged_piece_cannot_become_an_oversized_draft),
         WORLD_TEST(a_draft_learns_nothing_of_a_file_that_has_left_the_subtree),
+        WORLD_TEST(a_new_key_cannot_follow_the_feed_from_before_it_was_added),
         WORLD_TEST(a_draft_keeps_nothing_that_the_memory_limit_does_not_count),
         WORLD_TEST(the_results_that_a_key_leaves_unacknowledged_are_bounded),
         WORLD_TEST(the_way_up_from_a_deep_node_counts_as_work),
