@@ -63,7 +63,7 @@ describe_nodes() { # DIR
         done)
 }
 
-# Leaves a lock, a waiter and a draft as a crash finds them, and the tree's description in `before`.
+# Leaves a lock and a draft as a crash finds them, and the tree's description in `before`.
 crash_old_cluster() {
     start_old_cluster
     work_by_old_rules "$A"
@@ -71,13 +71,14 @@ crash_old_cluster() {
     end_a_large_session
     echo old >"$A/drafted"
     sync "$B" "$C"
-    exec 3<"$B/team/file"
-    flock 3
+    flock -F "$B/team/file" sleep 1000 &
+    HOLDER=$!
+    eventually not flock -n "$A/team/file" true
     describe_nodes "$B" | grep -v drafted >before # on $A, new files have provisional inode numbers
     exec 4>"$C/drafted"
     echo draft >&4
     kill_member 1 2 3
-    exec 3<&- 4>&- || true
+    exec 4>&- || true
 }
 
 assert_nothing_was_lost() {
@@ -88,7 +89,7 @@ assert_nothing_was_lost() {
         describe_nodes "$(mount_of $id)" | grep -v drafted >after
         assert diff <(grep -v '^\. ' before) <(grep -v '^\. ' after)
     done
-    assert flock -n "$A/team/file" true
+    refute flock -n "$A/team/file" true
     eventually digests_agree
 }
 
@@ -103,6 +104,8 @@ test_a_log_of_the_old_release_replays_to_the_same_tree() {
         timeout -s KILL 20 "$OLD_QUORUMFS" serve --data "$(data_of 1)" --id 1 --peers "$PEERS" --key "$KEY"
     start_members 1 2 3
     assert_nothing_was_lost
+    kill "$HOLDER"
+    eventually flock -n "$A/team/file" true
 }
 
 snapshot_on_first_member() {
@@ -125,8 +128,7 @@ test_mixed_releases_refuse_each_other_and_lose_nothing() {
     eventually grep -q 'run the same release on both' "$(log_of 2)"
     refute has_quorum 1
     mkdir "$B/zookeeper/meanwhile"
-    stop_member 2
-    stop_member 3
+    kill_member 2 3
     start_members 2 3
     assert_nothing_was_lost
     assert test -d "$A/zookeeper/meanwhile"
