@@ -310,7 +310,9 @@ static void explain_refusal(struct line *line, const char *why)
     else if (line->handshake.verdict != KEY_FOUND || line->handshake.key_id != 0)
         failure_set(&reason, "it is a client with a key that this member does not have");
     else
-        failure_set(&reason, "it lacks this member's key (%s); give every member the same --key",
+        failure_set(&reason,
+                    "it lacks this member's key (%s); give every member the same --key "
+                    "and release",
                     why);
     if (line->dialled != 0)
         complain(&peers->complaints, uv_now(peers->tick.loop), "refused a link with %s: %s",
