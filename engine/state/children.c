@@ -201,7 +201,12 @@ const struct node *listing_next(const struct tree *tree, const struct node *pare
         uint32_t low_bits = (uint32_t)reverse_bits(group * span << spare);
         for (uint32_t home = low_bits; home < children->capacity; home += power) {
             for (uint32_t at = home; children->places[at].low_id != 0; at = after(children, at)) {
-                if ((children->places[at].hash & (power - 1)) != low_bits)
+                uint32_t hash = children->places[at].hash;
+                if ((hash & (power - 1)) != low_bits)
+                    continue;
+                /* The 32 bits at hand rule most of them out, without a look at the name. */
+                uint64_t least = reverse_bits(hash) >> spare;
+                if (least + (UINT32_MAX >> spare) < *position || least > lowest)
                     continue;
                 const struct node *node = state_slot(tree, slot_of_id(children->places[at].low_id));
                 uint64_t its = reverse_bits(long_hash_of(tree, parent, node_name(node))) >> spare;
