@@ -125,10 +125,8 @@ static void serve_init(void *context, struct fuse_conn_info *connection)
 {
     struct fs *fs = context;
     fs->channel.name_limit = kernel_name_limit(connection);
-    connection->want = connection->capable &
-                       (FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS |
-
-                        FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_EXPLICIT_INVAL_DATA);
+    connection->want = connection->capable & (FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_POSIX_LOCKS |
+                                              FUSE_CAP_FLOCK_LOCKS | FUSE_CAP_EXPLICIT_INVAL_DATA);
     connection->max_write = LIMIT_DATA_BYTES;
     /* RELEASE is a background request, and must not fall behind its caller's next one. */
     connection->max_background = BACKGROUND_REQUESTS;

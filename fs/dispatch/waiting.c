@@ -79,9 +79,19 @@ static bool skips_barrier(const struct fs *fs, const struct fuse_in_header *head
            (fs->service->role == ROLE_LOOKING || waited >= QUORUM_PATIENCE_MS);
 }
 
+/* With default_permissions the kernel asks for a directory's mode before it looks up or creates a
+ * name there, and for a node's mode before it opens it. No attribute is cached, so that GETATTR has
+ * passed a barrier within the same system call, unless it was one that may skip it. */
+static bool follows_barrier(const struct fs *fs, const struct fuse_in_header *header)
+{
+    return fs->shared && !fs->options.stale_reads && header->nodeid != FUSE_ROOT_ID &&
+           (header->opcode == FUSE_LOOKUP || header->opcode == FUSE_CREATE ||
+            header->opcode == FUSE_OPEN || header->opcode == FUSE_OPENDIR);
+}
+
 static bool needs_barrier(struct fs *fs, enum server server, const struct fuse_in_header *header)
 {
-    bool reads = server == SERVER_TREE ? reads_tree(header)
+    bool reads = server == SERVER_TREE ? reads_tree(header) && !follows_barrier(fs, header)
                                        : server == SERVER_CONTROL && control_reads_tree(header);
     if (!reads || skips_barrier(fs, header, 0))
         return false;

@@ -61,7 +61,7 @@ void kernel_greet(struct fuse_session *session, const struct fuse_buf *init)
         };
     } reply = {0};
     CHECK(read(ends[0], &reply, sizeof reply) >= (ssize_t)sizeof reply.header);
-    reply.fields.flags |= INIT_HAS_MORE_FLAGS;
+    reply.fields.flags |= INIT_HAS_MORE_FLAGS | FUSE_PARALLEL_DIROPS;
     reply.words[INIT_MORE_FLAGS_WORD] |= INIT_ALLOW_MMAP;
     ssize_t written = write(number, &reply, reply.header.len);
     (void)written; /* the mount has gone */

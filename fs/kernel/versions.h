@@ -16,8 +16,9 @@ size_t kernel_name_limit(const struct fuse_conn_info *connection);
  * decide nothing, since FLUSH still comes before Linux 5.16 and before libfuse 3.11. */
 void kernel_omit_flush(struct fuse_file_info *file);
 
-/* Has libfuse serve INIT, and adds to its answer that files which bypass the page cache may still
- * be mapped shared. Linux knows of that from 6.6, and libfuse only from 3.16. */
+/* Has libfuse serve INIT, and adds two things to its answer that older versions cannot say. Files
+ * that bypass the page cache may still be mapped shared, from Linux 6.6. And a lookup that waits
+ * does not hold up the other lookups and listings of its directory. */
 void kernel_greet(struct fuse_session *session, const struct fuse_buf *init);
 
 /* Answers a request that libfuse has not been given. */

@@ -124,6 +124,13 @@ void claims_adopt(struct fs *fs, const struct hold *hold)
     drop_lost_in(process, &record.directory, "it has taken a new hold");
 }
 
+void claims_note_release(struct fs *fs, uint64_t key)
+{
+    struct claim *claim = find_claim(fs, key);
+    if (claim != NULL)
+        claim->releasing = true;
+}
+
 void claims_drop_lost(struct process *process, const char *why)
 {
     drop_lost_in(process, NULL, why);
@@ -168,7 +175,7 @@ bool claims_end_process(struct process *process)
         if (count++ == RELEASES_PER_TURN)
             return false;
         struct claim *claim = CONTAINER_OF(link, struct claim, of_process);
-        if (claim->record.session == process->fs->session)
+        if (claim->record.session == process->fs->session && !claim->releasing)
             release_ownerless(process->fs, claim->record.key);
         claim_drop(claim);
     }

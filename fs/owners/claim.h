@@ -13,6 +13,7 @@ struct claim {
     struct record record;
     uint32_t slot;
     bool lost;
+    bool releasing; /* its lock's release is on its way, so the process's exit need send none */
     struct process *process;
     struct list of_process;
     struct table_link by_key;
@@ -34,6 +35,9 @@ void claims_stop(struct fs *fs);
 /* Does nothing unless it is an ephemeral, the draft of one, or a granted lock, in the mount's
  * session. Takes NULL. */
 void claims_adopt(struct fs *fs, const struct hold *hold);
+
+/* The caller is about to release the hold, and will see that through. */
+void claims_note_release(struct fs *fs, uint64_t key);
 
 void claims_hear(struct fs *fs, const struct change *change);
 

@@ -137,6 +137,7 @@ static void weaken(struct lock *lock, struct call *call, bool maybe_stronger, in
     op.flags = op.kind == OP_LOCK ? OP_SHARED : 0;
     op.target.base = op.kind == OP_LOCK ? lock->handle->inode->node : 0;
     call->releases = op.kind == OP_RELEASE ? op.key : 0;
+    claims_note_release(lock->fs, call->releases);
     call->unlock_error = error;
     call->trusted = true;
     call->ends_or_locks = true;

@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# A client mount has no read lease, so each barrier is a round trip.
+
+# shellcheck source=tests/clients/common.bash
+source "$REPO/tests/clients/common.bash"
+
+test_a_path_takes_one_barrier_for_each_part_and_is_current() {
+    team_and_client
+    local control before round
+    mkdir -p "$TEAM/a/b"
+    for round in {1..20}; do
+        echo "$round" >"$TEAM/a/b/$round"
+        assert_equal "$round" "$(<"$X/a/b/$round")"
+        rm "$TEAM/a/b/$round"
+        refute test -e "$X/a/b/$round"
+    done
+    touch "$TEAM/a/b/file"
+    exec {control}<"$X/.quorumfs"
+    before=$(sed -n 's/^quorumfs_barriers_total //p' "/dev/fd/$control/metrics")
+    assert test -e "$X/a/b/file"
+    assert grep -qx "quorumfs_barriers_total $((before + 5))" "/dev/fd/$control/metrics" # 2 for the root
+}
