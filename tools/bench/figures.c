@@ -12,12 +12,13 @@
 /* Each power of two has 2^PRECISION buckets, so a percentile is right within 2%. */
 #define PRECISION 6
 #define BUCKETS (64 << PRECISION)
+#define NS_PER_SECOND 1000000000
 
 static int word_count;
 static char **words;
 static _Atomic uint64_t buckets[BUCKETS];
 static _Atomic uint64_t total_ns, longest_ns, begun;
-static uint64_t start_ns, start_cpu_ns, end_ns, wanted;
+static uint64_t start_ns, start_cpu_ns, end_ns, wanted, rate;
 
 void settings_read(int count, char **given)
 {
@@ -60,14 +61,22 @@ static uint64_t servers_cpu_ns(void)
 void figures_start(void)
 {
     wanted = setting("count", 0);
+    rate = setting("rate", 0);
     start_cpu_ns = servers_cpu_ns();
     start_ns = now_ns();
     end_ns = start_ns + setting("ms", 1000) * 1000000;
 }
 
-bool figures_take_turn(uint64_t now)
+bool figures_take_turn(uint64_t *now)
 {
-    return wanted > 0 ? begun++ < wanted : now < end_ns;
+    uint64_t number = begun++;
+    uint64_t due = rate > 0 ? start_ns + number * NS_PER_SECOND / rate : 0;
+    if (due > *now) {
+        struct timespec until = {(time_t)(due / NS_PER_SECOND), (long)(due % NS_PER_SECOND)};
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+        *now = now_ns();
+    }
+    return wanted > 0 ? number < wanted : *now < end_ns;
 }
 
 void figures_record(uint64_t ns)

@@ -14,8 +14,9 @@ uint64_t now_ns(void);
  * after the setting `count` of operations, or else after `ms`. */
 void figures_start(void);
 
-/* May another operation begin at `now`? */
-bool figures_take_turn(uint64_t now);
+/* May another operation begin at `*now`? With the setting `rate`, which is operations a second, it
+ * first sleeps until one is due, and moves `*now` on. */
+bool figures_take_turn(uint64_t *now);
 void figures_record(uint64_t ns);
 
 /* One line: operations a second, then in microseconds the mean, p50, p99, the longest, and the

@@ -5,7 +5,7 @@
  *     event               a write in the first DIR, timed until its inotify event in the second
  *     flock, mkdir        taking and releasing one lock
  *   clients (threads, spread over the DIRs, which are one directory's mounts), ms or count, and
- *   rest (in ms, after each operation) */
+ *   rate (the most operations a second) */
 #include <err.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -32,7 +32,6 @@ struct worker {
 };
 
 static size_t size;
-static uint64_t rest_ms;
 static int events;
 static void (*operation)(struct worker *worker);
 
@@ -87,11 +86,9 @@ static void do_mkdir(struct worker *worker)
 
 static void *work(void *worker)
 {
-    for (uint64_t began = now_ns(); figures_take_turn(began); began = now_ns()) {
+    for (uint64_t began = now_ns(); figures_take_turn(&began); began = now_ns()) {
         operation(worker);
         figures_record(now_ns() - began);
-        if (rest_ms != 0)
-            usleep((useconds_t)(rest_ms * 1000));
     }
     return NULL;
 }
@@ -133,7 +130,6 @@ int main(int count, char **words)
         errx(2, "usage: mount_load WORK DIR[,DIR...] [NAME=NUMBER...]");
     settings_read(count, words);
     size = setting("size", 100);
-    rest_ms = setting("rest", 0);
     struct slice directories[DIRECTORY_LIMIT];
     size_t mounts = 0;
     struct slice rest = slice_text(words[2]);

@@ -4,9 +4,10 @@
  *     mix      gets and sets of /bench/0... up to `nodes`, `writes` in a hundred being sets;
  *              with sync=1, a sync is sent together with each get
  *     create   makes /bench/`first`... and so on
+ *     delete   removes them
  *     watch    one set at a time, timed until every client has had its event
  *     stall    as mix, but a lost connection is made again, and counts in the operation's time
- *   clients, depth (operations in flight on each), size (of a value), and ms or count */
+ *   clients, depth (operations in flight on each), size (of a value), ms or count, and rate */
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -42,7 +43,7 @@ static struct {
     uv_loop_t *loop;
     struct slice work;
     struct worker *workers;
-    uint64_t clients, depth, nodes, writes, next_new;
+    uint64_t clients, depth, nodes, writes, next_node;
     bool syncs;
     uint64_t dialed, waiting, turn;
     struct slice value;
@@ -104,7 +105,9 @@ static void send_flight(struct flight *flight)
     if (load.syncs && !writes)
         call(flight->worker, &flight->sync, ZK_SYNC, UINT64_MAX, synced);
     if (slice_is(load.work, "create"))
-        call(flight->worker, &flight->call, ZK_CREATE, load.next_new++, landed);
+        call(flight->worker, &flight->call, ZK_CREATE, load.next_node++, landed);
+    else if (slice_is(load.work, "delete"))
+        call(flight->worker, &flight->call, ZK_DELETE, load.next_node++, landed);
     else
         call(flight->worker, &flight->call, writes ? ZK_SET_DATA : ZK_GET_DATA,
              turn / 100 % load.nodes, landed);
@@ -113,7 +116,7 @@ static void send_flight(struct flight *flight)
 static void take_off(struct flight *flight, uint64_t now)
 {
     flight->began_ns = now;
-    if (!figures_take_turn(now)) {
+    if (!figures_take_turn(&flight->began_ns)) {
         if (--load.waiting == 0)
             finish();
         return;
@@ -146,7 +149,7 @@ static void begin_round(void)
     struct flight *flight = load.workers[0].flights;
     flight->began_ns = now_ns();
     load.waiting = load.clients + 1;
-    if (figures_take_turn(flight->began_ns))
+    if (figures_take_turn(&flight->began_ns))
         call(flight->worker, &flight->call, ZK_SET_DATA, 0, set_for_watchers);
     else
         finish();
@@ -250,7 +253,7 @@ int main(int count, char **words)
     static struct buffer acl;
     size_t servers = count >= 3 ? resolve_all(slice_text(words[2]), &addresses) : 0;
     if (servers == 0)
-        errx(2, "usage: port_load (mix | create | watch | stall) HOST:PORT,... [NAME=NUMBER...]");
+        errx(2, "usage: port_load WORK HOST:PORT,... [NAME=NUMBER...]");
     settings_read(count, words);
     load.loop = loop_create();
     load.work = slice_text(words[1]);
@@ -259,7 +262,7 @@ int main(int count, char **words)
     load.nodes = setting("nodes", 1000);
     load.writes = setting("writes", 100);
     load.syncs = setting("sync", 0) != 0;
-    load.next_new = setting("first", 0);
+    load.next_node = setting("first", 0);
     size_t size = setting("size", 100);
     load.value = slice_of(memset(allocate(size), 'v', size), size);
     zk_put_acl_entry(&acl,

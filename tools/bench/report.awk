@@ -36,13 +36,13 @@ function cells(row, side,    field) {
     median = field[3]
     unit = field[4]
     return (unit == "us" ? duration(median) : number(median) " " unit) \
-        (field[2] == "idle" ? " (quorumfs, others idle)" : "") " | " \
+        (field[2] ~ /^(quorumfs|ZooKeeper)$/ ? "" : " (" field[2] ")") " | " \
         (field[5] == "" ? "" : duration(field[5]) ", " duration(field[6])) " | " \
         (field[7] + 0 == 0 ? "" : duration(field[7]))
 }
 
 function x_of(ratio) {
-    return 390 + 110 * log(ratio) / log(10)
+    return 440 + 100 * log(ratio) / log(10)
 }
 
 function draw(row, ratio,    y, x, left) {
@@ -58,7 +58,7 @@ function draw(row, ratio,    y, x, left) {
 
 END {
     print "| Work | quorumfs | p50, p99 | CPU each |" \
-        (compared ? " ZooKeeper | p50, p99 | CPU each | Ratio | Target |" : "")
+        (compared ? " ZooKeeper, or as named | p50, p99 | CPU each | Ratio | Target |" : "")
     print "|---|---|---|---|" (compared ? "---|---|---|---|---|" : "")
     for (r = 1; r <= rows; r++) {
         row = order[r]
@@ -72,12 +72,14 @@ END {
             printf " %s× | %s×%s |", number(ratio), number(target[row]),
                 (ratio >= target[row] ? "" : ", missed")
             draw(row, ratio)
+        } else if (compared) {
+            printf " | | | | |"
         }
         print ""
     }
     if (drawn > 0)
         printf "<svg xmlns='http://www.w3.org/2000/svg' width='790' height='%d' " \
             "font-family='sans-serif' font-size='13'>\n<rect width='100%%' height='100%%' fill='#fff'/>\n" \
-            "<text x='20' y='28' font-weight='bold'>Times better than ZooKeeper (while others read: than when idle), " \
+            "<text x='20' y='28' font-weight='bold'>Times better than ZooKeeper, or than what the table names, " \
             "on a log scale. A line marks the target.</text>\n%s</svg>\n", 70 + 22 * drawn, svg >chart
 }

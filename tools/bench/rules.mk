@@ -1,19 +1,27 @@
 # Benchmarks. Each run writes its raw figures, and a chart, to build/bench/.
 
-BENCH_PACKAGES := zookeeper python3-kazoo
-BENCH_PROGRAMS := $(BUILD)/bench/port_load $(BUILD)/bench/mount_load
+BENCH_PACKAGES := zookeeper python3-kazoo rsync
+BENCH_PROGRAMS := $(BUILD)/bench/port_load $(BUILD)/bench/mount_load $(BUILD)/bench/empty_fs
 
 $(BENCH_PROGRAMS): $(BUILD)/bench/%: $(call objects_of,tools/bench/%.c tools/bench/figures.c) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@$(LINK)
 
-.PHONY: bench bench-wide bench-tools
+$(BUILD)/bench/slow_sync.so: tools/bench/slow_sync.c | packages
+	@mkdir -p $(@D)
+	@$(COMPILE) -shared -fPIC -o $@ $<
 
-bench-tools: $(BUILD)/quorumfs $(BENCH_PROGRAMS) test-packages
+.PHONY: bench bench-wide bench-counts bench-tools
+
+bench-tools: $(BUILD)/quorumfs $(BENCH_PROGRAMS) $(BUILD)/bench/slow_sync.so \
+		$(BUILD)/tests/lib/relay test-packages
 	@tools/dev/install-packages $(BENCH_PACKAGES)
 
-bench: bench-tools ## measure beside Apache ZooKeeper, briefly; FULL=1 for the published method
+bench: bench-tools ## measure beside Apache ZooKeeper, briefly; ONLY=regex picks rows, FULL=1 runs longer
 	@tools/bench/run side_by_side
 
 bench-wide: bench-tools ## time other sizes, tools and commands; FULL=1 for the published sizes
 	@tools/bench/run wide
+
+bench-counts: bench-tools ## count the log records and kernel requests of everyday commands
+	@tools/bench/run counts

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # quorumfs alone, away from the sizes and interfaces of the targets, so that nothing is slow unseen.
 
-# shellcheck source=tools/bench/measure.sh
-source "$REPO/tools/bench/measure.sh"
+# shellcheck source=tools/bench/commands.sh
+source "$REPO/tools/bench/commands.sh"
 
 NODES=$(scaled 100000 1000000)
 ENTRIES=$(scaled 20000 100000)
@@ -125,6 +125,7 @@ test_7_commands() {
     time_loop 'echo x > file' 1000 overwrite
     time_loop 'echo x >> file' 1000 append
     time_loop 'cat file' 100 cat file
+    measure 'stat(2) of a path of two parts' mean mount_load stat "$DIRS"
     time_loop 'quorumfs status' 100 quorumfs status .
     time_loop 'quorumfs lock file -- true' 100 quorumfs lock file -- true
     time_loop 'quorumfs register me x -- true' 100 quorumfs register me x -- true
@@ -135,21 +136,48 @@ test_7_commands() {
 
 transact() { quorumfs txn . <<<'write file x'; }
 
+# A command on one file is repeated.
+time_command() { # ROW FILES COMMAND
+    local turns=$(($2 > 1 ? 1 : 20))
+    time_each "Slow hosts: $1" $((turns * $2)) repeat $turns eval "$3"
+}
+
+test_7_commands_on_slow_hosts() {
+    LD_PRELOAD=$REPO/build/bench/slow_sync.so start_cluster 3 --relays
+    slow_links 1 0
+    each_command "$(mount_of "$(others "$(leader)" | head -n 1)")" time_command
+}
+
 test_8_connected_mount() {
     begin 3
     local id mounts=''
     for id in 4 5; do
-        mkdir "$(mount_of $id)"
-        launch $id quorumfs mount "$(mount_of $id)" --foreground --connect "$ZK_HOSTS"
-        await_quorum $id
+        port_mount $id
         mounts+=${mounts:+,}$(mount_of $id)/connected
     done
-    chmod 777 "$(mount_of 1)"
-    eventually mkdir "$(mount_of 4)/connected"
+    mkdir "$(mount_of 4)/connected"
     measure '--connect: open, read, close' mean mount_load read "$mounts"
     measure '--connect: open, write, close' mean mount_load write "$mounts"
     measure '--connect: a write until its event' mean mount_load event "$mounts"
     measure '--connect: take and release a flock' mean mount_load flock "$mounts"
+}
+
+# Of the follower that the requests go to.
+test_9_cpu() {
+    begin 3
+    local id rate each
+    id=$(others "$(leader)" | head -n 1)
+    # shellcheck disable=SC2317 # measure.sh calls it
+    server_pids() { pid_of "$id"; }
+    for rate in 10 1000 10000; do
+        each=("rate=$rate" ms=2000)
+        measure_once "$(grouped $rate) reads a second" load \
+            port_load mix "$(zk_address_of "$id")" writes=0 "${each[@]}"
+        measure_once "$(grouped $rate) writes a second" load \
+            port_load mix "$(zk_address_of "$id")" "depth=$((rate > 1000 ? 8 : 1))" "${each[@]}"
+        [ $rate -gt 1000 ] || measure_once "$(grouped $rate) files read a second" load \
+            mount_load read "$(mount_of "$id")/files" "${each[@]}"
+    done
 }
 
 test_9_idle() {
