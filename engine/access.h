@@ -1,5 +1,5 @@
-/* Who may read a node. Every door asks these: the mount, its control files and the ZooKeeper port.
- * The rules for changes are in ops/, where a transaction meets them whichever door it came by. */
+/* Who may read a node. The mount, its control files and the ZooKeeper port all ask these functions.
+ * The rules for changes are in ops/, which every transaction passes through. */
 #pragma once
 
 #include "engine/node.h"

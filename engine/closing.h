@@ -1,6 +1,6 @@
-/* One OP_SESSION_CLOSE ends only so many holds, oldest first, so that no record takes long. A
- * session that has more is over all the same: tree_session no longer finds it, and it can do
- * nothing but be closed again, until its last hold has gone. */
+/* Ending a large session in parts. One OP_SESSION_CLOSE ends a limited number of holds, oldest
+ * first, so that no record takes long. A session that has more is over all the same: tree_session
+ * no longer finds it, and it can only be closed again, until its last hold has gone. */
 #pragma once
 
 #include "engine/tree.h"

@@ -1,7 +1,8 @@
-/* How a client's copy of a subtree is kept. Each share has a *feed*: its recent changes as bytes,
- * encoded once for all its clients. Feeds are not replicated state, but every member makes the same
- * records, so a client can go on with any member from its own zxid. A *copy* is a tree that takes
- * those bytes. It has the same node ids, except that the share's top is its root. */
+/* How a client mount's copy of a subtree is kept. A subtree that has a key is a *share*, and each
+ * share has a *feed*: its recent changes as bytes, encoded once for all its clients. Feeds are not
+ * replicated state, but every member makes the same records, so a client can go on with any member
+ * from its own zxid. A *copy* is a tree that is built from those bytes. It has the same node ids,
+ * except that the share's top is its root. */
 #pragma once
 
 #include "engine/tree.h"

@@ -1,5 +1,5 @@
-/* Client keys, as their readers see them. A key lets a client mount use one subtree, its *share*.
- * Keys are replicated state but no nodes, so nothing that reads the tree can reach a secret. */
+/* Looking up client keys. A key lets a client mount use one subtree, its *share*. Keys are
+ * replicated state but are not nodes, so nothing that reads the tree can reach a secret. */
 #pragma once
 
 #include "engine/base/vector.h"

@@ -1,5 +1,5 @@
-/* Who presses on this daemon, and how hard: the refusals at each limit, and the loop's longest
- * turn. There is one account for the process, and only the loop's thread may use it. */
+/* Counts of the requests that were refused at each limit, by who sent them, and the length of the
+ * loop's longest turn. There is one set for the process, and only the loop's thread may use it. */
 #pragma once
 
 #include "engine/base/buffer.h"

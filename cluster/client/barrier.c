@@ -1,6 +1,6 @@
-/* Reads that see every change. A client holds no read lease, so each read asks its member for a
- * point and waits for the copy to reach it. One barrier is out at a time, and all the reads that
- * came before it share it. */
+/* Keeping a client mount's reads up to date. A client holds no read lease, so each read asks its
+ * member for a barrier, and waits until the copy has reached the zxid in the answer. One barrier is
+ * out at a time, and all the reads that came before it was sent share it. */
 #include "cluster/client/internal.h"
 
 struct read {

@@ -1,4 +1,4 @@
-/* A client's life and its turn. */
+/* Making and ending a client mount's service, and what it does in each turn of the loop. */
 #include <stdio.h>
 #include <sys/param.h>
 

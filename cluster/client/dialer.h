@@ -1,5 +1,5 @@
-/* A client as a process runs it: on a libuv loop, with TLS keyed by its client key, and its session
- * kept in a directory for the next start. */
+/* The real platform for client.h. It runs the client on a libuv loop, dials members with TLS keyed
+ * by the client's key, and keeps the session in a directory for the next start. */
 #pragma once
 
 #include "cluster/client/client.h"

@@ -1,5 +1,5 @@
-/* Keeping the copy. A whole copy is loaded beside the one that is shown, and takes its place when
- * it is complete. Changes are applied a whole transaction at a time. */
+/* Keeping a client mount's copy of its subtree up to date. A whole new copy is loaded beside the
+ * one in use, and replaces it when complete. Changes are applied a whole transaction at a time. */
 #include "cluster/client/internal.h"
 #include "cluster/history/answer.h"
 

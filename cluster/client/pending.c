@@ -1,6 +1,7 @@
-/* A client's transactions, from their submission to their results. A result comes ahead of its
- * changes, and the request finishes once the copy has those. After a link is lost, the next member
- * sends the results of all that were applied, and the rest are sent again. */
+/* A client's transactions, from their submission to their results. A result arrives before the
+ * changes that it made, and the request finishes once the copy has those changes. After a link is
+ * lost, the next member sends the results of the transactions that were applied, and the client
+ * sends the others again. */
 #include "cluster/client/internal.h"
 #include "engine/apply.h"
 

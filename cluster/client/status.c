@@ -1,4 +1,4 @@
-/* A client's account of itself, as JSON and as Prometheus text. */
+/* A client mount's status as JSON, and its metrics as Prometheus text. */
 #include <inttypes.h>
 
 #include "cluster/base/json.h"

@@ -1,6 +1,6 @@
-/* Keeping a client's copy up to date. A link is only a position in its subtree's feed, so a slow
- * client costs no memory. One whose place the feed has forgotten gets a whole copy, and the feed
- * from that moment on beside it. */
+/* Keeping a client's copy up to date. A link is only a position in its subtree's feed (see
+ * engine/feed.h), so a slow client costs no memory. If the feed no longer reaches back to that
+ * position, the client gets a whole copy, and the feed from the moment of that copy on. */
 #include <stdlib.h>
 #include <sys/param.h>
 

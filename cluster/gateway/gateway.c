@@ -1,4 +1,4 @@
-/* The gateway's turn, and the life of each link. */
+/* Opening and closing clients' links, and what the gateway does in each turn of the loop. */
 #include <stdlib.h>
 #include <sys/param.h>
 

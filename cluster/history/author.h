@@ -1,4 +1,4 @@
-/* Who is behind a record that is being replayed, and why it came about. */
+/* Who asked for a record that is being replayed, or the reason for it if nobody did. */
 #pragma once
 
 #include "cluster/history/answer.h"

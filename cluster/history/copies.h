@@ -1,5 +1,5 @@
-/* Copies of what nodes held. The engine tells of a change only after it is made, and a log also
- * shows what was there before. A zeroed table is empty. */
+/* A table of copies of what nodes held before a change. `quorumfs log` shows the old state too, but
+ * the engine tells of a change only after it is made. A zeroed table is empty. */
 #pragma once
 
 #include "cluster/history/answer.h"

@@ -1,4 +1,4 @@
-/* Going through history again: a stored tree, and the engine applying the records after it. */
+/* Replaying history: loading a stored tree, and having the engine apply the records after it. */
 #pragma once
 
 #include "cluster/history/question.h"

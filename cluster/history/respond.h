@@ -1,4 +1,4 @@
-/* Answering a question, from start to end. This blocks for as long as that takes. */
+/* Answering one question about history. This blocks until the whole answer is written. */
 #pragma once
 
 #include "cluster/history/answer.h"

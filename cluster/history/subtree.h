@@ -1,4 +1,5 @@
-/* A subtree as parts of an answer. The tree may be the present one, a past one or a backup's. */
+/* Encoding a subtree as the parts of an answer (answer.h). The tree may be the present one, a past
+ * one or a backup's. */
 #pragma once
 
 #include "cluster/history/answer.h"

@@ -1,4 +1,5 @@
-/* The lines of locks, for locks.c and lock_plans.c.
+/* The queue for a lock on an outside ensemble, for locks.c and lock_plans.c. Each holder or waiter
+ * is a *contender*: an ephemeral node beside the locked file.
  *
  * A contender's name is CONTENDER_PREFIX, the file's tag, and "-SESSION-KEY-N" in hex, where N is 1
  * for an upgrade and otherwise 0. Its data is lines of text: CONTENDER_FORMAT, "shared" or

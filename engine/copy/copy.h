@@ -1,4 +1,5 @@
-/* A copy's state, and what its two halves call in each other. For the engine only. */
+/* The state of a client mount's copy of a subtree (engine/feed.h), and what nodes.c and holds.c
+ * call in each other. For the engine only. */
 #pragma once
 
 #include "engine/feed.h"

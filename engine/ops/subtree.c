@@ -1,4 +1,4 @@
-/* Operations and guards for those who replace a whole subtree. */
+/* The operations and checks with which `push`, `revert` and `rmtree` change a whole subtree. */
 #include <stdlib.h>
 
 #include "engine/ops/ops.h"

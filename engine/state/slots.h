@@ -1,6 +1,7 @@
-/* The chunks in which nodes lie. A chunk whose slots are all vacant can be *retired*: its memory
- * goes back, and it remembers only the most tenants that any of its slots has had, so that no id is
- * given twice. Ids depend on this, so it happens alike on every member, and snapshots hold it. */
+/* Nodes are stored in slots, and slots in chunks. A chunk whose slots are all vacant can be
+ * *retired*: its memory is freed, and it remembers only how often its most reused slot was used, so
+ * that no id is given twice. Ids depend on this, so it happens alike on every member, and snapshots
+ * record it. */
 #pragma once
 
 #include "engine/state/state.h"

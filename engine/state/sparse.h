@@ -1,5 +1,6 @@
-/* The slots of a tree that is given its nodes' ids, and has only a few of all that there are. They
- * lie in a table and not in chunks. Such a tree runs no operation and makes no snapshot. */
+/* The slots of a *sparse* tree, such as a client mount's copy. Its nodes' ids come from a far
+ * larger tree, so it keeps them in a table and not in chunks. Such a tree runs no operation and
+ * makes no snapshot. */
 #pragma once
 
 #include "engine/state/state.h"

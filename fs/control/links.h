@@ -1,5 +1,5 @@
-/* The symbolic links on the way to a watched path. The reader follows them itself, since a target
- * may be absolute, so it only has to hear that they are no longer what they were. */
+/* The symbolic links in a watched path. The watching process resolves them itself, since a target
+ * may be absolute. So the mount only has to tell it when one of those links changes. */
 #pragma once
 
 #include "engine/change.h"

@@ -1,6 +1,6 @@
-/* .quorumfs/stage: a transaction of any size, a piece at a time. The caller spells out the engine's
- * own operations, and the engine applies its access rules to them. Only who owns a new node is not
- * the caller's to say. Closing the file drops whatever is staged and not committed. */
+/* .quorumfs/stage: takes a large transaction a piece at a time (engine/stage.h). The caller writes
+ * the engine's own operations, and the engine applies its access rules to them. The caller does not
+ * choose who owns a new node. Closing the file drops whatever is staged and not committed. */
 #include "engine/stage.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
-/* What /proc tells of a thread that is waiting in a call on an open file. These may block, so
- * they belong in an errand. */
+/* What /proc tells of a thread that is waiting in a call on an open file. These functions may
+ * block, so call them off the loop: see owners/errand.h. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* A process sees the size and time of what it is writing. Others see the stored value's. */
+/* What stat shows of a file that is being written. The writer sees the size and time of its new
+ * value, and others see those of the stored value. */
 #include <sys/param.h>
 
 #include "fs/files/files.h"

@@ -1,4 +1,4 @@
-/* The operation that carries out an action of machine.h. */
+/* Building the engine's operation that carries out an action of machine.h. */
 #include "fs/state.h"
 
 static uint64_t target_id(const struct handle *handle)

@@ -1,6 +1,6 @@
-/* An inquiry: all that one request needs to know about processes. It is made in an errand before
- * the request is served, so once for a request, however many names that has. While the request is
- * being served, the answers are at `fs->inquiry`. */
+/* An inquiry: all that one request needs to know about processes, such as who will own an
+ * ephemeral. It is answered off the loop (errand.h) before the request is served, once for all the
+ * names in the request. While the request is being served, the answers are at `fs->inquiry`. */
 #pragma once
 
 #include "fs/names.h"

@@ -1,4 +1,5 @@
-/* Turning changes to the tree into jobs for the replay, where someone may be watching. */
+/* Turning changes to the tree into jobs for the process that raises inotify events. A change that
+ * nobody on this host can be watching makes no job. */
 #pragma once
 
 #include "fs/request.h"

@@ -1,4 +1,5 @@
-/* The password never comes as an argument, where every user could see it. */
+/* `digest`: prints the ACL entry for a password. The password is never an argument, where every
+ * user could see it. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-/* The copy is written under another name beside DEST, and takes DEST's place in one rename. */
+/* `pull`: the copy is written under another name beside DEST, and takes DEST's place in one
+ * rename. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

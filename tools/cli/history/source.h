@@ -1,4 +1,5 @@
-/* Where an answer comes from: a mount's historian, or for a subtree also a backup. */
+/* Where the history commands get their answers: from a mount's .quorumfs/history, or, for a
+ * subtree, also from a backup file. */
 #pragma once
 
 #include "cluster/history/answer.h"

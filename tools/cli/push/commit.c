@@ -1,4 +1,5 @@
-/* Sends a delta through .quorumfs/stage, and says what came of it. */
+/* Sends the operations of delta.h through .quorumfs/stage, commits them, and reports the
+ * outcome. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,5 +1,6 @@
-/* The operations that turn the present side of the pairs into the wanted one. Each carries a guard,
- * and what stays as it is gets a check, so the whole fails if any of it has changed meanwhile. */
+/* The operations that turn a subtree as it is into the subtree as it should be (pairs.h). Each has
+ * a condition, and each node that stays as it is gets a check. So the whole step fails if any of
+ * those nodes has changed meanwhile. */
 #pragma once
 
 #include "engine/txn.h"
