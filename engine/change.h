@@ -17,7 +17,9 @@ enum change_kind {
     /* `node` went from file or link to directory, or the reverse. It comes before the CHANGE_DATA,
      * or the child's CHANGE_CREATED, that caused it. */
     CHANGE_RETYPED,
-    CHANGE_GRANTED,    /* `hold` is a lock that had been waiting */
+    /* `hold` is a lock that had been waiting, or in a mirror that of a node that was moved to an
+     * ephemeral's name. */
+    CHANGE_GRANTED,
     CHANGE_HOLD_ENDED, /* `hold`, of any kind and for any reason */
     CHANGE_SESSION_OPENED,
     CHANGE_SESSION_MOVED,

@@ -115,7 +115,10 @@ void mirror_update(struct tree *tree, const struct node *shown, const struct lik
         edit_set_value(tree, node, node_name(node), likeness->data);
     set_fields(tree, node, likeness);
     edit_close(tree, node);
+    bool was_held = owner_of(tree, node) != NULL;
     set_owner(tree, node, likeness);
+    if (!was_held && owner_of(tree, node) != NULL)
+        state_tell(tree, (struct change){CHANGE_GRANTED, .hold = holds_ephemeral(tree, node)});
     if (new_acl)
         state_tell(tree, (struct change){CHANGE_ACL, .node = node});
     if (written)
