@@ -12,6 +12,7 @@
 
 enum undo_kind {
     UNDO_FIELDS,
+    UNDO_COUNTERS,
     UNDO_LINK,
     UNDO_UNLINK,
     UNDO_REVIVAL,
@@ -21,19 +22,40 @@ enum undo_kind {
     UNDO_EXTRA,
 };
 
+/* Entries are small, since fresh memory for the journal is much of what a long trial costs. */
 struct undo {
     enum undo_kind kind;
-    struct node *node;
-    struct node fields;
-    struct counters counters;
+    uint32_t size; /* of the block, or else of the old contents that precede this entry */
+    union {
+        struct node *node;
+        struct node_extra *extra; /* also for UNDO_COUNTERS */
+        const struct acl *acl;
+        char *block;
+    };
 };
 
-static void remember(struct tree *tree, enum undo_kind kind, struct node *node)
+static void remember(struct tree *tree, struct undo undo)
 {
-    if (!tree->trial)
-        return;
-    struct undo undo = {kind, node, *node, node_counters(node)};
-    buffer_put(&tree->journal, slice_of(&undo, sizeof undo));
+    if (tree->trial)
+        buffer_put(&tree->journal, slice_of(&undo, sizeof undo));
+}
+
+static void remember_contents(struct tree *tree, struct undo undo, const void *contents)
+{
+    if (tree->trial)
+        buffer_put(&tree->journal, slice_of(contents, undo.size));
+    remember(tree, undo);
+}
+
+static void remember_fields(struct tree *tree, struct node *node)
+{
+    remember_contents(tree, (struct undo){UNDO_FIELDS, sizeof *node, .node = node}, node);
+}
+
+static void recall(struct tree *tree, void *into, size_t size)
+{
+    tree->journal.length -= size;
+    memcpy(into, tree->journal.data + tree->journal.length, size);
 }
 
 static size_t size_of(const struct node *node)
@@ -48,9 +70,8 @@ static size_t prefix_of(const struct node *node)
 
 static void free_bytes(struct tree *tree, const struct node *node)
 {
-    size_t size = prefix_of(node) + size_of(node) - (tree->blind ? node->data_length : 0);
     if (node->bytes != NULL)
-        pool_give(&tree->pool, node->bytes - prefix_of(node), size);
+        pool_give(&tree->pool, node->bytes - prefix_of(node), prefix_of(node) + size_of(node));
 }
 
 static void free_extra(struct node_extra *extra)
@@ -63,9 +84,7 @@ static void free_extra(struct node_extra *extra)
 static void undo_fields(struct tree *tree, const struct undo *undo)
 {
     struct weight before = usage_of_node(tree, undo->node);
-    *undo->node = undo->fields;
-    if (undo->node->has_extra)
-        node_extra(undo->node)->counters = undo->counters;
+    recall(tree, undo->node, sizeof *undo->node);
     usage_changed(tree, undo->node, before);
 }
 
@@ -74,6 +93,9 @@ static void undo_one(struct tree *tree, const struct undo *undo)
     switch (undo->kind) {
     case UNDO_FIELDS:
         undo_fields(tree, undo);
+        break;
+    case UNDO_COUNTERS:
+        recall(tree, &undo->extra->counters, sizeof undo->extra->counters);
         break;
     case UNDO_LINK:
         children_remove(tree, undo->node);
@@ -87,13 +109,13 @@ static void undo_one(struct tree *tree, const struct undo *undo)
         slots_retire(tree, undo->node);
         break;
     case UNDO_BYTES:
-        free_bytes(tree, &undo->fields);
+        pool_give(&tree->pool, undo->block, undo->size);
         break;
     case UNDO_ACL:
-        acls_release(tree, undo->fields.acl);
+        acls_release(tree, undo->acl);
         break;
     case UNDO_EXTRA:
-        free_extra(node_extra(&undo->fields));
+        free_extra(undo->extra);
         break;
     }
 }
@@ -104,16 +126,20 @@ enum error edit_trial(struct tree *tree, enum error (*attempt)(void *context), v
     tree->trial = true;
     enum error error = attempt(context);
     tree->trial = false;
-    const struct undo *undos = (const void *)tree->journal.data;
-    for (size_t i = tree->journal.length / sizeof *undos; i-- > 0;)
-        undo_one(tree, &undos[i]);
-    tree->journal.length = 0;
+    while (tree->journal.length > 0) {
+        struct undo undo;
+        recall(tree, &undo, sizeof undo);
+        undo_one(tree, &undo);
+    }
     tree->ledger = before;
     return error;
 }
 
+/* A trial ends with the digest that it began with, so it hashes nothing. */
 static void toggle_fields(struct tree *tree, const struct node *node)
 {
+    if (tree->trial)
+        return;
     const uint64_t fields[] = {
         node->id,
         node->parent != NULL ? node->parent->id : 0,
@@ -131,7 +157,7 @@ static void toggle_fields(struct tree *tree, const struct node *node)
 /* Apart from the fields, so that making a child does not hash its parent's data. */
 static void toggle_counters(struct tree *tree, const struct node *node)
 {
-    if (!node->has_extra)
+    if (tree->trial || !node->has_extra)
         return;
     const struct counters *counters = &node_extra(node)->counters;
     const uint64_t fields[] = {
@@ -149,7 +175,7 @@ static void toggle_counters(struct tree *tree, const struct node *node)
 
 void edit_open(struct tree *tree, struct node *node)
 {
-    remember(tree, UNDO_FIELDS, node);
+    remember_fields(tree, node);
     toggle_fields(tree, node);
     tree->ledger.totals.nodes--;
     tree->ledger.totals.data_bytes -= size_of(node) - 1;
@@ -166,12 +192,12 @@ void edit_close(struct tree *tree, struct node *node)
 struct node *edit_make(struct tree *tree)
 {
     if (tree->ledger.vacant == NULL && slots_revive(tree))
-        remember(tree, UNDO_REVIVAL, tree->ledger.vacant);
+        remember(tree, (struct undo){UNDO_REVIVAL, .node = tree->ledger.vacant});
     struct node *node = tree->ledger.vacant;
     if (node == NULL) {
         node = slots_add(tree);
     } else {
-        remember(tree, UNDO_FIELDS, node);
+        remember_fields(tree, node);
         tree->ledger.vacant = node->parent;
         *node = (struct node){.id = node->id + ((uint64_t)1 << 32)};
     }
@@ -185,8 +211,8 @@ static void replace_bytes(struct tree *tree, struct node *node, const struct nod
 {
     CHECK(name.length <= LIMIT_NAME_BYTES);
     struct slice prefix = slice_of((const void *)&extra, extra != NULL ? EXTRA_ADDRESS_BYTES : 0);
-    char *block =
-        pool_take(&tree->pool, prefix.length + name.length + 1 + (tree->blind ? 0 : length));
+    size_t size = prefix.length + name.length + 1 + (tree->blind ? 0 : length);
+    char *block = pool_take(&tree->pool, size);
     char *bytes = slice_copy(block, prefix);
     *slice_copy(bytes, name) = '\0';
     if (!tree->blind)
@@ -197,7 +223,7 @@ static void replace_bytes(struct tree *tree, struct node *node, const struct nod
     node->has_extra = extra != NULL;
     node->name_length = (uint16_t)name.length;
     node->data_length = (uint32_t)length;
-    remember(tree, UNDO_BYTES, node);
+    remember(tree, (struct undo){UNDO_BYTES, (uint32_t)size, .block = block});
 }
 
 /* The data keeps as many of its bytes as fit. */
@@ -240,7 +266,7 @@ void edit_set_acl(struct tree *tree, struct node *node, struct slice entries, ui
 {
     const struct acl *old = node->acl;
     node->acl = acls_acquire(tree, entries, bits);
-    remember(tree, UNDO_ACL, node);
+    remember(tree, (struct undo){UNDO_ACL, .acl = node->acl});
     if (old != NULL && !tree->trial)
         acls_release(tree, old);
 }
@@ -268,32 +294,36 @@ static void set_mortal(struct tree *tree, struct node_extra *extra, bool mortal)
 
 void edit_set_counters(struct tree *tree, struct node *node, struct counters counters)
 {
-    remember(tree, UNDO_FIELDS, node);
+    struct node_extra *extra = node_extra(node);
     toggle_counters(tree, node);
-    if (!node->has_extra) {
-        struct node_extra *extra = allocate(sizeof *extra);
+    if (extra != NULL) {
+        remember_contents(tree, (struct undo){UNDO_COUNTERS, sizeof counters, .extra = extra},
+                          &extra->counters);
+    } else {
+        remember_fields(tree, node);
+        extra = allocate(sizeof *extra);
         extra->node = node;
         tree->ledger.extras++;
         replace_bytes(tree, node, extra, node_name(node), node_data(node), node->data_length);
-        remember(tree, UNDO_EXTRA, node);
+        remember(tree, (struct undo){UNDO_EXTRA, .extra = extra});
     }
-    node_extra(node)->counters = counters;
+    extra->counters = counters;
     toggle_counters(tree, node);
-    set_mortal(tree, node_extra(node), node->life == LIFE_TTL || node->life == LIFE_CONTAINER);
+    set_mortal(tree, extra, node->life == LIFE_TTL || node->life == LIFE_CONTAINER);
 }
 
 void edit_link(struct tree *tree, struct node *node)
 {
     children_add(tree, node);
     usage_link(tree, node);
-    remember(tree, UNDO_LINK, node);
+    remember(tree, (struct undo){UNDO_LINK, .node = node});
 }
 
 void edit_unlink(struct tree *tree, struct node *node)
 {
     children_remove(tree, node);
     usage_unlink(tree, node);
-    remember(tree, UNDO_UNLINK, node);
+    remember(tree, (struct undo){UNDO_UNLINK, .node = node});
 }
 
 void edit_free_parts(struct tree *tree, const struct node *node)
