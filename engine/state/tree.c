@@ -113,20 +113,27 @@ void tree_stat(const struct tree *tree, const struct node *node, struct node_sta
     };
 }
 
+/* Counts the children that the caller may find, and queues them unless all are leaves. */
+static size_t count_children(const struct node *node, const struct caller *caller,
+                             struct buffer *queue)
+{
+    if (!node->has_extra || !acl_allows_search(node->acl, caller))
+        return 0;
+    if (node_extra(node)->below.stored.nodes != node_child_count(node))
+        node_child_slots(node, queue);
+    return node_child_count(node);
+}
+
 size_t tree_count_below(const struct tree *tree, const struct node *top,
                         const struct caller *caller)
 {
     struct buffer queue = {0};
-    if (acl_allows_search(top->acl, caller))
-        node_child_slots(top, &queue);
-    size_t count = 0;
-    for (; count < queue.length / sizeof(uint32_t); count++) {
+    size_t count = count_children(top, caller, &queue);
+    for (size_t i = 0; i < queue.length / sizeof(uint32_t); i++) {
         const uint32_t *slots = (const void *)queue.data;
-        if (count + FETCH_AHEAD < queue.length / sizeof *slots)
-            __builtin_prefetch(&state_slot(tree, slots[count + FETCH_AHEAD])->version);
-        const struct node *node = state_slot(tree, slots[count]);
-        if (node->has_extra && acl_allows_search(node->acl, caller))
-            node_child_slots(node, &queue);
+        if (i + FETCH_AHEAD < queue.length / sizeof *slots)
+            __builtin_prefetch(&state_slot(tree, slots[i + FETCH_AHEAD])->version);
+        count += count_children(state_slot(tree, slots[i]), caller, &queue);
     }
     buffer_free(&queue);
     return count;
