@@ -110,29 +110,35 @@ bool txn_encode(struct buffer *bytes, const struct txn *txn)
     return true;
 }
 
-bool txn_decode(struct slice bytes, struct txn *txn, struct buffer *storage)
+bool txn_decode_head(struct reader *reader, struct txn *txn)
 {
-    struct reader reader = reader_of(bytes);
-    txn->session = reader_varint(&reader);
-    uint32_t flags = reader_bounded(&reader, TXN_ALL_FLAGS);
+    if (reader->rest.length > LIMIT_TXN_BYTES)
+        return false;
+    txn->session = reader_varint(reader);
+    uint32_t flags = reader_bounded(reader, TXN_ALL_FLAGS);
     txn->caller.superuser = flags & TXN_SUPERUSER;
     txn->format_1 = !(flags & TXN_FORMAT_2);
-    txn->caller.identities = reader_counted(&reader);
+    txn->caller.identities = reader_counted(reader);
     txn->requester = (struct requester){0};
     if (flags & TXN_REQUESTER) {
-        txn->requester.pid = reader_bounded(&reader, UINT32_MAX);
-        txn->requester.command = reader_counted(&reader);
+        txn->requester.pid = reader_bounded(reader, UINT32_MAX);
+        txn->requester.command = reader_counted(reader);
     }
     txn->pass = (struct pass){0};
     if (flags & TXN_PASS) {
-        txn->pass.key = reader_u64(&reader);
-        txn->pass.attempt = reader_varint(&reader);
-        txn->pass.number = reader_varint(&reader);
-        txn->pass.acknowledged = reader_varint(&reader);
+        txn->pass.key = reader_u64(reader);
+        txn->pass.attempt = reader_varint(reader);
+        txn->pass.number = reader_varint(reader);
+        txn->pass.acknowledged = reader_varint(reader);
     }
-    txn->count = reader_bounded(&reader, LIMIT_TXN_OPS);
-    if (bytes.length > LIMIT_TXN_BYTES || txn->count > reader.rest.length ||
-        txn->caller.identities.length > LIMIT_ACL_BYTES)
+    txn->count = reader_bounded(reader, LIMIT_TXN_OPS);
+    return txn->count <= reader->rest.length && txn->caller.identities.length <= LIMIT_ACL_BYTES;
+}
+
+bool txn_decode(struct slice bytes, struct txn *txn, struct buffer *storage)
+{
+    struct reader reader = reader_of(bytes);
+    if (!txn_decode_head(&reader, txn))
         return false;
     storage->length = 0;
     struct op *ops = (void *)buffer_reserve(storage, txn->count * sizeof *ops);

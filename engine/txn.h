@@ -233,5 +233,8 @@ bool txn_encode(struct buffer *bytes, const struct txn *txn);
 /* Decodes into `txn`, whose operations are kept in `storage`. False if the bytes are malformed. */
 bool txn_decode(struct slice bytes, struct txn *txn, struct buffer *storage);
 
+/* Reads all but `ops`, and leaves the reader at the first of those. */
+bool txn_decode_head(struct reader *reader, struct txn *txn);
+
 /* Does it only delete, release or keep sessions going? A full disk still takes these. */
 bool txn_is_essential(const struct txn *txn);

@@ -220,6 +220,10 @@ static inline uint64_t replica_starved_for(const struct replica *replica, uint64
 void replica_send(struct replica *replica, uint32_t member, struct message message);
 void replica_adopt_tree(struct replica *replica, struct tree *tree);
 void replica_apply_all(struct replica *replica);
+
+/* Gives nobody up for silence during that time, or half the session timeout if that is less. */
+void replica_be_patient(struct replica *replica, uint64_t duration);
+
 /* A message that has come through the lanes. False if it is malformed. */
 bool replica_take(struct replica *replica, uint32_t member, const struct message *message);
 /* Fails every request, read and change of members that is not done. */

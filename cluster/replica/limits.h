@@ -24,7 +24,9 @@
 
 #define ELECTION_TIMEOUT (300 * MILLISECOND) /* at the default session timeout, which is: */
 #define ELECTION_TIMEOUT_SESSION (5 * SECOND)
-#define PATIENCE_PER_KIBIBYTE 250      /* of a record, for a busy host to apply it */
+#define PATIENCE_PER_KIBIBYTE 250 /* of a record, for a busy host to apply it */
+#define PATIENCE_PER_STEP 40      /* likewise */
+#define PATIENCE_FACTOR 3 /* times as long as this member took to apply, for others to do so */
 #define TICK_LIMIT (100 * MILLISECOND) /* deadlines are checked at least this often */
 
 #define PINGS_PER_SESSION_TIMEOUT 10

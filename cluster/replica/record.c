@@ -1,6 +1,6 @@
 #include "cluster/replica/record.h"
 
-#include "engine/stage.h"
+#include "engine/effort.h"
 
 static void apply_configuration(struct tree *tree, const struct record *record)
 {
@@ -33,21 +33,15 @@ const struct result *record_apply_decoded(struct tree *tree, const struct record
     return NULL;
 }
 
-bool record_commits(const struct tree *tree, uint64_t zxid, struct slice payload)
+uint64_t record_effort(const struct tree *tree, uint64_t zxid, struct slice payload)
 {
     struct record record;
-    if (!tree_has_staged(tree) || !record_decode(zxid, payload, &record) ||
-        record.kind != RECORD_REQUEST)
-        return false;
+    if (!record_decode(zxid, payload, &record) || record.kind != RECORD_REQUEST)
+        return 0;
     struct reader reader = reader_of(record.body);
     struct envelope envelope;
     envelope_decode(&reader, &envelope);
-    struct buffer storage = {0};
-    struct txn txn;
-    bool commits =
-        txn_decode(reader.rest, &txn, &storage) && txn.count == 1 && txn.ops[0].kind == OP_COMMIT;
-    buffer_free(&storage);
-    return commits;
+    return txn_effort(tree, reader.rest);
 }
 
 bool record_apply(struct tree *tree, uint64_t zxid, struct slice payload)

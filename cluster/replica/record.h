@@ -10,5 +10,5 @@ const struct result *record_apply_decoded(struct tree *tree, const struct record
 /* The same for a payload from the store. False, changing nothing, if it is malformed. */
 bool record_apply(struct tree *tree, uint64_t zxid, struct slice payload);
 
-/* Is it the commit of a staged transaction, which takes far longer than its length suggests? */
-bool record_commits(const struct tree *tree, uint64_t zxid, struct slice payload);
+/* What txn_effort says of a request, and 0 for any other record. */
+uint64_t record_effort(const struct tree *tree, uint64_t zxid, struct slice payload);

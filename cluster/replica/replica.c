@@ -1,6 +1,7 @@
 /* The replica's life and its turn. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "cluster/replica/internal.h"
 #include "engine/memory.h"
@@ -200,13 +201,20 @@ void replica_apply_all(struct replica *replica)
         continue;
 }
 
+void replica_be_patient(struct replica *replica, uint64_t duration)
+{
+    zab_excuse_silence(&replica->zab, MIN(duration, replica_session_timeout(replica) / 2));
+}
+
 static void apply_slice(struct replica *replica)
 {
     size_t bytes = 0;
     for (struct record record; apply_next(replica, &record);) {
+        uint64_t took = replica->platform->boot_us(replica->platform) - replica->boot;
         bytes += record.body.length;
-        if (bytes >= APPLY_SLICE_CHUNKS * replica->zab.options.chunk_bytes ||
-            replica->platform->boot_us(replica->platform) - replica->boot >= APPLY_SLICE) {
+        if (bytes >= APPLY_SLICE_CHUNKS * replica->zab.options.chunk_bytes || took >= APPLY_SLICE) {
+            /* The others have the same records to apply, perhaps long after they were appended. */
+            replica_be_patient(replica, PATIENCE_FACTOR * took);
             replica->busy = true;
             return;
         }

@@ -80,10 +80,9 @@ static uint64_t random_number(struct zab *zab)
 static uint64_t append(struct zab *zab, uint64_t zxid, struct slice bytes)
 {
     /* Every member is about to apply this record, and a transaction cannot be applied in parts. */
-    zab_excuse_silence(zab, MIN(bytes.length / 1024 * PATIENCE_PER_KIBIBYTE,
-                                replica_session_timeout(owner_of(zab)) / 2));
-    if (record_commits(owner_of(zab)->tree, zxid, bytes))
-        zab_excuse_silence(zab, replica_session_timeout(owner_of(zab)) / 2);
+    uint64_t steps = record_effort(owner_of(zab)->tree, zxid, bytes);
+    replica_be_patient(owner_of(zab),
+                       bytes.length / 1024 * PATIENCE_PER_KIBIBYTE + steps * PATIENCE_PER_STEP);
     return changed(owner_of(zab), store_append(owner_of(zab)->store, zxid, bytes));
 }
 
