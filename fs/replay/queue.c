@@ -146,11 +146,52 @@ static bool pauses_before(struct fs *fs, const struct job *job)
     return pauses;
 }
 
+static bool is_in_flood(const struct inode *inode)
+{
+    while (inode != NULL && inode->backlog == NULL)
+        inode = inode->parent;
+    return inode != NULL;
+}
+
+static bool may_be_passed(const struct job *job)
+{
+    const struct inode *from = job->at.dentry.directory ?: job->counted_in;
+    const struct inode *to = job->to.dentry.directory ?: from;
+    return from != NULL && from->backlog != NULL && to->backlog != NULL;
+}
+
+/* A job at or below a flooded directory could depend on those that it would pass. */
+static bool may_pass(const struct job *job)
+{
+    return !is_in_flood(job->inode) && !is_in_flood(job->at.dentry.directory) &&
+           !is_in_flood(job->to.dentry.directory) && !is_in_flood(job->to.shown);
+}
+
+/* The queue is full of a flood's first jobs by the time that it is known to be one. */
+static void pass_floods(struct fs *fs)
+{
+    struct list *jobs = &fs->replay.jobs;
+    if (list_is_empty(&fs->backlogs.all) || fs->replay.finished % FLOOD_TURN == 0)
+        return;
+    size_t passed = 0;
+    list_for_each (link, jobs) {
+        const struct job *job = CONTAINER_OF(link, struct job, link);
+        if (may_be_passed(job) && ++passed < FLOOD_PASSED)
+            continue;
+        if (passed > 0 && may_pass(job)) {
+            list_remove(link);
+            list_append(jobs->next, link);
+        }
+        return;
+    }
+}
+
 static void run_next(struct deferred *next)
 {
     struct fs *fs = CONTAINER_OF(next, struct fs, replay.next);
     if (fs->replay.running || fs->replay.replayer == NULL)
         return;
+    pass_floods(fs);
     list_for_each (link, &fs->replay.jobs) {
         struct job *job = CONTAINER_OF(link, struct job, link);
         if (is_pointless(job)) {
