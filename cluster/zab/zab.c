@@ -297,6 +297,8 @@ uint64_t zab_flush(struct zab *zab)
     else if (zab->state == ZAB_FOLLOWING)
         follower_flush(zab);
     trim_tail(zab);
+    if (zab->body.capacity > 2 * zab->options.chunk_bytes)
+        buffer_free(&zab->body);
     if (zab_is_serving(zab))
         zab->planned_until = 0;
     if (zab->state != ZAB_LEADING)

@@ -98,13 +98,25 @@ static int move(const struct target *from, const struct target *to, mode_t type)
     return renameat(from->directory, from->name, to->directory, to->name);
 }
 
-static int act(enum replay_kind kind, mode_t type, const struct target *at, const struct target *to)
+/* d_delete() leaves a negative dentry unless the name is in use, and that would keep the directory
+ * from being pruned. Being in use delays DELETE_SELF, so it is only for what nobody has seen. */
+static int remove_name(const struct target *at, mode_t type, bool seen)
+{
+    int held = seen ? -1 : openat(at->directory, at->name, O_PATH | O_NOFOLLOW);
+    int status = unlinkat(at->directory, at->name, type == S_IFDIR ? AT_REMOVEDIR : 0);
+    if (held >= 0)
+        close(held);
+    return status;
+}
+
+static int act(enum replay_kind kind, mode_t type, bool seen, const struct target *at,
+               const struct target *to)
 {
     switch (kind) {
     case REPLAY_CREATE:
         return create(at, type);
     case REPLAY_DELETE:
-        return unlinkat(at->directory, at->name, type == S_IFDIR ? AT_REMOVEDIR : 0);
+        return remove_name(at, type, seen);
     case REPLAY_RENAME:
         return move(at, to, type);
     case REPLAY_FORGET:
@@ -124,6 +136,7 @@ static int obey(struct slice order)
     struct reader reader = reader_of(order);
     enum replay_kind kind = reader_bounded(&reader, REPLAY_FORGET);
     mode_t type = reader_bounded(&reader, S_IFMT);
+    bool seen = reader_bounded(&reader, 1);
     dev_t device = reader_u64(&reader);
     struct slice root = reader_counted(&reader);
     struct slice path = reader_counted(&reader);
@@ -137,7 +150,7 @@ static int obey(struct slice order)
         unlinkat(to.directory, to.name, AT_REMOVEDIR);
     bool done = reach(&at, root, device, path) &&
                 (kind != REPLAY_RENAME || reach(&to, root, device, second_path)) &&
-                act(kind, type, &at, &to) == 0;
+                act(kind, type, seen, &at, &to) == 0;
     int error = done ? 0 : errno;
     if (at.directory >= 0)
         close(at.directory);

@@ -51,6 +51,7 @@ void replayer_send(struct fs *fs, const struct job *job)
     buffer_put_u32(bytes, 0);
     buffer_put_varint(bytes, job->kind);
     buffer_put_varint(bytes, job->inode->type);
+    buffer_put_varint(bytes, job->inode->seen);
     buffer_put_u64(bytes, fs->device);
     buffer_put_counted(bytes, slice_text(fs->options.mount_point));
     struct replay_dentry current = dentry_of_inode(fs, job->inode);

@@ -120,3 +120,21 @@ test_memory_goes_back_after_deletes() {
         echo "member $id: ${idle[id]} KiB idle, and $(resident_kib "$id") KiB after $nodes nodes"
     done
 }
+
+# Every mount has used the directory, so each has the events of the deletions to raise.
+test_memory_goes_back_after_deletes_through_a_mount() {
+    local id idle=() nodes
+    nodes=$(scaled 150000 1000000)
+    use_plain_build
+    three_mounts
+    mkdir "$A/big"
+    for id in 1 2 3; do idle[id]=$(resident_kib "$id"); done
+    seq -f 'create %.0f' "$nodes" | split -l 50000 --filter "quorumfs txn '$A/big'"
+    for id in 1 2 3; do assert_equal "$nodes" "$(find "$(mount_of "$id")/big/" -mindepth 1 | wc -l)"; done
+    refute is_within 1 $((2 * idle[1]))
+    seq -f 'rm %.0f' "$nodes" | split -l 50000 --filter "quorumfs txn '$B/big'"
+    for id in 1 2 3; do
+        eventually is_within "$id" $((2 * idle[id]))
+        echo "member $id: ${idle[id]} KiB idle, and $(resident_kib "$id") KiB after $nodes nodes"
+    done
+}
