@@ -15,6 +15,22 @@ test_transactions_of_the_most_steps() {
     nobody_noticed
 }
 
+# A commit is one step for every reader, so the largest cannot be held to the usual turn.
+test_a_large_push() {
+    local files
+    files=$(scaled 10000 100000)
+    TURN_CPU_MS=$(scaled $TURN_CPU_MS 700)
+    mkdir release empty
+    mount -t tmpfs none release
+    head -c $((files * 2560)) /dev/urandom | split -b 2560 -a 6 - release/
+    move_in
+    quorumfs push release "$A/bad/app"
+    assert has_entries "$files" "$B/bad/app"
+    quorumfs push --delete empty "$B/bad/app"
+    assert has_entries 0 "$C/bad/app"
+    nobody_noticed
+}
+
 test_a_transaction_that_checks_a_long_acl_too_often() {
     move_in
     setfattr -n user.zk.acl -v "world:anyone:cdrwa,$(seq -f 'ip:10.0.0.%g:r' -s , 250)" "$A/bad"
