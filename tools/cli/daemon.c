@@ -301,12 +301,13 @@ const struct command mount_command = {
     .usage = "DIR [OPTIONS]",
     .summary = "Mount the tree, as a member of its cluster or as a client",
     .details = "With no options the tree lives on this host alone, and no port is opened.\n"
-               "It returns once DIR is mounted, quorum or not. 'umount DIR' stops it.",
+               "It returns once DIR is mounted, quorum or not. 'umount DIR' stops it.\n"
+               "Defaults are in parentheses.",
     .options =
         (const struct command_option[]){
             MEMBER_OPTIONS,
             {"connect", 0, "HOSTS",
-             "be a client of HOST:PORT,...: members with --key, else ZooKeeper"},
+             "be a client of HOST:PORT,...: quorumfs with --key, else ZooKeeper"},
             ENSEMBLE_OPTIONS,
             {"foreground", 'f', NULL, "stay in the foreground, and log to standard error"},
             {"options", 'o', "OPTION,...", "mount options, such as ro"},
@@ -321,7 +322,7 @@ const struct command serve_command = {
     .name = "serve",
     .usage = "[OPTIONS]",
     .summary = "Run a member that has no mount, in the foreground",
-    .details = "SIGTERM stops it. To other commands, its DIR is the data directory.",
+    .details = "SIGTERM stops it. Where other commands take a DIR, give its data directory.",
     .options = (const struct command_option[]){MEMBER_OPTIONS, {0}},
     .run = run_serve,
 };

@@ -23,17 +23,17 @@
     {"zk-listen", 0, "[ADDR:]PORT", "serve ZooKeeper's clients (ADDR is 127.0.0.1)"}, \
     {"session-timeout", 0, "MS", "how long a silent host keeps its locks (5000)"}, \
     {"stale-reads", 0, NULL, "read locally, which may lag but needs no quorum"}, \
-    {"history", 0, "SIZE", "disk for old values, such as 10G; 0 is none (1G, or a tenth)"}, \
-    {"max-memory", 0, "SIZE", "refuse writes before the tree outgrows this (half of memory)"}, \
+    {"history", 0, "SIZE", "disk for history; 0 keeps none (1G, at most a tenth of the disk)"}, \
+    {"max-memory", 0, "SIZE", "refuse writes before the tree outgrows this (half the host's)"}, \
     {"config", 0, "FILE", "read these settings from a zoo.cfg"}
 #define ENSEMBLE_OPTIONS \
-    {"credentials", 0, "FILE", "who to be on the ensemble: a line of USER:PASSWORD"}, \
-    {"sasl", 0, "FILE", "log in there with SASL DIGEST-MD5: a line of USER:PASSWORD"}, \
-    {"tls", 0, NULL, "speak TLS to the ensemble; each option below implies it"}, \
+    {"credentials", 0, "FILE", "log in to ZooKeeper with a digest: a line of USER:PASSWORD"}, \
+    {"sasl", 0, "FILE", "log in to ZooKeeper with SASL DIGEST-MD5: a line of USER:PASSWORD"}, \
+    {"tls", 0, NULL, "speak TLS to ZooKeeper; each --tls-* option implies it"}, \
     {"tls-ca", 0, "FILE", "the authorities of the servers' certificates (the system's)"}, \
     {"tls-cert", 0, "FILE", "the certificate to show, as PEM or PKCS #12"}, \
     {"tls-key", 0, "FILE", "its private key, if that is not in the same file"}, \
-    {"tls-password", 0, "FILE", "holds the password that opens those files"}
+    {"tls-password", 0, "FILE", "a file with the password of those --tls-* files"}
 /* clang-format on */
 
 /* It points into itself, so it must not be copied. */
