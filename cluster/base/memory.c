@@ -14,6 +14,7 @@
 /* A trim walks every free block, so a fragmented heap is trimmed less often. */
 #define REST_FACTOR 200
 #define LEAST_REST_MS 1000
+#define MOST_REST_MS 10000 /* a trim that gave much back took long too, and more may follow */
 #define NS_PER_MS 1000000
 
 static uint64_t limit_of_group(struct slice group)
@@ -70,5 +71,5 @@ uint64_t memory_give_back(void)
     int64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     malloc_trim(0);
     uint64_t took_ns = (uint64_t)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began);
-    return MAX(LEAST_REST_MS, took_ns * REST_FACTOR / NS_PER_MS);
+    return MIN(MOST_REST_MS, MAX(LEAST_REST_MS, took_ns * REST_FACTOR / NS_PER_MS));
 }
