@@ -11,8 +11,6 @@ static uint64_t effort_of(const struct tree *tree, const struct op *op)
         return tree_has_staged(tree) ? LIMIT_STAGED_OPS : 1;
     case OP_DELETE_TREE:
         return MIN(tree_totals(tree).nodes, LIMIT_TXN_OPS);
-    case OP_KEY_REVOKE:
-        return 1 + tree_totals(tree).ephemerals + tree_totals(tree).locks;
     default:
         return 1;
     }

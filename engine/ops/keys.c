@@ -1,5 +1,6 @@
 /* Adding and revoking client keys. */
 #include "engine/state/keys.h"
+#include "engine/closing.h"
 #include "engine/ops/ops.h"
 
 static struct client_key *key_named(const struct tree *tree, uint64_t top, struct slice name)
@@ -50,7 +51,8 @@ static int compare_ids(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* The sessions end in an order that every member agrees on. */
+/* The sessions end in an order that every member agrees on. Those with too many holds for one
+ * record go on closing without their key. */
 static void revoke_key(struct tree *tree, struct client_key *key)
 {
     VECTOR(uint64_t) ids = {0};
@@ -61,8 +63,12 @@ static void revoke_key(struct tree *tree, struct client_key *key)
     }
     if (ids.count > 0)
         qsort(ids.items, ids.count, sizeof *ids.items, compare_ids);
-    for (size_t i = 0; i < ids.count; i++)
-        session_close(tree, sessions_find(tree, ids.items[i]));
+    for (size_t i = 0, holds = HOLDS_PER_CLOSE; i < ids.count; i++) {
+        holds = session_close_up_to(tree, sessions_find(tree, ids.items[i]), holds);
+        struct session *closing = sessions_find(tree, ids.items[i]);
+        if (closing != NULL)
+            sessions_drop_key(tree, closing);
+    }
     vector_free(&ids);
     keys_remove(tree, key);
 }

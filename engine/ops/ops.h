@@ -199,6 +199,8 @@ enum error op_session_open(struct run *run);
 enum error op_session_move(struct run *run);
 enum error op_session_close(struct run *run);
 void session_close(struct tree *tree, struct session *session);
+/* Ends the oldest `most` holds, and the session with its last. Returns what is left of `most`. */
+size_t session_close_up_to(struct tree *tree, struct session *session, size_t most);
 void session_move_here(struct run *run, struct session *session);
 void session_end_drafts(struct tree *tree, struct session *session);
 

@@ -104,8 +104,7 @@ static bool has_more_holds(const struct session *session, size_t count)
     return false;
 }
 
-/* Ends the oldest `most` holds, and the session with its last. */
-static void close_up_to(struct tree *tree, struct session *session, size_t most)
+size_t session_close_up_to(struct tree *tree, struct session *session, size_t most)
 {
     tree->ending = session;
     if (!session_is_closing(session)) {
@@ -120,11 +119,12 @@ static void close_up_to(struct tree *tree, struct session *session, size_t most)
     tree->ending = NULL;
     if (list_is_empty(&session->holds))
         sessions_remove(tree, session);
+    return most;
 }
 
 void session_close(struct tree *tree, struct session *session)
 {
-    close_up_to(tree, session, SIZE_MAX);
+    session_close_up_to(tree, session, SIZE_MAX);
 }
 
 enum error op_session_close(struct run *run)
@@ -132,7 +132,7 @@ enum error op_session_close(struct run *run)
     if (run->session == NULL)
         return ERROR_SESSION_EXPIRED;
     bool at_once = run->tree->format_1 || run->session->origin == 0;
-    close_up_to(run->tree, run->session, at_once ? SIZE_MAX : HOLDS_PER_CLOSE);
+    session_close_up_to(run->tree, run->session, at_once ? SIZE_MAX : HOLDS_PER_CLOSE);
     run->session = NULL;
     return ERROR_NONE;
 }

@@ -26,14 +26,20 @@ struct session *sessions_add(struct tree *tree, const struct session *model)
     return session;
 }
 
+void sessions_drop_key(struct tree *tree, struct session *session)
+{
+    if (session->key == NULL)
+        return;
+    session->key->sessions--;
+    session->key = NULL;
+    origins_remove(tree, origin_of_client(session->id));
+}
+
 void sessions_remove(struct tree *tree, struct session *session)
 {
     CHECK(list_is_empty(&session->holds));
     tree->ledger.totals.sessions--;
-    if (session->key != NULL) {
-        session->key->sessions--;
-        origins_remove(tree, origin_of_client(session->id));
-    }
+    sessions_drop_key(tree, session);
     toggle_session(tree, session);
     table_remove(&tree->sessions, &session->link);
     free(session);

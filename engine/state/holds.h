@@ -17,6 +17,10 @@ struct hold *holds_add(struct tree *tree, const struct hold *model);
 
 /* The session must have no holds left. */
 void sessions_remove(struct tree *tree, struct session *session);
+
+/* A client mount's session that is closing outlasts its key in this way. */
+void sessions_drop_key(struct tree *tree, struct session *session);
+
 void sessions_move(struct tree *tree, struct session *session, uint32_t origin,
                    uint32_t timeout_ms);
 

@@ -3,6 +3,8 @@
 
 # shellcheck source=tests/neighbours/common.bash
 source "$REPO/tests/neighbours/common.bash"
+# shellcheck source=tests/clients/common.bash
+source "$REPO/tests/clients/common.bash"
 
 test_transactions_of_the_most_steps() {
     local round rounds
@@ -46,6 +48,22 @@ test_a_session_with_very_many_ephemerals_is_closed() {
     move_in
     crowd connect 1 register /bad/node "$ephemerals" own "$ephemerals" close
     assert prints '' ls "$A/bad"
+    nobody_noticed
+}
+
+test_the_key_of_a_client_with_very_many_ephemerals_is_revoked() {
+    local round rounds
+    rounds=$(scaled 3 60)
+    move_in
+    add_key "$A/bad" team
+    start_client 21 team "$(ports_of 1 2 3)"
+    for round in $(seq "$rounds"); do
+        seq -f "create $round-%g@ephemeral=$$" 8192 | quorumfs txn "$(mount_of 21)"
+    done
+    assert prints $((rounds * 8192)) metric "$LEADER" ephemerals
+    quorumfs key revoke "$A/bad" team
+    eventually has_entries 0 "$A/bad"
+    stop_member 21
     nobody_noticed
 }
 
