@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2016 # quoted commands are for other shells
-# However a lock is spelled, it lasts exactly as long as the first table of docs/locks.md says.
+# However a lock is spelled, it lasts exactly as long as the owners table in docs/locks.md says.
 # shellcheck source=tests/mount/common.bash
 source "$REPO/tests/mount/common.bash"
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A client mount's reads are current, by the barrier alone.
+# Reads on a mount of an outside ensemble are current, by the barrier alone.
 
 # shellcheck source=tests/cluster/common.bash
 source "$REPO/tests/cluster/common.bash"
