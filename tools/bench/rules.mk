@@ -17,10 +17,10 @@ bench-tools: $(BUILD)/quorumfs $(BENCH_PROGRAMS) $(BUILD)/bench/slow_sync.so \
 		$(BUILD)/tests/lib/relay test-packages
 	@tools/dev/install-packages $(BENCH_PACKAGES)
 
-bench: bench-tools ## measure beside Apache ZooKeeper, briefly; ONLY=regex picks rows, FULL=1 runs longer
+bench: bench-tools ## measure beside Apache ZooKeeper; ONLY=regex picks rows, FULL=1 runs longer
 	@tools/bench/run side_by_side
 
-bench-wide: bench-tools ## time other sizes, tools and commands; FULL=1 for the published sizes
+bench-wide: bench-tools ## time other sizes, tools and commands; ONLY=regex picks parts, FULL=1 runs longer
 	@tools/bench/run wide
 
 bench-counts: bench-tools ## count the log records and kernel requests of everyday commands

@@ -7,10 +7,9 @@ source "$REPO/tools/bench/measure.sh"
 # shellcheck source=tests/lib/apache.sh
 source "$REPO/tests/lib/apache.sh"
 
-NODES=$(scaled 50000 1000000)
-FAULT_RUNS=$(scaled 1 3)
-
+NODES=1000000
 ENTRIES=10000
+FAULT_RUNS=$(scaled 1 3)
 
 # Is any row that begins like this to be measured?
 wants() { # REGEX
@@ -50,7 +49,7 @@ many_nodes() { # HOSTS
     local line
     line=$(on_many_nodes create "$1")
     record_line 'Port: creating nodes' rate "$line"
-    record_memory 'Memory: after creating the nodes'
+    record_memory 'Memory: with a million nodes'
 }
 
 # The longest wait of a client of another server.
@@ -92,7 +91,7 @@ test_1_zookeeper() {
         time_each 'From start to serving' 1 start_zookeeper
     done
     record_memory 'Memory: idle'
-    warm_up "$APACHE_HOSTS" "$(scaled 6 30)"
+    warm_up "$APACHE_HOSTS" "$(scaled 15 30)"
     port_rows "$APACHE_HOSTS"
 
     measure 'Mount: open, read, close' mean port_load mix "$APACHE_HOSTS" writes=0 sync=1
@@ -116,7 +115,7 @@ test_1_zookeeper() {
         kill_apache "$id"
         launch_apache "$id"
     done
-    wants 'Port: creating|Memory: after creating' || return 0
+    wants 'Port: creating|Memory: with' || return 0
     await_apache 1 2 3
     port_load mix "$APACHE_HOSTS" clients=8 depth=16 "ms=$(scaled 2000 10000)" >/dev/null
     many_nodes "$APACHE_HOSTS"
@@ -215,10 +214,10 @@ test_2_quorumfs() {
         await_quorum
         stalls_among_readers
     done
-    wants 'Port: creating|Memory: after' || return 0
+    wants 'Port: creating|Memory: (with|after)' || return 0
     many_nodes "$ZK_HOSTS"
     on_many_nodes delete "$ZK_HOSTS" >/dev/null
-    sleep 5 # a member returns memory once it is at rest
+    sleep 3
     record_memory 'Memory: after deleting them'
 }
 

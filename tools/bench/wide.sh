@@ -4,8 +4,8 @@
 # shellcheck source=tools/bench/commands.sh
 source "$REPO/tools/bench/commands.sh"
 
-NODES=$(scaled 100000 1000000)
-ENTRIES=$(scaled 20000 100000)
+NODES=1000000
+ENTRIES=$(scaled 10000 100000)
 RUN_MS=$(scaled 300 1000)
 
 # Starts a cluster with a thousand nodes, and sets DIRS.
