@@ -5,6 +5,7 @@
 source "$REPO/tests/clients/common.bash"
 
 test_a_path_takes_one_barrier_for_each_part_and_is_current() {
+    # shellcheck disable=SC2119 # it takes no option here
     team_and_client
     local control before round
     mkdir -p "$TEAM/a/b"
