@@ -67,6 +67,7 @@ enum error client_take_turn(struct tree *tree, const struct txn *txn)
     if (origin->incarnation != pass->attempt)
         return ERROR_SESSION_MOVED;
     origin_acknowledge(origin, pass->acknowledged);
+    buffer_fit(&origin->results); /* or each session could keep the room of its largest */
     if (pass->number < origin->next || pass->number - origin->acknowledged > LIMIT_CLIENT_RESULTS ||
         origin_results(origin).rest.length > LIMIT_CLIENT_RESULT_BYTES)
         return ERROR_BAD_ARGUMENTS;
