@@ -60,3 +60,10 @@ describe_history() { # MOUNT
     quorumfs log -p --json "$1/in-history" |
         jq -c --arg mount "$1" 'del(.user) | (.path, .from | strings) |= ltrimstr($mount)'
 }
+
+describe_quotas_and_keys() ( # MOUNT
+    cd "$1" || exit
+    getfattr -n user.zk.quota in-*
+    getfattr -n user.zk.usage in-*
+    quorumfs key list . | sed "s,$PWD,,"
+)
