@@ -1,15 +1,15 @@
 # shellcheck shell=bash
 # A fleet of clients on three members, with the default session timeout.
 #   REAL=N        client mounts, all of one subtree
-#   SIMULATED=N   clients without a mount (see crowd.c), a hundred to a subtree
+#   SIMULATED=N   clients without a mount (see crowd.c), a multiple of the number of their subtrees
 # With FULL=1 there are 200 and 2,000, and it prints what they cost.
 
 # shellcheck source=tests/clients/common.bash
 source "$REPO/tests/clients/common.bash"
 
 : "${REAL:=$(scaled 4 200)}" "${SIMULATED:=$(scaled 20 2000)}"
-TIMEOUT=$(scaled 120 900)
-TEAM_SIZE=100
+TIMEOUT=$(scaled 120 240)
+TEAMS=$(scaled 2 20)
 PROGRAMS=$(dirname "$QUORUMFS")/tests/fleet
 
 # The test's own shell holds a lock through each.
@@ -24,20 +24,17 @@ add_client_mounts() { # UNTIL-COUNT
 
 answers_of_crowd() { grep -cx "$1" crowd || true; }
 
+# A session of its own gives the crowd its own share of the machine.
 add_simulated_clients() {
-    local started size team ports
-    ports=$(ports_of 1 2 3)
-    for ((started = 0; started < SIMULATED; started += size)); do
-        size=$((SIMULATED - started < TEAM_SIZE ? SIMULATED - started : TEAM_SIZE))
-        team=team$started
-        add_key "$A/$team" $team
-        seq -f 'create %g' $size | quorumfs txn "$A/$team"
-        mkdir $team
-        # shellcheck disable=SC2086 # a word for each member
-        "$PROGRAMS/crowd" $size $team.key $team ${ports//,/ } >>crowd 2>>crowd.log &
-        CROWDS+=($!)
-        eventually prints $((started + size)) answers_of_crowd locked
+    local team
+    for team in $(seq -f team%g $TEAMS); do
+        add_key "$A/$team" "$team"
+        seq -f 'create %g' $((SIMULATED / TEAMS)) | quorumfs txn "$A/$team"
     done
+    ulimit -n hard
+    setsid "$PROGRAMS/crowd" $((SIMULATED / TEAMS)) "$(ports_of 1 2 3)" team*.key >crowd 2>crowd.log &
+    CROWD=$!
+    eventually prints "$SIMULATED" answers_of_crowd locked
 }
 
 # Prints the daemon's kilobytes of memory that no file backs, and its microseconds of CPU time.
@@ -78,7 +75,7 @@ rejoin() { # ID
 
 test_a_fleet_keeps_its_locks_through_the_death_of_the_leader_and_a_rolling_restart() {
     local id team
-    MOUNTS=() CROWDS=()
+    MOUNTS=()
     three_mounts
     add_key "$A/real" real
     report_idle_cost 'with no client'
@@ -105,5 +102,5 @@ test_a_fleet_keeps_its_locks_through_the_death_of_the_leader_and_a_rolling_resta
     eventually prints "$SIMULATED" answers_of_crowd kept
     for id in $(seq 21 $((20 + REAL))); do assert_status 1 flock -n "$A/real/$id" true; done
     assert_equal $((REAL + SIMULATED)) "$(status_of 1 .locks)" locks
-    kill "${CROWDS[@]}"
+    kill $CROWD
 }
