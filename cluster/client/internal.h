@@ -49,8 +49,10 @@ struct client {
         enum link_state state;
         uint64_t heard_at;
         uint64_t dial_at;
-        size_t failures; /* since it was last attached */
-        size_t refusals; /* of the key, among those */
+        struct endpoint silent; /* the last member that did not answer */
+        uint64_t silent_until;  /* it is passed over until then */
+        size_t failures;        /* since it was last attached */
+        size_t refusals;        /* of the key, among those */
         uint64_t attempt;
         bool complained;
         struct failure why; /* the last one closed */

@@ -121,13 +121,16 @@ bool client_welcomed(struct client *client, const struct parcel *welcome)
     return true;
 }
 
+static bool is_same(const struct endpoint *a, const struct endpoint *b)
+{
+    return a->port == b->port && strcmp(a->host, b->host) == 0;
+}
+
 static bool is_known(const struct client *client, const struct endpoint *member)
 {
-    for (size_t i = 0; i < client->link.members.count; i++) {
-        const struct endpoint *known = &client->link.members.items[i];
-        if (known->port == member->port && strcmp(known->host, member->host) == 0)
+    for (size_t i = 0; i < client->link.members.count; i++)
+        if (is_same(&client->link.members.items[i], member))
             return true;
-    }
     return false;
 }
 
@@ -166,10 +169,19 @@ static uint64_t silence_allowed(const struct client *client)
     return MIN(silence << MIN(rounds_of(client), 4), 2 * SILENCE_MOST);
 }
 
+static struct endpoint next_member(struct client *client)
+{
+    return client->link.members.items[client->link.next++ % client->link.members.count];
+}
+
+/* When a leader falls silent, the others turn clients away until they have a new one. To go back
+ * to the old leader then would waste the rest of the session. */
 static void dial(struct client *client)
 {
-    client->link.member =
-        client->link.members.items[client->link.next++ % client->link.members.count];
+    client->link.member = next_member(client);
+    if (client->now < client->link.silent_until &&
+        is_same(&client->link.member, &client->link.silent))
+        client->link.member = next_member(client);
     client->link.state = LINK_IS_DIALING;
     client->link.heard_at = client->now;
     client->platform->dial(client->platform, &client->link.member);
@@ -178,8 +190,11 @@ static void dial(struct client *client)
 uint64_t client_tend_link(struct client *client)
 {
     if (client->link.state != LINK_IS_DOWN &&
-        client->now >= client->link.heard_at + silence_allowed(client))
+        client->now >= client->link.heard_at + silence_allowed(client)) {
+        client->link.silent = client->link.member;
+        client->link.silent_until = client->now + client_timeout(client) / 2;
         client_drop_link(client, "it does not answer");
+    }
     if (client->link.state == LINK_IS_DOWN && client->now < client->link.dial_at)
         return client->link.dial_at;
     if (client->link.state == LINK_IS_DOWN)
