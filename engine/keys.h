@@ -24,6 +24,7 @@ struct client_key {
     char name[LIMIT_KEY_NAME_BYTES + 1];
     char secret[CLIENT_SECRET_BYTES];
     size_t sessions;
+    uint64_t since; /* its clients may read the feed beyond this zxid; 0 if all is younger */
     uint64_t added; /* the zxid; 0 after a snapshot, since feeds begin anew there */
     struct list in_share;
     struct table_link link;

@@ -66,7 +66,10 @@ static void on_attached(struct request *attach, const struct result *result)
     tree_each_result(tree, origin, send_result, visitor);
     welcome(visitor, tree_next_request(tree, origin, visitor->pass.attempt), result->zxid);
     visitor_send_members(visitor);
-    follow_begin(visitor, tree_key(tree, visitor->pass.key)->share->top);
+    const struct client_key *key = tree_key(tree, visitor->pass.key);
+    if (visitor->zxid < key->since)
+        visitor->zxid = 0;
+    follow_begin(visitor, key->share->top);
 }
 
 bool visitor_greet(struct visitor *visitor, const struct parcel *hello)

@@ -153,6 +153,13 @@ static void note_removal(struct tree *tree, struct share *share, const struct no
     add_items(tree, &share->feed);
 }
 
+static void note_deletion(struct tree *tree, const struct node *node)
+{
+    const struct node *at = node->parent;
+    for (struct share *share; (share = shares_next_above(tree, &at)) != NULL;)
+        note_removal(tree, share, node, node->parent);
+}
+
 /* A large directory would hold the loop, so its clients fetch their subtree anew. */
 static void note_arrival(struct tree *tree, struct share *share, const struct change *move)
 {
@@ -200,8 +207,6 @@ static void note_move(struct tree *tree, const struct change *move)
 static bool may_move_quotas(const struct tree *tree, const struct change *change)
 {
     struct quota unused;
-    if (change->node == NULL)
-        return false;
     if (node_is_in_shadows(change->node))
         return true;
     if (change->kind == CHANGE_RENAMED &&
@@ -235,8 +240,8 @@ void feeds_note_change(struct tree *tree, const struct change *change)
         [CHANGE_GRANTED] = FEED_GRANTED,
         [CHANGE_HOLD_ENDED] = FEED_HOLD_ENDED,
     };
-    const struct node *at = change->node != NULL ? change->node->parent : NULL;
-    tree->quotas_moved = tree->quotas_moved || may_move_quotas(tree, change);
+    if (change->kind <= CHANGE_RETYPED)
+        tree->quotas_moved = tree->quotas_moved || may_move_quotas(tree, change);
     switch (change->kind) {
     case CHANGE_CREATED:
     case CHANGE_DATA:
@@ -246,8 +251,7 @@ void feeds_note_change(struct tree *tree, const struct change *change)
         note_edit(tree, tags[change->kind], change->node);
         break;
     case CHANGE_DELETED:
-        for (struct share *share; (share = shares_next_above(tree, &at)) != NULL;)
-            note_removal(tree, share, change->node, change->node->parent);
+        note_deletion(tree, change->node);
         break;
     case CHANGE_RENAMED:
         note_move(tree, change);

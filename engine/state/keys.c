@@ -60,6 +60,7 @@ struct client_key *keys_add(struct tree *tree, uint64_t top, const struct client
     struct client_key *key = allocate(sizeof *key);
     *key = *model;
     key->share = share;
+    key->since = tree->zxid;
     key->added = tree->zxid;
     list_append(&share->keys, &key->in_share);
     table_insert(&tree->keys, &key->link, key->id);

@@ -29,6 +29,7 @@ start_client() { # as launch_client
 }
 
 # Three members, the directory $TEAM with the key "team", and a client of it at $X.
+# shellcheck disable=SC2120 # most tests give no option
 team_and_client() { # [CLIENT-OPTION...]
     three_mounts
     TEAM=$A/teams/a X=$(mount_of 21)

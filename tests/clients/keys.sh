@@ -92,9 +92,9 @@ test_what_moves_across_the_edge_comes_and_goes() {
     exec 8>&-
     assert holds "$A/hidden/gone/deep/file" after
     assert_same_trees "$TEAM" "$X"
-    quorumfs log -p "$X" >log
-    assert grep -q came log
-    refute grep -wE 'hidden|gone|coming|after|old|before' log
+    quorumfs log -p "$X" >shown
+    assert grep -q came shown
+    refute grep -wE 'hidden|gone|coming|after|old|before' shown
 }
 
 test_a_read_only_key_changes_nothing_whatever_its_file_says() {

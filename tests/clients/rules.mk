@@ -1,7 +1,7 @@
 # Client mounts: their keys and links, and other folders' tests run on them.
 
 CLIENT_SUITES = $(if $(FULL),tests/mount/*.sh tests/cluster/*.sh tests/everyday/*.sh,\
-	tests/mount/locks.sh tests/cluster/races.sh)
+	tests/cluster/races.sh)
 
 .PHONY: test-clients test-clients-full run-clients
 TEST_TARGETS += test-clients

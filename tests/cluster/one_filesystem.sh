@@ -48,7 +48,7 @@ test_a_mount_sees_each_change_over_a_slow_link() {
 
 # Here no permission check, with its barrier, comes before each lookup.
 test_a_mount_of_a_user_sees_each_change() {
-    local id
+    local id LEADER=1 # no client mount leads
     three_mounts_of_nobody --relays
     for id in 1 2 3; do
         if as_nobody grep -q leader "mnt/$id/.quorumfs/state"; then LEADER=$id; fi

@@ -232,11 +232,38 @@ static void a_new_link_gets_the_results_and_shuts_out_the_old_one(void **state)
     rig_end(&rig);
 }
 
+static void a_new_key_cannot_read_the_feed_from_before_it(void **state)
+{
+    (void)state;
+    struct rig rig;
+    struct rig_line line = {0};
+    struct buffer greeting = {0};
+    rig_start(&rig);
+    client_greeting_encode(&greeting,
+                           &(struct client_greeting){0, TEXT(RIG_PASSWORD), 1, .timeout_ms = 5000,
+                                                     .cluster = 1, .zxid = tree_zxid(rig.tree)});
+    assert_int_equal(rig_apply(&rig, CREATE("/team/secret")), ERROR_NONE);
+    assert_int_equal(rig_apply(&rig, RENAME("/team/secret", "/left")), ERROR_NONE);
+    assert_int_equal(rig_apply(&rig, OP(OP_KEY_ADD, .target = AT("/team"), .to = AT("new"),
+                                        .key = 9, .data = TEXT(RIG_PASSWORD RIG_PASSWORD))),
+                     ERROR_NONE);
+    line.visitor = gateway_accept(rig.gateway, &line, 9);
+    rig_send(&line, (struct parcel){PARCEL_HELLO, .number = CLIENT_PROTOCOL_VERSION,
+                                    .body = buffer_slice(&greeting)});
+    rig_settle(&rig);
+    assert_non_null(line.visitor);
+    assert_null(memmem(line.heard.data, line.heard.length, "secret", strlen("secret")));
+    buffer_free(&greeting);
+    rig_hang_up(&line);
+    rig_end(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_request_reaches_outside_and_every_copy_stays_true),
         cmocka_unit_test(only_what_was_deleted_inside_can_be_locked_when_absent),
+        cmocka_unit_test(a_new_key_cannot_read_the_feed_from_before_it),
         cmocka_unit_test(a_draft_whose_directory_has_left_is_not_published),
         cmocka_unit_test(a_new_link_gets_the_results_and_shuts_out_the_old_one),
     };
