@@ -27,7 +27,7 @@ answers_of_crowd() { grep -cx "$1" crowd || true; }
 # A session of its own gives the crowd its own share of the machine.
 add_simulated_clients() {
     local team
-    for team in $(seq -f team%g $TEAMS); do
+    for team in $(seq -f team%g "$TEAMS"); do
         add_key "$A/$team" "$team"
         seq -f 'create %g' $((SIMULATED / TEAMS)) | quorumfs txn "$A/$team"
     done
