@@ -9,7 +9,7 @@ test_every_kind_of_step_happens_at_one_zxid() {
     share_directory app/empty
     printf 'create %s 1\n' config old log draft | quorumfs txn "$A/app"
     head -c 1048576 /dev/urandom >'random bytes'
-    names=$(umask 027 && quorumfs txn "$B/app" <<'END'
+    names=$(quorumfs txn "$B/app" <<'END'
 # A comment.
 check config@version=0
 absent lock
@@ -34,7 +34,6 @@ END
         assert holds jobs/.data about
         cmp 'jobs/with space' <(printf 'exact\0\n"bytes"')
         cmp blob "$SCRATCH/random bytes"
-        assert_equal '750 640' "$(stat -c %a jobs blob | xargs)"
         assert_equal "$(attribute mzxid config)" "$(attribute czxid blob)"
     done
 }
@@ -78,6 +77,14 @@ test_a_step_cannot_write_a_link() {
     mkdir "$A/d"
     ln -s f "$A/d/link"
     refused 'not allowed' 'write link x'
+}
+
+test_new_nodes_follow_the_umask() {
+    three_mounts
+    share_directory app
+    echo bytes >bytes
+    (umask 027 && quorumfs txn "$B/app" <<<$'mkdir jobs\nload blob bytes')
+    assert prints $'750\n640' stat -c %a "$A"/app/{jobs,blob}
 }
 
 test_a_user_can_do_no_more_than_with_other_tools() {

@@ -43,6 +43,17 @@ test_paths_elsewhere_are_refused() {
     assert_fails 'not on a quorumfs mount' quorumfs txn . <<<'mkdir d'
 }
 
+test_watch_prints_a_new_mode() {
+    three_mounts
+    share_directory d
+    create_file "$A/d/f" 1
+    quorumfs watch "$C/d" >seen &
+    eventually test -s seen
+    chmod 600 "$A/d/f"
+    eventually has_lines 2 seen
+    assert_equal "exists $C/d"$'\n'"attributes $C/d/f" "$(cut -d ' ' -f 2- seen)"
+}
+
 test_watch_prints_each_change_with_its_zxid() {
     three_mounts
     share_directory d
@@ -53,26 +64,24 @@ test_watch_prints_each_change_with_its_zxid() {
         cd "$A/d"
         create_file f 1
         echo 2 >f
-        chmod 600 f
         mkdir sub
         mv f 'sub/"a b"@seq@'
         echo 3 >../outside
         rm -r sub
         echo end >.data
     )
-    eventually has_lines 8 shallow
+    eventually has_lines 7 shallow
     diff <(cut -d ' ' -f 2- shallow) - <<END
 exists $C/d
 created $C/d/f
 changed $C/d/f
-attributes $C/d/f
 created $C/d/sub
 moved-from $C/d/f
 deleted $C/d/sub
 changed $C/d
 END
     assert_equal "$(attribute mzxid "$C/d")" "$(tail -n 1 shallow | cut -d ' ' -f 1)"
-    eventually has_lines 10 deep
+    eventually has_lines 9 deep
     assert_equal "1 $C/d/sub/\"a b\"@seq@" \
         "$(jq -r 'select(.event == "moved-to") | "\(.version) \(.path)"' deep)"
 }

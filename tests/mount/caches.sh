@@ -32,8 +32,18 @@ test_a_change_that_returns_has_flushed_the_past() {
     after open 'rm n'
     assert is_gone open/n
     assert prints 0 stat -L -c %h /dev/fd/3
-    after changed 'echo longer >n; chmod 600 n'
-    assert prints '7 600' stat -c '%s %a' changed/n
+    after changed 'echo longer >n'
+    assert prints 7 stat -c %s changed/n
+    kill -CONT "$(replayer_of 2)"
+}
+
+test_a_new_mode_shows_before_its_event() {
+    together
+    touch n
+    stat "$B/n" >/dev/null
+    kill -STOP "$(replayer_of 2)"
+    chmod 600 n
+    assert prints 600 stat -c %a "$B/n"
     kill -CONT "$(replayer_of 2)"
 }
 

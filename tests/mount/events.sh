@@ -19,19 +19,28 @@ test_each_change_raises_its_events_on_another_host() {
     expect_events events 'CREATE f' 'CLOSE_WRITE,CLOSE f'
     echo y >f
     expect_events events 'MODIFY f' 'CLOSE_WRITE,CLOSE f'
-    chmod 600 f
     mv f g
-    expect_events events 'ATTRIB f' 'MOVED_FROM f' 'MOVED_TO g'
-    ln -s g l
+    expect_events events 'MOVED_FROM f' 'MOVED_TO g'
     mkdir d@ephemeral
     rmdir d
     echo own >.data
-    expect_events events 'CREATE l' 'CREATE,ISDIR d' 'DELETE,ISDIR d' 'MODIFY .data' \
-        'CLOSE_WRITE,CLOSE .data'
+    expect_events events 'CREATE,ISDIR d' 'DELETE,ISDIR d' 'MODIFY .data' 'CLOSE_WRITE,CLOSE .data'
+    assert prints $'.data\ng' ls -A "$B"
+}
+
+test_modes_links_and_new_types_raise_their_events_on_another_host() {
+    together
+    create_file g x
+    echo y >g
+    assert holds "$B/g" y
+    record_events "$SCRATCH/events" "${EVENTS[@]}" "$B"
+    chmod 600 g
+    ln -s g l
+    expect_events events 'ATTRIB g' 'CREATE l'
     mkdir g@dir
     rm l
     expect_events events 'DELETE g' 'CREATE,ISDIR g' 'DELETE l'
-    assert prints $'.data\ng' ls -A "$B"
+    assert prints g ls -A "$B"
     assert holds "$B/g/.data" y
     assert has_attribute version "$B/g" 1
 }

@@ -97,14 +97,20 @@ test_an_early_creation_keeps_another_hosts_value() {
     assert holds f theirs
 }
 
-test_a_failed_write_discards_the_whole_value() {
+test_a_failed_redirection_discards_the_whole_value() {
     alone
     echo kept >f
-    probe open f wt write a seek 1048576 fails EFBIG write b seek 1 fails EFBIG write c fails EFBIG close
     assert_fails 'too large' sh -c 'head -c 1048577 /dev/zero >f'
     assert_fails 'too large' sh -c 'head -c 1048577 /dev/zero >new'
     assert holds f kept
     assert test ! -s new
+}
+
+test_a_failed_write_discards_the_whole_value() {
+    alone
+    echo kept >f
+    probe open f wt write a seek 1048576 fails EFBIG write b seek 1 fails EFBIG write c fails EFBIG close
+    assert holds f kept
     head -c 1048576 /dev/urandom | tee "$SCRATCH/big" >f
     assert cmp f "$SCRATCH/big"
     assert_fails 'too large' sh -c '/bin/echo >>f'
@@ -178,23 +184,28 @@ test_a_program_may_exec_with_a_file_open() {
     assert prints $'f\ng' ls
 }
 
-test_times_sizes_and_links_can_be_set() {
+test_a_file_can_be_lengthened_but_has_no_second_name() {
+    together
+    printf abc >f
+    truncate -s 5 f
+    assert cmp "$B/f" <(printf 'abc\0\0')
+    assert_fails 'not permitted' ln f hard
+    assert_fails 'not permitted' mkfifo fifo
+}
+
+test_times_and_links_can_be_set() {
     together
     printf abc >f
     touch -d '2001-02-03 04:05:06.789 UTC' f
     cp -p f g
-    truncate -s 5 f
     ln -s g link
     mkdir d
     touch -d '1969-01-01 UTC' d
     assert prints 981173106.789 stat -c %.3Y "$B/g"
     assert prints -31536000 stat -c %Y "$B/d"
-    assert cmp "$B/f" <(printf 'abc\0\0')
     assert holds "$B/link" abc
     touch d/child
     assert test d -nt g
-    assert_fails 'not permitted' ln f hard
-    assert_fails 'not permitted' mkfifo fifo
 }
 
 test_an_append_keeps_what_followed_a_pending_truncation() {
