@@ -21,7 +21,9 @@ struct account {
     size_t bytes;
     uint64_t turn; /* in which `served_ns` was counted: see dispatch/waiting.c */
     uint64_t served_ns;
-    uint64_t heard_at; /* the loop's time when `heard` was counted: see control/changes.c */
+    uint64_t rests_until_ns; /* after a costly request, or 0 */
+    uint64_t next_txn_ms;    /* before which no long transaction begins: see control/txn.c */
+    uint64_t heard_at;       /* the loop's time when `heard` was counted: see control/changes.c */
     size_t heard;
     struct table_link link;
 };

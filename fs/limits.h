@@ -8,6 +8,7 @@
 
 #define REQUESTS_PER_TURN 64
 #define USER_TURN_NS 4000000    /* after so much of a turn, a user's requests wait for the next */
+#define USER_REST_NS 50000000U  /* at most, after one request that took longer than that */
 #define USER_TURN_HEARD 1000000 /* changes times watchers: see control/changes.c */
 
 /* See account.h. */
@@ -59,4 +60,6 @@
 #define LAST_NAMES 256         /* prefixes that @last remembers for one owner */
 #define RELEASES_PER_TURN 1024 /* of the holds of one process that has exited */
 #define LOCK_RANGES 4096
+#define TXN_LONG_STEPS 4096
+#define TXN_REST_MS 500     /* at most, between two of one user with so many steps */
 #define TXN_EPHEMERALS 8192 /* each is recorded for the fence in the turn that makes it */

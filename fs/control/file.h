@@ -39,6 +39,8 @@ struct control_file {
     bool reads_tree;
     /* Returns 0 or an errno, and does not answer the call. After an error there is no `release`. */
     int (*open)(struct control_handle *handle, struct call *call);
+    /* Must a `read` wait a little longer? It is asked again at each tick. */
+    bool (*delays)(const struct control_handle *handle);
     /* Before each `read`: adds what that will need to know about owners. */
     void (*ask)(struct control_handle *handle, struct inquiry *inquiry);
     /* A stream: answer, now or later, with at most `size` bytes. */

@@ -100,6 +100,15 @@ bool control_reads_tree(const struct fuse_in_header *header)
     return open->file->reads_tree;
 }
 
+bool control_delays(const struct fuse_in_header *header)
+{
+    if (header->opcode != FUSE_READ)
+        return false;
+    const struct fuse_read_in *read = (const void *)(header + 1);
+    const struct open_control *open = pointer_from_kernel(read->fh);
+    return open->file->delays != NULL && open->file->delays(&open->handle);
+}
+
 void control_ask(const struct fuse_in_header *header, struct inquiry *inquiry)
 {
     if (header->opcode != FUSE_READ)

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "cluster/base/clock.h"
 #include "cluster/base/pressure.h"
 #include "engine/base/reader.h"
 #include "engine/base/vector.h"
@@ -45,6 +47,7 @@ struct transaction {
     struct buffer paths; /* that `ops` point into */
     size_t given;        /* of the handle's content, to reads */
     size_t read_size;
+    uint64_t submitted_ms;
 };
 
 static bool charge(struct transaction *transaction, size_t bytes)
@@ -195,10 +198,30 @@ static void put_sequential_name(struct buffer *answer, const struct op *op, uint
     buffer_put_u8(answer, '\n');
 }
 
+/* Each member applies a long transaction in one turn. If the next followed at once, each of the
+ * dozen requests of a bystander's system call would wait for one. The other members apply it
+ * after this one, so the rest is twice as long as it took. */
+static void begin_rest(const struct transaction *transaction)
+{
+    uint64_t now = clock_monotonic_ms();
+    if (transaction->ops.count >= TXN_LONG_STEPS)
+        transaction->handle->charge.account->next_txn_ms =
+            now + MIN(2 * (now - transaction->submitted_ms), TXN_REST_MS);
+}
+
+/* The steps are not counted yet, but each has a byte. */
+static bool is_resting(const struct control_handle *handle)
+{
+    const struct transaction *transaction = handle->state;
+    return transaction->phase == GATHERING && transaction->request.length >= TXN_LONG_STEPS &&
+           clock_monotonic_ms() < handle->charge.account->next_txn_ms;
+}
+
 static void conclude(struct call *call, int error, const struct result *result, void *context)
 {
     struct transaction *transaction = context;
     struct buffer *answer = &transaction->handle->content;
+    begin_rest(transaction);
     bool at_a_step = result != NULL && error != 0 && result->error < ERROR_SESSION_EXPIRED;
     buffer_printf(answer, "%d %zu\n", error, at_a_step ? result->failed + 1 : 0);
     for (size_t i = 0; result != NULL && i < result->count; i++) {
@@ -221,6 +244,7 @@ static void read_answer(struct control_handle *handle, struct call *call, size_t
         return;
     }
     transaction->phase = SUBMITTED;
+    transaction->submitted_ms = clock_monotonic_ms();
     int error = decode(transaction, call);
     if (error == 0) {
         call_submit(call, transaction->ops.items, transaction->ops.count, conclude, transaction);
@@ -271,6 +295,7 @@ const struct control_file txn_file = {
     .name = CONTROL_TXN,
     .mode = 0666,
     .open = open_transaction,
+    .delays = is_resting,
     .ask = ask_for_owners,
     .read = read_answer,
     .write = write_steps,

@@ -103,6 +103,8 @@ static bool needs_barrier(struct fs *fs, enum server server, const struct fuse_i
 static bool waits_for_mount(struct fs *fs, enum server server, const struct fuse_in_header *header,
                             uint64_t waited)
 {
+    if (server == SERVER_CONTROL)
+        return control_delays(header);
     return server == SERVER_TREE && header->nodeid != 0 &&
            (files_delay(fs, header, waited) || replay_delays(fs, header, waited));
 }
@@ -118,8 +120,13 @@ static void tick(uv_timer_t *timer)
 static bool waits_for_turn(struct fs *fs, enum server server, const struct fuse_in_header *header,
                            const struct account *account)
 {
-    bool waits = server != SERVER_REPLAY && header->pid != 0 && account->turn == fs->waiting.turn &&
-                 account->served_ns >= USER_TURN_NS;
+    if (server == SERVER_REPLAY || header->pid == 0)
+        return false;
+    if (account->rests_until_ns != 0 && uv_hrtime() < account->rests_until_ns) {
+        fs_tick(fs, &fs->waiting.timer, tick, WAIT_TICK_MS);
+        return true;
+    }
+    bool waits = account->turn == fs->waiting.turn && account->served_ns >= USER_TURN_NS;
     if (waits)
         uv_timer_start(&fs->waiting.timer, tick, 0, 0);
     return waits;
@@ -133,7 +140,10 @@ static void serve(struct fs *fs, enum server server, const struct fuse_buf *requ
     if (account->turn != fs->waiting.turn)
         account->served_ns = 0;
     account->turn = fs->waiting.turn;
-    account->served_ns += uv_hrtime() - began;
+    uint64_t took = uv_hrtime() - began;
+    account->served_ns += took;
+    /* One system call is a dozen requests in a row, which must not each wait for such a turn. */
+    account->rests_until_ns = took > USER_TURN_NS ? began + took + MIN(took, USER_REST_NS) : 0;
 }
 
 static bool write_has_no_room(enum server server, const struct fuse_write_in *write)
