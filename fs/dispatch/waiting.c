@@ -89,8 +89,24 @@ static bool follows_barrier(const struct fs *fs, const struct fuse_in_header *he
             header->opcode == FUSE_OPEN || header->opcode == FUSE_OPENDIR);
 }
 
+/* With default_permissions, may_open() asks for the mode of a file that the same open has just
+ * made. If that failed for want of a quorum, the caller would hear EHOSTDOWN and yet leave a file.
+ */
+static bool ends_create(struct fs *fs, const struct fuse_in_header *header)
+{
+    if (!fs->shared || header->opcode != FUSE_GETATTR)
+        return false;
+    struct inode *inode = inode_from(fs, header->nodeid);
+    if (inode->creator == 0 || inode->creator != (pid_t)header->pid)
+        return false;
+    inode->creator = 0;
+    return true;
+}
+
 static bool needs_barrier(struct fs *fs, enum server server, const struct fuse_in_header *header)
 {
+    if (server == SERVER_TREE && ends_create(fs, header))
+        return false;
     bool reads = server == SERVER_TREE ? reads_tree(header) && !follows_barrier(fs, header)
                                        : server == SERVER_CONTROL && control_reads_tree(header);
     if (!reads || skips_barrier(fs, header, 0))

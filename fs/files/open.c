@@ -265,6 +265,7 @@ void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *fi
 static void finish_create(struct handle *handle, struct call *call, int error)
 {
     struct fuse_file_info file = describe_handle(handle);
+    handle->inode->creator = error == 0 ? handle->opener.pid : 0;
     if (error != 0)
         call_reply(call, error);
     if (error != 0 || !reply_entry(call_end(call), handle->inode, &file))

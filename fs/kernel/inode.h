@@ -41,6 +41,7 @@ struct inode {
     bool seen;         /* or reachable, by others than the replay process: it may be watched */
     bool deleted_here; /* by a call on this mount */
     bool gone;         /* the kernel knows that it has no name */
+    pid_t creator;     /* the thread whose open made it, until that has asked for its mode */
 
     /* What is shown while there is no node. */
     bool persistent;
