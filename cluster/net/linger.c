@@ -2,24 +2,38 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <sys/param.h>
 
 #define WINDOW_NS 400000
-#define CLOSE_TURNS_NEEDED 8 /* more than one request or one round of heartbeats takes */
+/* With turns further apart on average, polling would spend far more than it saves. One client's
+ * writes through a follower come closer than this, and 10,000 reads a second do not. */
+#define WORTH_NS 90000
+#define MEMORY_TURNS 16
 #define CROWDED_NS 1000000
 #define REST_FACTOR 50
+
+/* A pause longer than the window ends a burst. It says that polling pays less, but not how long to
+ * wait within a burst. */
+static void note_interval(struct lingering *linger, uint64_t interval)
+{
+    linger->mean_ns += MIN(interval, WINDOW_NS) / MEMORY_TURNS - linger->mean_ns / MEMORY_TURNS;
+    linger->reach_ns -= linger->reach_ns / MEMORY_TURNS;
+    if (interval < WINDOW_NS)
+        linger->reach_ns = MAX(linger->reach_ns, MIN(2 * interval, WINDOW_NS));
+}
 
 void linger_for_event(struct lingering *linger, uv_loop_t *loop)
 {
     uint64_t began = uv_hrtime();
-    linger->close_turns = began - linger->last_turn_ns < WINDOW_NS ? linger->close_turns + 1 : 0;
+    note_interval(linger, began - linger->last_turn_ns);
     linger->last_turn_ns = began;
-    if (linger->close_turns < CLOSE_TURNS_NEEDED || began < linger->rest_until_ns ||
+    if (linger->mean_ns > WORTH_NS || began < linger->rest_until_ns ||
         uv_backend_timeout(loop) == 0)
         return;
 
     struct pollfd events = {.fd = uv_backend_fd(loop), .events = POLLIN};
     uint64_t spent = 0;
-    while (spent < WINDOW_NS && poll(&events, 1, 0) == 0) {
+    while (spent < linger->reach_ns && poll(&events, 1, 0) == 0) {
         sched_yield(); /* whoever makes the event may need this core */
         spent = uv_hrtime() - began;
     }

@@ -8,7 +8,8 @@
 /* Zero it to begin. */
 struct lingering {
     uint64_t last_turn_ns;
-    uint64_t close_turns; /* in a row */
+    uint64_t mean_ns;  /* from the end of one turn to the end of the next, lately */
+    uint64_t reach_ns; /* how long to poll: twice the longest such time within a recent burst */
     uint64_t rest_until_ns;
 };
 
