@@ -5,7 +5,7 @@
 source "$REPO/tools/bench/commands.sh"
 
 NODES=1000000
-ENTRIES=$(scaled 10000 100000)
+ENTRIES=$(scaled 20000 100000)
 RUN_MS=$(scaled 300 1000)
 
 # Starts a cluster with a thousand nodes, and sets DIRS.
