@@ -49,7 +49,7 @@ function draw(row, ratio,    y, x, left) {
     y = 30 + 22 * ++drawn
     x = x_of(ratio)
     left = x < x_of(1) ? x : x_of(1)
-    svg = svg sprintf("<text x='350' y='%d' text-anchor='end'>%s</text>\n", y + 12, row)
+    svg = svg sprintf("<text x='395' y='%d' text-anchor='end'>%s</text>\n", y + 12, row)
     svg = svg sprintf("<rect x='%d' y='%d' width='%d' height='16' fill='%s'/>\n", left, y,
         x + x_of(1) - 2 * left + 1, ratio >= target[row] ? "#4c9f70" : "#d9822b")
     svg = svg sprintf("<path d='M%d %dv20' stroke='#000'/>\n", x_of(target[row]), y - 2)
