@@ -17,10 +17,14 @@ add() { # DIR ID NUMBER [TARGET]
     echo "${counts[*]}" >"${4:-$1/counter}"
 }
 
-# A background job, so that the lock ends with an attempt that fails.
+# A background job, so that the lock ends with an attempt that fails. A mkdir during which the mount
+# died may have taken the lock, and to wait then would be to wait for oneself.
 under_mkdir() {
     (
-        until mkdir "$1/lock@ephemeral"; do quorumfs wait --gone "$1/lock" || exit; done 2>/dev/null
+        until mkdir "$1/lock@ephemeral" 2>"error.$2"; do
+            read -r complaint <"error.$2"
+            [[ $complaint == *'File exists' ]] && quorumfs wait --gone "$1/lock" || exit
+        done
         add "$@" && rmdir "$1/lock@ephemeral"
     ) &
     wait $!
