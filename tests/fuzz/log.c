@@ -87,7 +87,7 @@ static bool apply(void *context, uint64_t zxid, struct slice payload)
 /* Opens the store, repairs it and closes it. False if it refuses. */
 static bool run_store(struct disk *disk, bool may_repair, uint64_t *hash)
 {
-    struct store_options options = {1, may_repair, {1024, 1024, 1024, 1024}};
+    struct store_options options = {1, may_repair, {1024, 1024, 1024, 1024, .history_bytes = 0}};
     struct store_image image;
     struct failure failure;
     struct store *store = store_open(disk, &options, &image, &failure);

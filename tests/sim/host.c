@@ -58,7 +58,7 @@ void host_init(struct world *world, uint32_t id)
 {
     struct host *host = &world->hosts[id];
     host->platform = (struct platform){network_send, network_backlog, connect_to,
-                                       boot_us,      wall_ms,         random_number};
+                                       boot_us,      wall_ms,         .random = random_number};
     host->world = world;
     host->id = id;
     host->address = id > 1 || world->plan.voters + world->plan.observers > 1;

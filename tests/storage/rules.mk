@@ -14,7 +14,7 @@ STORAGE_TESTS := tests/storage/*.sh
 .PHONY: test-storage test-storage-full test-flat test-upgrade run-storage
 TEST_TARGETS += test-storage
 
-test-storage: test-packages $(BUILD)/quorumfs ## test damage, full disks, backup and recovery, under ASan and UBSan
+test-storage: test-packages $(BUILD)/quorumfs $(BUILD)/tests/storage/bulk ## test damage, full disks, backup and recovery, under ASan and UBSan
 	@$(MAKE) run-storage VARIANT=asan
 
 test-storage-full: test-packages ## the same with a million nodes, ext4 and more offsets, on the release build

@@ -90,7 +90,8 @@ static struct endpoint place(int number)
 
 static struct party *start(int number, uint32_t id, unsigned char key, uint64_t cluster)
 {
-    static const struct peers_handlers handlers = {cluster_of, on_up, on_down, on_message, on_part};
+    static const struct peers_handlers handlers = {cluster_of, on_up, on_down, on_message,
+                                                   .part = on_part};
     struct party *party = &parties[number];
     party->cluster = cluster;
     const struct peers_options options = {.id = id,
