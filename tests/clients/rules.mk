@@ -17,4 +17,4 @@ run-clients: $(BUILD)/quorumfs $(addprefix $(BUILD)/tests/,mount/probe \
 	@FULL= $(RUN_TESTS) tests/clients/*.sh
 	@FULL= QUORUMFS=$(BUILD)/quorumfs tests/clients/run-suites $(CLIENT_SUITES)
 
-$(BUILD)/tests/fuzz/client_mounts: $(call objects_of,tests/unit/clients/rig.c)
+$(BUILD)/tests/fuzz/client_mounts: $(call objects_of,tests/unit/clients/harness.c)

@@ -1,8 +1,8 @@
-/* Any bytes, as the messages of a client mount that has a key: the rig checks that they change and
- * reveal nothing outside its subtree. And the same bytes as a member's messages to a client. */
+/* Any bytes, as the messages of a client mount that has a key: the harness checks that they change
+ * and reveal nothing outside its subtree. And the same bytes as a member's messages to a client. */
 #include "cluster/client/client.h"
 #include "tests/fuzz/lib/fuzz.h"
-#include "tests/unit/clients/rig.h"
+#include "tests/unit/clients/harness.h"
 
 #define SEEDS 16
 #define REQUESTS_IN_SEED 16
@@ -10,26 +10,26 @@
 /* If `heard` is not NULL, it gets what a second client of the subtree was sent. */
 static void send_as_client(struct slice bytes, struct buffer *heard)
 {
-    struct rig rig;
-    struct rig_line lines[3] = {0};
-    struct rig_line witness;
-    rig_start(&rig);
-    rig_connect(&rig, &witness, RIG_KEY, 0);
-    rig_connect(&rig, &lines[0], RIG_KEY, 0);
-    rig_connect(&rig, &lines[1], RIG_READ_ONLY_KEY, 0);
-    lines[2].visitor = gateway_accept(rig.gateway, &lines[2], RIG_KEY);
-    for (struct reader all = reader_of(bytes); all.rest.length > 0; rig_settle(&rig)) {
+    struct harness harness;
+    struct harness_line lines[3] = {0};
+    struct harness_line witness;
+    harness_start(&harness);
+    harness_connect(&harness, &witness, HARNESS_KEY, 0);
+    harness_connect(&harness, &lines[0], HARNESS_KEY, 0);
+    harness_connect(&harness, &lines[1], HARNESS_READ_ONLY_KEY, 0);
+    lines[2].visitor = gateway_accept(harness.gateway, &lines[2], HARNESS_KEY);
+    for (struct reader all = reader_of(bytes); all.rest.length > 0; harness_settle(&harness)) {
         struct parcel parcel;
         bool sound = parcel_decode(reader_counted(&all), &parcel);
         for (size_t i = 0; i < COUNT_OF(lines) && sound; i++)
-            rig_send(&lines[i], parcel);
+            harness_send(&lines[i], parcel);
     }
     if (heard != NULL)
         buffer_put(heard, buffer_slice(&witness.heard));
     for (size_t i = 0; i < COUNT_OF(lines); i++)
-        rig_hang_up(&lines[i]);
-    rig_hang_up(&witness);
-    rig_end(&rig);
+        harness_hang_up(&lines[i]);
+    harness_hang_up(&witness);
+    harness_end(&harness);
 }
 
 static bool linked;
@@ -93,13 +93,13 @@ static void put_parcel(struct buffer *all, struct parcel parcel)
     buffer_free(&bytes);
 }
 
-static void add_seeds(const struct rig *rig, unsigned seed)
+static void add_seeds(const struct harness *harness, unsigned seed)
 {
     struct buffer all = {0};
     struct buffer heard = {0};
     for (uint64_t number = 1; number <= REQUESTS_IN_SEED; number++) {
         struct buffer txn = {0};
-        struct op op = rig_random_op(rig, &seed);
+        struct op op = harness_random_op(harness, &seed);
         txn_encode(&txn, &(struct txn){0, {.superuser = true}, &op, .count = 1});
         put_parcel(&all,
                    (struct parcel){PARCEL_SUBMIT, .number = number, .body = buffer_slice(&txn)});
@@ -116,9 +116,9 @@ static void add_seeds(const struct rig *rig, unsigned seed)
 
 void fuzz_make_seeds(void)
 {
-    struct rig rig;
-    rig_start(&rig);
+    struct harness harness;
+    harness_start(&harness);
     for (unsigned seed = 0; seed < SEEDS; seed++)
-        add_seeds(&rig, seed);
-    rig_end(&rig);
+        add_seeds(&harness, seed);
+    harness_end(&harness);
 }

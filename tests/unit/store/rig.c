@@ -27,7 +27,7 @@ void rig_init(struct rig *rig, uint64_t seed)
     report_to(keep_report);
     *rig = (struct rig){
         .disk = sim_disk_create(seed),
-        .options = {.seed = seed, .sizes = {2048, 4096, 1024, 8192}},
+        .options = {.seed = seed, .sizes = {2048, 4096, 1024, .reserve_bytes = 8192}},
         .record_bytes = 200,
     };
 }

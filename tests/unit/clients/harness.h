@@ -9,16 +9,16 @@
 #include "cluster/history/historian.h"
 #include "engine/base/vector.h"
 
-#define RIG_KEY 7
-#define RIG_READ_ONLY_KEY 8
-#define RIG_PASSWORD "sixteen letters."
+#define HARNESS_KEY 7
+#define HARNESS_READ_ONLY_KEY 8
+#define HARNESS_PASSWORD "sixteen letters."
 
-struct rig_job {
+struct harness_job {
     struct request *request;
     struct buffer txn; /* empty for a barrier */
 };
 
-struct rig {
+struct harness {
     struct service service;
     struct historian historian;
     struct query query;
@@ -27,34 +27,35 @@ struct rig {
     uint64_t now;
     uint64_t top;
     uint64_t member_session;
-    VECTOR(struct rig_job) jobs;
+    VECTOR(struct harness_job) jobs;
     struct result result; /* of the last transaction */
 };
 
-struct rig_line {
+struct harness_line {
     struct visitor *visitor; /* NULL once the gateway has closed it */
     struct buffer heard;     /* each message, counted */
 };
 
-void rig_start(struct rig *rig);
-void rig_end(struct rig *rig);
+void harness_start(struct harness *harness);
+void harness_end(struct harness *harness);
 
 /* As a member's superuser, and as any transaction says. */
-enum error rig_apply(struct rig *rig, struct op op);
-enum error rig_apply_txn(struct rig *rig, const struct txn *txn);
+enum error harness_apply(struct harness *harness, struct op op);
+enum error harness_apply_txn(struct harness *harness, const struct txn *txn);
 
 /* Opens a link, greets with `session` to resume, and settles. */
-void rig_connect(struct rig *rig, struct rig_line *line, uint64_t key, uint64_t session);
-void rig_send(struct rig_line *line, struct parcel parcel);
-void rig_hang_up(struct rig_line *line);
+void harness_connect(struct harness *harness, struct harness_line *line, uint64_t key,
+                     uint64_t session);
+void harness_send(struct harness_line *line, struct parcel parcel);
+void harness_hang_up(struct harness_line *line);
 
 /* Applies what was submitted, and flushes the gateway. */
-void rig_settle(struct rig *rig);
+void harness_settle(struct harness *harness);
 
 /* A hash of the nodes at and below `top`, but for those at and below `except`, and of their holds.
  * It is the same in a copy. */
-uint64_t rig_fingerprint(const struct tree *tree, const struct node *top,
-                         const struct node *except);
+uint64_t harness_fingerprint(const struct tree *tree, const struct node *top,
+                             const struct node *except);
 
 /* Any kind of operation, with ids, paths and flags from anywhere. */
-struct op rig_random_op(const struct rig *rig, unsigned *seed);
+struct op harness_random_op(const struct harness *harness, unsigned *seed);
