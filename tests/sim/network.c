@@ -176,6 +176,9 @@ static void deliver(struct host *from, struct host *to, struct packet *packet)
     }
     if (world->tracing)
         trace_message(from, to, bytes);
+    struct message message;
+    if (message_decode(bytes, &message) && message.type == MESSAGE_PIECE)
+        oracle_hear_piece(to);
     if (network_backlog(&from->platform, to->id) >= ZAB_BACKLOG_BYTES)
         host_wake(from, world->now);
     bool well_formed = replica_receive(to->replica, from->id, bytes);

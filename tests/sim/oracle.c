@@ -3,6 +3,7 @@
  * members show and clients are told must fit it. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "cluster/store/bootstrap.h"
 #include "cluster/zab/internal.h"
@@ -367,14 +368,34 @@ void oracle_check(struct host *host)
     read_after_commit(host->world);
 }
 
+static int64_t running_time(const struct host *host)
+{
+    return (int64_t)(host->world->now - host->paused_for);
+}
+
+static bool is_too_long(const struct host *host, int64_t from, int64_t until)
+{
+    uint64_t timeout = host->world->plan.session_timeout_ms * MILLISECOND;
+    return until - from > (int64_t)(QUORUM_WAIT + 2 * timeout + DEADLINE_SLACK);
+}
+
+void oracle_hear_piece(struct host *host)
+{
+    if (is_too_long(host, host->last_piece, running_time(host))) {
+        host->drought_began = host->last_piece;
+        host->drought_ended = running_time(host);
+    }
+    host->last_piece = running_time(host);
+}
+
+/* A call's time starts again with each piece of bulk that reaches its member over a slow link. */
 static void check_deadline(const struct call *call)
 {
     const struct host *host = call->host;
-    uint64_t running =
-        host->world->now - call->submitted - (host->paused_for - call->paused_before);
-    uint64_t timeout = host->world->plan.session_timeout_ms * MILLISECOND;
+    int64_t began = (int64_t)(call->submitted - call->paused_before);
     if (host->replica != NULL && !call->request.patient &&
-        (int64_t)running > (int64_t)(QUORUM_WAIT + 2 * timeout + DEADLINE_SLACK))
+        (is_too_long(host, MAX(began, host->last_piece), running_time(host)) ||
+         is_too_long(host, MAX(began, host->drought_began), host->drought_ended)))
         world_fail(host->world, "call %" PRIu64 " was answered too late", call->number);
 }
 

@@ -74,6 +74,10 @@ struct host {
     uint64_t start_at;
     uint64_t paused_until;
     uint64_t paused_for; /* in all */
+    /* In time that it ran: its last piece of bulk, and the last long stretch without one. */
+    int64_t last_piece;
+    int64_t drought_began;
+    int64_t drought_ended;
     uint64_t disk_slow_until;
     uint64_t disk_full_until;
     int64_t drift; /* parts in a thousand */
@@ -226,6 +230,7 @@ struct call **clients_calls(const struct world *world, size_t *count);
 
 /* oracle.c */
 void oracle_init(struct world *world);
+void oracle_hear_piece(struct host *host);
 void oracle_retire(struct world *world); /* for the fuzzer, whose messages are lies */
 void oracle_free(struct world *world);
 void oracle_watch(struct host *host);    /* one that has just started */
