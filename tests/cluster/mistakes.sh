@@ -82,9 +82,10 @@ test_flock_of_a_directory_is_refused() {
 test_a_member_and_a_connect_mount_never_both_hold_a_lock() {
     enter_one_mount --zk
     local client=$SCRATCH/mnt/2/app first second
-    add_connect_mount
+    # These come first: install sets the mode last, and a connect mount hears of no new ACL.
     install -m 666 /dev/null lock
     install -m 666 /dev/null other
+    add_connect_mount
     eventually test -e "$client/other"
     for first in "$PWD" "$client"; do
         if [ "$first" = "$PWD" ]; then second=$client; else second=$PWD; fi
