@@ -6,14 +6,20 @@
 #include "engine/base/check.h"
 #include "tests/chaos/checker/index.h"
 
-#define VIOLATIONS_SHOWN 20
+#define VIOLATIONS_SHOWN 20 /* of each kind */
 
 static const char *const outcome_names[] = {
     [OUTCOME_NONE] = "no answer", [OUTCOME_OK] = "ok",           [OUTCOME_REFUSED] = "refused",
     [OUTCOME_FAILED] = "failed",  [OUTCOME_UNKNOWN] = "unknown", [OUTCOME_WRONG] = "wrong",
 };
 
+struct tally {
+    char *kind;
+    size_t count;
+};
+
 static size_t violations;
+static struct index tallies = {.record_size = sizeof(struct tally)};
 
 struct parser {
     struct operations operations;
@@ -141,7 +147,16 @@ static void show(const struct operation *operation)
 
 void violation(const char *what, const struct operation *operation, const struct operation *other)
 {
-    if (violations++ >= VIOLATIONS_SHOWN)
+    struct slice name = slice_of(what, strcspn(what, ":"));
+    struct tally *tally = index_find(&tallies, name);
+    if (tally == NULL) {
+        char *kind = allocate(name.length + 1);
+        slice_copy(kind, name);
+        tally = index_get(&tallies, slice_text(kind));
+        tally->kind = kind;
+    }
+    violations++;
+    if (tally->count++ >= VIOLATIONS_SHOWN)
         return;
     printf("VIOLATION: %s\n", what);
     show(operation);
@@ -149,7 +164,13 @@ void violation(const char *what, const struct operation *operation, const struct
         show(other);
 }
 
-size_t violation_count(void)
+size_t violations_summarize(void)
 {
+    for (size_t i = 0; i < tallies.count; i++) {
+        const struct tally *tally = tallies.records[i];
+        printf("%zu of this kind: %s\n", tally->count, tally->kind);
+        free(tally->kind);
+    }
+    index_free(&tallies);
     return violations;
 }

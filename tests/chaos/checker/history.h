@@ -74,9 +74,12 @@ struct operations history_parse(char *text);
 bool verb_is(const struct operation *operation, const char *verb);
 bool may_be_applied(const struct operation *operation);
 
-/* Reports a broken promise, with the operations that show it. `other` may be NULL. */
+/* Reports a broken promise, with the operations that show it. `other` may be NULL. The text
+ * before any colon is its kind. */
 void violation(const char *what, const struct operation *operation, const struct operation *other);
-size_t violation_count(void);
+
+/* Prints how many there were of each kind, and returns their sum. */
+size_t violations_summarize(void);
 
 static inline size_t earlier(size_t a, size_t b)
 {

@@ -71,8 +71,8 @@ int main(int count, char **words)
     size_t judged = 0;
     for (size_t i = 0; i < COUNT_OF(workloads); i++)
         judged += judge_workload(&workloads[i], history);
-    printf("%zu of %zu operations judged, %zu violations\n", judged, history.count,
-           violation_count());
+    size_t violations = violations_summarize();
+    printf("%zu of %zu operations judged, %zu violations\n", judged, history.count, violations);
 
     for_each_operation (operation, history)
         free(operation);
@@ -80,5 +80,5 @@ int main(int count, char **words)
     buffer_free(&text);
     if (judged == 0 || judged < history.count)
         return 2;
-    return violation_count() > 0;
+    return violations > 0;
 }
