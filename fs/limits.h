@@ -45,6 +45,8 @@
 #define BACKLOG_FEW 8              /* jobs or notes of one directory, which make no flood */
 #define BACKLOG_QUEUED 48 /* jobs, up to which notes are queued: others wait behind those */
 #define BACKLOG_NOTES_PER_TICK 4096
+#define BACKLOG_GHOST_BYTES ((size_t)1 << 20) /* for one directory: see replay/backlog.h */
+#define ALL_GHOST_BYTES ((size_t)16 << 20)
 #define FLOOD_PASSED 1024 /* jobs of flooded directories that another can pass at once */
 #define FLOOD_TURN 8      /* one job in so many is the oldest, so that a flood ends */
 #define DEPTH_PER_JOB 8   /* reaching so much deeper takes about as long as another job */

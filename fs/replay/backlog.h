@@ -4,7 +4,11 @@
  * there now.
  *
  * So the queue stays short, and other directories' events pass the flood. The notes are bounded by
- * the names that existed when the backlog began, and those that exist now. */
+ * the names that a watcher has heard of, and those that exist now.
+ *
+ * A name that comes and goes is neither. The note of its creation keeps its place as a ghost, and
+ * another note tells of its removal. Ghosts have a budget. One note of overflow stands for all the
+ * names that find no room, so that a watcher knows that it has missed some. */
 #pragma once
 
 #include <uv.h>
@@ -14,6 +18,7 @@
 struct backlogs {
     struct list all;   /* they take turns */
     uint64_t finished; /* the replay's count of jobs, when a note last had to go */
+    size_t ghost_bytes;
     uv_timer_t timer;
 };
 

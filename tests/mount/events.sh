@@ -194,6 +194,44 @@ test_a_flood_of_new_nodes_is_announced_in_full() {
     assert grep -x 'CREATE 16499' "$SCRATCH/events"
 }
 
+# The replay stands still, with so many jobs that the next changes in `flood` go into a backlog.
+begin_flood() { # INOTIFYWAIT-EVENTS
+    mkdir flood
+    record_events "$SCRATCH/events" -e "$1" flood
+    kill -STOP "$(replayer_of 1)"
+    seq -f 'mkdir flood/first%g' 600 | quorumfs txn .
+}
+
+end_flood() {
+    quorumfs txn flood <<<'create end'
+    kill -CONT "$(replayer_of 1)"
+    WITHIN=50 eventually grep -qx 'CREATE end' "$SCRATCH/events"
+}
+
+test_names_that_come_and_go_in_a_flood_raise_their_events_in_order() {
+    alone
+    begin_flood create,delete
+    printf '%s\n' 'create a' 'create b' 'mkdir c' 'create d' 'rm a' 'write b x' 'create e' \
+        'rmdir c' 'mv e f' 'create g' 'rm g' 'create g' 'rm g' | quorumfs txn flood
+    stat flood/d >/dev/null
+    quorumfs txn flood <<<'rm d'
+    end_flood
+    heard=600 expect_events events 'CREATE a' 'CREATE b' 'CREATE,ISDIR c' 'CREATE d' 'DELETE a' \
+        'CREATE e' 'DELETE,ISDIR c' 'DELETE e' 'CREATE f' 'CREATE g' 'DELETE g' 'DELETE d' 'CREATE end'
+}
+
+test_a_watcher_is_told_when_a_flood_has_too_many_names_that_come_and_go() {
+    local long
+    long=$(printf '%0900d' 0)
+    alone
+    begin_flood create,delete
+    seq 1500 | sed "s/.*/create &-$long\\nrm &-$long/" | quorumfs txn flood
+    end_flood
+    assert prints $'CREATE overflow@seq\nDELETE overflow@seq\nCREATE end' tail -n 3 "$SCRATCH/events"
+    assert_matches '^1[01][0-9]{2}$' "$(grep -c "^DELETE .*-$long" "$SCRATCH/events")"
+    assert_equal 601 "$(find flood -mindepth 1 | wc -l)"
+}
+
 # What a watcher believes to exist after these events.
 names_after() { # EVENTS
     awk '/CREATE|MOVED_TO/ { there[$2] } /DELETE|MOVED_FROM/ { delete there[$2] }
