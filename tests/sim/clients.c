@@ -225,13 +225,30 @@ static void move_client_session(struct host *host)
     clients_submit(host, world_any_host(host->world)->client_session, &op, 1);
 }
 
+static void vouched(struct request *request, const struct result *result)
+{
+    struct host *host = CONTAINER_OF(request, struct host, vouch.request);
+    if (result->error == ERROR_NONE)
+        oracle_check_vouch(host);
+    host->vouch.session = 0;
+}
+
+/* Half of the sessions ask for a lease too, as a client mount's does. Those also come close to
+ * their timeout, so that the leader's close and the sign of life cross. */
 void clients_touch(struct host *host)
 {
-    if (host->client_session != 0 && host->world->now >= host->next_touch) {
-        host->next_touch =
-            host->world->now + host->world->plan.session_timeout_ms * MILLISECOND / 3;
-        host->service->operations->touch(host->service, host->client_session);
-    }
+    struct world *world = host->world;
+    if (host->client_session == 0 || world->now < host->next_touch)
+        return;
+    uint64_t timeout = world->plan.session_timeout_ms * MILLISECOND;
+    host->next_touch = world->now + timeout / 3;
+    host->service->operations->touch(host->service, host->client_session);
+    if (host->client_session % 2 == 0 || host->vouch.session != 0 || host->stopping)
+        return;
+    host->vouch = (__typeof__(host->vouch)){{.done = vouched}, host->client_session, world->now};
+    host->service->operations->vouch(host->service, &host->vouch.request);
+    if (world->now + 2 * timeout < world->plan.faulty_for && world_chance(world, 50))
+        host->next_touch = world->now + timeout + world_below(world, timeout / 20);
 }
 
 struct call *clients_sync(struct host *host)

@@ -320,6 +320,21 @@ static void check_session_lease(struct host *host)
             world_fail(world, "members %u and %u both hold the lock", host->id, other->id);
 }
 
+void oracle_check_vouch(struct host *host)
+{
+    struct world *world = host->world;
+    uint64_t session = host->vouch.session;
+    uint64_t timeout = world->plan.session_timeout_ms * MILLISECOND;
+    uint64_t end = host->vouch.asked + timeout - timeout / ZAB_DRIFT_DIVISOR;
+    if (world->unchecked || tree_session(host->service->tree, session) == NULL || end <= world->now)
+        return;
+    commit(host, tree_zxid(host->service->tree));
+    if (tree_session(world->oracle.tree, session) == NULL)
+        world_fail(world, "member %u vouches for a session that has ended", host->id);
+    uint64_t *lease = note_on(&world->oracle.leases, session);
+    *lease = MAX(*lease, end);
+}
+
 bool oracle_try_read(struct host *host)
 {
     struct world *world = host->world;

@@ -100,6 +100,11 @@ struct host {
     unsigned releases; /* of the lock, that are not done */
     uint64_t client_session;
     uint64_t next_touch;
+    struct {
+        struct request request;
+        uint64_t session; /* 0 while none is out */
+        uint64_t asked;
+    } vouch;
     uint64_t reading_until; /* it is read again and again until then */
     uint64_t next_read;
     struct member_request member_request;
@@ -233,9 +238,10 @@ void oracle_init(struct world *world);
 void oracle_hear_piece(struct host *host);
 void oracle_retire(struct world *world); /* for the fuzzer, whose messages are lies */
 void oracle_free(struct world *world);
-void oracle_watch(struct host *host);    /* one that has just started */
-void oracle_check(struct host *host);    /* after each of its turns */
-bool oracle_try_read(struct host *host); /* service_is_current, checked */
+void oracle_watch(struct host *host);       /* one that has just started */
+void oracle_check(struct host *host);       /* after each of its turns */
+bool oracle_try_read(struct host *host);    /* service_is_current, checked */
+void oracle_check_vouch(struct host *host); /* which has just succeeded */
 void oracle_check_call(struct call *call, const struct result *result);
 
 /* wear.c. These act on the oracle's tree. */
