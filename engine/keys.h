@@ -17,6 +17,22 @@ struct share {
     struct table_link link;
 };
 
+/* What a key's sessions make every member keep, and no quota counts. */
+enum burden_kind {
+    BURDEN_RESULT_BYTES, /* that are not acknowledged */
+    BURDEN_HOLD_BYTES,   /* of locks and drafts, without the drafts' values */
+    BURDEN_STAGED_BYTES,
+    BURDEN_STAGED_PIECES,
+    BURDEN_KIND_COUNT
+};
+
+struct burden {
+    uint64_t of[BURDEN_KIND_COUNT];
+};
+
+#define BURDEN_OF_RESULT 64 /* for each operation, roughly */
+#define BURDEN_OF_HOLD 512  /* likewise */
+
 struct client_key {
     uint64_t id;
     struct share *share;
@@ -24,6 +40,7 @@ struct client_key {
     char name[LIMIT_KEY_NAME_BYTES + 1];
     char secret[CLIENT_SECRET_BYTES];
     size_t sessions;
+    struct burden burden;
     uint64_t since; /* its clients may read the feed beyond this zxid; 0 if all is younger */
     uint64_t added; /* the zxid; 0 after a snapshot, since feeds begin anew there */
     struct list in_share;

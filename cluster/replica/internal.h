@@ -164,6 +164,7 @@ struct replica {
         VECTOR(struct member_limit) limits; /* of the others, as they last said */
         uint64_t limit;                     /* the least of all */
         uint64_t used_when_full;
+        struct table takings; /* of the room for locks, by client key; empty unless it is full */
         bool told_full;
     } memory;
     struct told_quota told_quotas[16];
@@ -316,7 +317,15 @@ enum memory_verdict {
 };
 void memory_poll(struct replica *replica);
 bool memory_is_full(const struct replica *replica);
-enum memory_verdict memory_judge(const struct replica *replica, uint64_t growth, bool locking);
+struct memory_need {
+    uint64_t growth; /* see txn_growth */
+    bool locking;
+    uint64_t key; /* of the client mount that asks, or 0 */
+};
+enum memory_verdict memory_judge(const struct replica *replica, struct memory_need need);
+/* As record_apply_decoded, and notes what each key takes of the room for locks. */
+const struct result *memory_apply(struct replica *replica, const struct record *record);
+void memory_free(struct replica *replica);
 
 /* excess.c: the log and the counts of refusals, and of soft quotas */
 void excess_refused_caller(const char *cause, const struct caller *caller);

@@ -84,7 +84,7 @@ void replica_destroy(struct replica *replica)
         zab_free(&replica->zab);
         tree_destroy(replica->tree);
     }
-    vector_free(&replica->memory.limits);
+    memory_free(replica);
     buffer_free(&replica->scratch);
     free(replica);
 }

@@ -14,9 +14,8 @@ struct pending {
     uint64_t since;     /* it was submitted or, later, first sent */
     enum error refusal;
     bool essential;
-    bool locking;
-    uint64_t growth; /* see txn_growth */
-    size_t *share;   /* its caller's, of the bytes that wait */
+    struct memory_need need;
+    size_t *share; /* its caller's, of the bytes that wait */
     size_t length;
     char txn[];
 };
@@ -59,16 +58,24 @@ static bool queue_is_full(const struct replica *replica, size_t share)
     return all >= QUEUE_BYTES || (all >= QUEUE_BYTES / 4 && share >= QUEUE_SHARE_BYTES);
 }
 
+/* A client mount names its users itself, so its key stands for them all. */
+static size_t *share_of(struct replica *replica, const struct txn *txn)
+{
+    struct slice name = txn->pass.key != 0 ? slice_of(&txn->pass.key, sizeof txn->pass.key)
+                                           : txn->caller.identities;
+    return &replica->requests
+                .shares[slice_hash(name, replica->requests.incarnation) % QUEUE_SHARES];
+}
+
 void requests_submit(struct service *service, struct request *request, const struct txn *txn)
 {
     struct replica *replica = replica_of(service);
     struct buffer *bytes = &replica->scratch;
     enum error refusal = ERROR_NONE;
     bytes->length = 0;
-    size_t *share = &replica->requests
-                         .shares[slice_hash(txn->caller.identities, replica->requests.incarnation) %
-                                 QUEUE_SHARES];
-    if (queue_is_full(replica, *share) && !request->patient) {
+    size_t *share = share_of(replica, txn);
+    /* A client mount's word is not enough, and it sends a refused request again by itself. */
+    if (queue_is_full(replica, *share) && (!request->patient || txn->pass.key != 0)) {
         refusal = ERROR_NO_QUORUM;
         excess_refused_caller("member_queue", &txn->caller);
     } else if (!txn_encode(bytes, txn)) {
@@ -83,8 +90,7 @@ void requests_submit(struct service *service, struct request *request, const str
         .since = replica->zab.now,
         .refusal = refusal,
         .essential = txn_is_essential(txn),
-        .locking = txn_is_locking(txn),
-        .growth = txn_growth(replica->tree, txn),
+        .need = {txn_growth(replica->tree, txn), txn_is_locking(txn), txn->pass.key},
         .share = share,
         .length = bytes->length,
     };
@@ -116,7 +122,7 @@ static void finish_first_sent(struct replica *replica, const struct result *resu
 {
     struct pending *pending = pending_of(list_pop(&replica->requests.sent));
     replica->requests.sent_bytes -= cost_of(pending);
-    replica->requests.sent_growth -= pending->growth;
+    replica->requests.sent_growth -= pending->need.growth;
     replica->requests.acknowledged = pending->number;
     finish(replica, pending, result);
     free(pending);
@@ -174,7 +180,7 @@ void requests_apply(struct replica *replica, const struct record *record)
 {
     bool own = is_next_own(replica, record);
     replica->requests.applying = own ? first_of(&replica->requests.sent)->request : NULL;
-    const struct result *result = record_apply_decoded(replica->tree, record);
+    const struct result *result = memory_apply(replica, record);
     replica->requests.applying = NULL;
     if (own && result != NULL)
         finish_first_sent(replica, result);
@@ -247,7 +253,7 @@ static bool lacks_room(struct replica *replica, const struct pending *pending)
     enum store_room room = store_room(replica->store, pending->length);
     if (pending->essential)
         return room == STORE_ROOM_NONE && !pending->request->patient;
-    if (memory_judge(replica, pending->growth, pending->locking) != MEMORY_REFUSES)
+    if (memory_judge(replica, pending->need) != MEMORY_REFUSES)
         return room != STORE_ROOM_ANY || replica->zab.cluster_full;
     excess_refused("max_memory", slice_of(pending->txn, pending->length));
     return true;
@@ -265,8 +271,7 @@ static struct pending *next_to_send(const struct replica *replica)
     if (!window_is_open(replica) || list_is_empty(&replica->requests.waiting))
         return NULL;
     struct pending *pending = pending_of(replica->requests.waiting.next);
-    return memory_judge(replica, pending->growth, pending->locking) != MEMORY_WAITS ? pending
-                                                                                    : NULL;
+    return memory_judge(replica, pending->need) != MEMORY_WAITS ? pending : NULL;
 }
 
 static void send_requests(struct replica *replica)
@@ -290,9 +295,9 @@ static void send_requests(struct replica *replica)
                 continue;
             }
             pending->refusal = ERROR_NO_SPACE;
-            pending->growth = 0;
+            pending->need.growth = 0;
         }
-        replica->requests.sent_growth += pending->growth;
+        replica->requests.sent_growth += pending->need.growth;
         stop_waiting(replica, pending, &replica->requests.sent);
         replica->requests.sent_bytes += cost_of(pending);
         pending->number = ++replica->requests.last_number;

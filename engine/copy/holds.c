@@ -76,11 +76,7 @@ bool copy_take_hold(struct copy *copy, uint64_t serial, struct reader *reader)
     model.kind = reader_bounded(reader, HOLD_DRAFT);
     uint64_t session = reader_varint(reader);
     model.key = reader_varint(reader);
-    model.zxid = reader_varint(reader);
-    model.holder.pid = reader_bounded(reader, UINT32_MAX);
-    model.holder.stamp = reader_varint(reader);
-    model.held = reader_bounded(reader, LOCK_MODE_EXCLUSIVE);
-    model.wanted = reader_bounded(reader, LOCK_MODE_EXCLUSIVE);
+    hold_read_standing(reader, &model);
     struct slice host = reader_take(reader, reader_bounded(reader, LIMIT_HOST_BYTES));
     bool superseded = model.kind == HOLD_DRAFT && reader_bounded(reader, 1);
     struct op op = {0};

@@ -6,8 +6,6 @@
 #include "engine/state/keys.h"
 #include "engine/state/origins.h"
 
-#define RESULT_BYTES 64 /* of one operation, roughly */
-
 static struct session *session_to_resume(const struct run *run, const struct client_key *key)
 {
     const struct session *session = tree_session(run->tree, run->op->key);
@@ -50,7 +48,7 @@ enum error op_session_attach(struct run *run)
                             .key = key};
     slice_copy(model.password, op->data);
     slice_copy(model.host, op->target.path);
-    origins_attach(tree, origin_of_client(model.id), run->pass->attempt);
+    origin_set_key(origins_attach(tree, origin_of_client(model.id), run->pass->attempt), key);
     run->result->id = model.id;
     run->result->created = true;
     state_tell(tree, (struct change){CHANGE_SESSION_OPENED, .session = sessions_add(tree, &model)});
@@ -109,23 +107,15 @@ static bool key_allows(const struct client_key *key, const struct op *op)
     }
 }
 
-static size_t result_bytes_of(const struct tree *tree, uint64_t session)
-{
-    return origin_results(origins_find(tree, origin_of_client(session))).rest.length;
-}
-
 /* Every member keeps a result until its client acknowledges it, and a key may have many sessions.
  */
 static bool has_room_for_result(const struct tree *tree, const struct client_key *key,
                                 const struct txn *txn)
 {
-    size_t bytes = txn->count * RESULT_BYTES;
-    if (txn->count == 1 || bytes + result_bytes_of(tree, txn->session) <= LIMIT_FREE_RESULT_BYTES)
-        return true;
-    table_for_each (link, &tree->sessions)
-        if (CONTAINER_OF(link, struct session, link)->key == key)
-            bytes += result_bytes_of(tree, link->key);
-    return bytes <= LIMIT_KEY_RESULT_BYTES;
+    size_t bytes = txn->count * BURDEN_OF_RESULT;
+    size_t own = origin_results(origins_find(tree, origin_of_client(txn->session))).rest.length;
+    return txn->count == 1 || bytes + own <= LIMIT_FREE_RESULT_BYTES ||
+           bytes + key->burden.of[BURDEN_RESULT_BYTES] <= LIMIT_KEY_RESULT_BYTES;
 }
 
 enum error client_admit(struct tree *tree, const struct txn *txn)

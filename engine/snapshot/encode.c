@@ -99,8 +99,8 @@ static void put_session(struct encoder *encoder, const struct session *session)
 static void put_hold(struct encoder *encoder, const struct hold *hold)
 {
     struct buffer *bytes = begin_item(encoder, ITEM_HOLD);
-    PUT_NUMBERS(bytes, hold->serial, hold->kind, hold->session->id, hold->key, hold->node,
-                hold->zxid, hold->holder.pid, hold->holder.stamp, hold->held, hold->wanted);
+    PUT_NUMBERS(bytes, hold->serial, hold->kind, hold->session->id, hold->key, hold->node);
+    hold_put_standing(bytes, hold);
     if (hold->kind != HOLD_DRAFT)
         return;
     buffer_put_varint(bytes, hold->draft->superseded);

@@ -233,11 +233,7 @@ static bool load_hold(struct snapshot_loader *loader, struct reader *reader)
     model.session = sessions_find(tree, reader_varint(reader));
     model.key = reader_varint(reader);
     model.node = reader_varint(reader);
-    model.zxid = reader_varint(reader);
-    model.holder.pid = reader_bounded(reader, UINT32_MAX);
-    model.holder.stamp = reader_varint(reader);
-    model.held = reader_bounded(reader, LOCK_MODE_EXCLUSIVE);
-    model.wanted = reader_bounded(reader, LOCK_MODE_EXCLUSIVE);
+    hold_read_standing(reader, &model);
     if (model.session == NULL || serial <= tree->last_serial || model.held > model.wanted ||
         (model.kind == HOLD_LOCK) != (model.wanted != LOCK_MODE_NONE) ||
         (model.kind != HOLD_EPHEMERAL && model.key == 0))
@@ -281,10 +277,15 @@ static bool settle_clients(struct tree *tree)
 {
     table_for_each (link, &tree->shares)
         CONTAINER_OF(link, struct share, link)->feed.after = tree->zxid;
-    table_for_each (link, &tree->sessions)
-        if (CONTAINER_OF(link, struct session, link)->key != NULL &&
-            origins_find(tree, origin_of_client(link->key)) == NULL)
+    table_for_each (link, &tree->sessions) {
+        struct client_key *key = CONTAINER_OF(link, struct session, link)->key;
+        if (key == NULL)
+            continue;
+        struct origin *origin = origins_find(tree, origin_of_client(link->key));
+        if (origin == NULL || origin->key != NULL)
             return false;
+        origin_set_key(origin, key);
+    }
     return true;
 }
 

@@ -50,10 +50,10 @@ void item_put_hold(struct buffer *bytes, const struct hold *hold, uint64_t top)
 {
     item_put_number(bytes, FEED_HOLD, hold->serial);
     put_id(bytes, hold->node, top);
-    const uint64_t numbers[] = {hold->kind,       hold->session->id,  hold->key,  hold->zxid,
-                                hold->holder.pid, hold->holder.stamp, hold->held, hold->wanted};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        buffer_put_varint(bytes, numbers[i]);
+    buffer_put_varint(bytes, hold->kind);
+    buffer_put_varint(bytes, hold->session->id);
+    buffer_put_varint(bytes, hold->key);
+    hold_put_standing(bytes, hold);
     buffer_put_counted(bytes, slice_text(hold->session->host));
     if (hold->kind != HOLD_DRAFT)
         return;

@@ -132,6 +132,20 @@ static void count_hold(struct tree *tree, const struct hold *hold, uint64_t sign
     totals->data_bytes += sign * draft_bytes;
 }
 
+static void count_burden(const struct hold *hold, uint64_t sign)
+{
+    const struct draft *draft = hold->draft;
+    if (hold->session->key == NULL || hold->kind == HOLD_EPHEMERAL)
+        return;
+    uint64_t *burden = hold->session->key->burden.of;
+    burden[BURDEN_HOLD_BYTES] +=
+        sign * (BURDEN_OF_HOLD + (draft != NULL ? draft->bytes.length : 0));
+    if (draft != NULL && draft->op.kind == OP_STAGE) {
+        burden[BURDEN_STAGED_BYTES] += sign * draft->data.length;
+        burden[BURDEN_STAGED_PIECES] += sign;
+    }
+}
+
 /* Adds the hold to the digest, the totals and its node's usage, or with UINT64_MAX takes it out. */
 static void account(struct tree *tree, struct node_holds *holds, const struct hold *hold,
                     uint64_t sign)
@@ -140,6 +154,7 @@ static void account(struct tree *tree, struct node_holds *holds, const struct ho
     const struct node *node = draft != NULL ? state_node(tree, hold->node) : NULL;
     struct weight before = node != NULL ? usage_of_node(tree, node) : (struct weight){0};
     count_hold(tree, hold, sign);
+    count_burden(hold, sign);
     if (draft == NULL)
         return;
     tree->ledger.acl_bytes += sign * draft->op.acl.length;
@@ -240,6 +255,24 @@ void holds_remove(struct tree *tree, struct hold *hold)
     state_tell(tree, (struct change){CHANGE_HOLD_ENDED, .hold = hold});
     draft_free(hold->draft);
     free(hold);
+}
+
+void hold_put_standing(struct buffer *bytes, const struct hold *hold)
+{
+    buffer_put_varint(bytes, hold->zxid);
+    buffer_put_varint(bytes, hold->holder.pid);
+    buffer_put_varint(bytes, hold->holder.stamp);
+    buffer_put_varint(bytes, hold->held);
+    buffer_put_varint(bytes, hold->wanted);
+}
+
+void hold_read_standing(struct reader *reader, struct hold *hold)
+{
+    hold->zxid = reader_varint(reader);
+    hold->holder.pid = reader_bounded(reader, UINT32_MAX);
+    hold->holder.stamp = reader_varint(reader);
+    hold->held = reader_bounded(reader, LOCK_MODE_EXCLUSIVE);
+    hold->wanted = reader_bounded(reader, LOCK_MODE_EXCLUSIVE);
 }
 
 void draft_set_op(struct draft *draft, const struct op *op)

@@ -35,9 +35,12 @@ void holds_remove(struct tree *tree, struct hold *hold);
 void holds_open(struct tree *tree, struct hold *hold);
 void holds_close(struct tree *tree, struct hold *hold);
 
+/* A hold's zxid, holder and modes, as snapshots and feeds both have them. */
+void hold_put_standing(struct buffer *bytes, const struct hold *hold);
+void hold_read_standing(struct reader *reader, struct hold *hold);
+
 void draft_set_op(struct draft *draft, const struct op *op);
 
-/* NULL for what does not exist. */
 /* A session that ends over several records has no timeout from the first. In a mirror, which knows
  * no origins, a session may lack a timeout while it is open. */
 static inline bool session_is_closing(const struct session *session)
@@ -45,6 +48,7 @@ static inline bool session_is_closing(const struct session *session)
     return session->timeout_ms == 0 && session->origin != 0;
 }
 
+/* NULL for what does not exist. */
 struct session *sessions_find(const struct tree *tree, uint64_t id);
 struct hold *holds_find(const struct tree *tree, uint64_t session, uint64_t key);
 struct node_holds *holds_on(const struct tree *tree, uint64_t node);

@@ -2,9 +2,25 @@
 
 #include <stdlib.h>
 
+#include "engine/keys.h"
 #include "engine/stage.h"
+
 /* A buffer that grew past this for a burst is given back once it is empty. */
 #define KEPT_CAPACITY (256 * 1024)
+
+/* Adds the results to their key's burden, or with UINT64_MAX takes them out. */
+static void count_results(const struct origin *origin, uint64_t sign)
+{
+    if (origin->key != NULL)
+        origin->key->burden.of[BURDEN_RESULT_BYTES] +=
+            sign * (origin->results.length - origin->start);
+}
+
+void origin_set_key(struct origin *origin, struct client_key *key)
+{
+    origin->key = key;
+    count_results(origin, 1);
+}
 
 struct origin *origins_find(const struct tree *tree, uint64_t id)
 {
@@ -31,6 +47,7 @@ void origins_remove(struct tree *tree, uint64_t id)
     struct origin *origin = origins_find(tree, id);
     if (origin == NULL)
         return;
+    count_results(origin, UINT64_MAX);
     table_remove(&tree->origins, &origin->link);
     buffer_free(&origin->results);
     free(origin);
@@ -77,7 +94,9 @@ void result_encode(struct buffer *bytes, const struct result *result)
 
 void origin_record(struct origin *origin, const struct result *result)
 {
+    count_results(origin, UINT64_MAX);
     result_encode(&origin->results, result);
+    count_results(origin, 1);
     origin->next++;
 }
 
@@ -111,7 +130,9 @@ void origin_acknowledge(struct origin *origin, uint64_t number)
     struct reader reader = origin_results(origin);
     for (; origin->acknowledged < number && reader.rest.length > 0; origin->acknowledged++)
         reader_take(&reader, reader_u32(&reader));
+    count_results(origin, UINT64_MAX);
     origin->start = origin->results.length - reader.rest.length;
+    count_results(origin, 1);
     if (origin->start < reader.rest.length)
         return;
     buffer_consume(&origin->results, origin->start);

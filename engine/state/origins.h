@@ -13,6 +13,7 @@ struct origin {
     /* From `start` on: a result, after its length, for each number between those two. */
     struct buffer results;
     size_t start;
+    struct client_key *key; /* that the results count towards, or NULL */
 };
 
 struct origin *origins_find(const struct tree *tree, uint64_t id);
@@ -21,6 +22,9 @@ struct origin *origins_find(const struct tree *tree, uint64_t id);
 struct origin *origins_attach(struct tree *tree, uint64_t id, uint64_t incarnation);
 void origins_remove(struct tree *tree, uint64_t id);
 void origins_clear(struct tree *tree);
+
+/* For a client mount's origin, once. */
+void origin_set_key(struct origin *origin, struct client_key *key);
 
 /* Keeps the result of the origin's next request. */
 void origin_record(struct origin *origin, const struct result *result);

@@ -1,4 +1,6 @@
 /* The replica's promises, one scene each, in simulated time and under the oracle's checks. */
+#include "engine/apply.h"
+#include "engine/keys.h"
 #include "tests/sim/scene.h"
 
 static void a_killed_leader_is_a_pause_of_a_few_round_trips(void **state)
@@ -125,6 +127,155 @@ static void one_caller_cannot_fill_a_members_queue(void **state)
     replica_fail_all(host->replica);
     assert_int_equal(finished(other)->error, ERROR_NO_QUORUM);
     assert_int_equal(refused_writes, COUNT_OF(requests));
+}
+
+/* A client mount's session, as a member's gateway would use it, or with no key a member's user.
+ * The oracle does not know these requests, so retire it first. */
+struct keyed {
+    struct host *host;
+    struct txn txn;
+    size_t unanswered;
+    size_t errors[ERROR_COUNT];
+};
+
+struct keyed_request {
+    struct request request;
+    struct keyed *keyed;
+};
+
+static void count_keyed(struct request *request, const struct result *result)
+{
+    struct keyed_request *own = CONTAINER_OF(request, struct keyed_request, request);
+    struct keyed *keyed = own->keyed;
+    keyed->unanswered--;
+    keyed->errors[result->error]++;
+    if (keyed->txn.session == 0 && keyed->txn.pass.key != 0)
+        keyed->txn.session = result->ops[0].id;
+    free(own);
+}
+
+static void submit_keyed(struct keyed *keyed, struct op op, bool patient)
+{
+    struct keyed_request *own = allocate(sizeof *own);
+    *own = (struct keyed_request){{count_keyed, patient}, keyed};
+    struct txn txn = keyed->txn;
+    txn.ops = &op;
+    txn.pass.acknowledged = txn.pass.number;
+    keyed->txn.pass.number++;
+    keyed->unanswered++;
+    service_submit(keyed->host->service, &own->request, &txn);
+    host_wake(keyed->host, world->now);
+}
+
+/* As after a new link, the numbers of the last requests that were refused are used again. */
+static void settle_keyed(struct keyed *keyed)
+{
+    while (keyed->unanswered > 0)
+        wait_for(MILLISECOND);
+    keyed->txn.pass.number =
+        tree_next_request(keyed->host->service->tree, origin_of_client(keyed->txn.session), 0);
+}
+
+static enum error ask_as_member(struct host *host, struct op op)
+{
+    struct keyed user = {host, .txn = {0, {.superuser = true}, .count = 1}};
+    submit_keyed(&user, op, false);
+    settle_keyed(&user);
+    enum error error = ERROR_NONE;
+    while (user.errors[error] == 0)
+        error++;
+    return error;
+}
+
+static void attach_with_new_key(struct keyed *keyed, struct host *host, const char *name)
+{
+    static const char secret[CLIENT_SECRET_BYTES];
+    struct op add = {OP_KEY_ADD, .target.path = slice_text("/"), .to.path = slice_text(name),
+                     .data = slice_of(secret, sizeof secret), .key = (uint64_t)name[0]};
+    assert_int_equal(ask_as_member(host, add), ERROR_NONE);
+    *keyed = (struct keyed){host, .txn = {0, {.superuser = true}, .count = 1, .pass.key = add.key}};
+    submit_keyed(keyed,
+                 (struct op){OP_SESSION_ATTACH, .data = slice_of(secret, SESSION_PASSWORD_BYTES),
+                             .number = LIMIT_CLIENT_TIMEOUT_MS},
+                 false);
+    settle_keyed(keyed);
+    keyed->errors[ERROR_NONE] = 0;
+}
+
+static void a_key_has_one_share_of_the_queue_whatever_it_claims(void **state)
+{
+    (void)state;
+    static const char value[LIMIT_DATA_BYTES];
+    start_world(plan_calm(1, 1));
+    struct host *host = with_role(ROLE_LEADER);
+    struct keyed hog;
+    oracle_retire(world);
+    attach_with_new_key(&hog, host, "hog");
+    struct op op = {OP_CHECK, .target.path = slice_text("/"),
+                    .data = slice_of(value, sizeof value)};
+    for (uint32_t user = 0; user < 100; user++) {
+        hog.txn.caller.identities = slice_of(&user, sizeof user);
+        submit_keyed(&hog, op, user % 2);
+    }
+    assert_in_range(host->replica->requests.waiting_bytes, 0, QUEUE_BYTES / 4 + LIMIT_TXN_BYTES);
+    replica_fail_all(host->replica);
+}
+
+static struct op lock_on_root(uint64_t key)
+{
+    return (struct op){OP_LOCK, .target.path = slice_text("/"), .key = key};
+}
+
+static void one_key_cannot_take_the_room_for_locks_in_a_full_tree(void **state)
+{
+    (void)state;
+    start_world(plan_calm(3, 3));
+    struct host *host = with_role(ROLE_FOLLOWER);
+    struct keyed hogs[3];
+    struct keyed other;
+    assert_int_equal(finished(make_node(host, "/filler", LIMIT_DATA_BYTES))->error, ERROR_NONE);
+    oracle_retire(world);
+    attach_with_new_key(&hogs[0], host, "locks");
+    attach_with_new_key(&hogs[1], host, "containers");
+    attach_with_new_key(&hogs[2], host, "appends");
+    attach_with_new_key(&other, with_role(ROLE_LEADER), "other");
+    for_each_host (each, world)
+        each->replica->zab.options.memory_limit = 2 * LIMIT_DATA_BYTES;
+    wait_for(SECOND);
+    assert_true(memory_is_full(host->replica));
+
+    struct op container = {OP_CREATE, OP_SEQUENTIAL | OP_MODE, .target.path = slice_text("/c"),
+                           .life = LIFE_CONTAINER};
+    static const char bytes[800];
+    struct op append = {OP_CREATE,
+                        OP_OVERWRITE | OP_APPEND | OP_MODE,
+                        .target.path = slice_text("/a"),
+                        .data = slice_of(bytes, sizeof bytes),
+                        .life = LIFE_EPHEMERAL,
+                        .key = 1};
+    for (uint64_t i = 1; i <= 5000; i++) {
+        submit_keyed(&hogs[0], lock_on_root(i), false);
+        submit_keyed(&hogs[1], container, false);
+        submit_keyed(&hogs[2], append, false);
+    }
+    for (size_t i = 0; i < COUNT_OF(hogs); i++) {
+        settle_keyed(&hogs[i]);
+        assert_in_range(hogs[i].errors[ERROR_NONE], 50, 500);
+        assert_int_equal(hogs[i].errors[ERROR_NO_SPACE], 5000 - hogs[i].errors[ERROR_NONE]);
+    }
+    submit_keyed(&other, lock_on_root(1), false);
+    settle_keyed(&other);
+    assert_int_equal(other.errors[ERROR_NONE], 1);
+    assert_int_equal(ask_as_member(host, container), ERROR_NONE);
+
+    /* What a key gives back it may take again. */
+    hogs[0].errors[ERROR_NONE] = 0;
+    for (uint64_t key = 2; key < 12; key++)
+        submit_keyed(&hogs[0], (struct op){OP_RELEASE, .key = key}, true);
+    settle_keyed(&hogs[0]);
+    submit_keyed(&hogs[0], lock_on_root(2), false);
+    settle_keyed(&hogs[0]);
+    assert_int_equal(hogs[0].errors[ERROR_NONE], 11);
 }
 
 static void a_restart_resumes_the_session(void **state)
@@ -353,6 +504,8 @@ int main(void)
         TEST(a_pause_of_every_member_ends_no_session_or_epoch),
         TEST(the_next_leader_finishes_the_end_of_a_huge_session),
         TEST(one_caller_cannot_fill_a_members_queue),
+        TEST(a_key_has_one_share_of_the_queue_whatever_it_claims),
+        TEST(one_key_cannot_take_the_room_for_locks_in_a_full_tree),
         TEST(a_restart_resumes_the_session),
         TEST(a_lone_survivor_can_be_read_unless_it_might_go_back_in_time),
         TEST(a_clean_stop_hands_over_and_leaves_the_session_to_the_mount),
