@@ -1,6 +1,7 @@
 #include "cluster/net/acceptor.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #define PAUSE_MS 100
 
 struct acceptor {
+    enum acceptor_kind kind;
     accepted_callback *accepted;
     void *context;
     uv_poll_t sockets[ENDPOINT_ADDRESS_LIMIT];
@@ -35,14 +37,24 @@ static void on_pause_over(uv_timer_t *timer)
         uv_poll_start(&acceptor->sockets[i], UV_READABLE, on_readable);
 }
 
+static bool has_hung_up(int fd)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
 static void on_readable(uv_poll_t *socket, int status, int events)
 {
     (void)status;
     (void)events;
     struct acceptor *acceptor = socket->data;
+    bool for_tls = acceptor->kind == ACCEPT_FOR_TLS;
+    if (for_tls && loop_ran_out_of_ration(socket->loop))
+        return;
     for (int i = 0; i < ACCEPTS_IN_A_TURN && !uv_is_closing((uv_handle_t *)socket); i++) {
         int fd = accept4(descriptor_of(socket), NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (fd >= 0) {
+        if (fd >= 0 && for_tls && has_hung_up(fd)) {
+            close(fd);
+        } else if (fd >= 0) {
             acceptor->accepted(acceptor->context, fd);
         } else if (errno == EAGAIN) {
             acceptor->starved = false;
@@ -122,12 +134,14 @@ static int listen_on_all(struct acceptor *acceptor, const struct socket_addresse
 }
 
 struct acceptor *acceptor_open(uv_loop_t *loop, const struct endpoint *endpoint,
-                               accepted_callback *accepted, void *context, struct failure *failure)
+                               enum acceptor_kind kind, accepted_callback *accepted, void *context,
+                               struct failure *failure)
 {
     struct socket_addresses addresses;
     if (!endpoint_resolve(endpoint, &addresses, failure))
         return NULL;
     struct acceptor *acceptor = create(loop, accepted, context);
+    acceptor->kind = kind;
     int error = listen_on_all(acceptor, &addresses);
     if (error == 0)
         return acceptor;

@@ -137,10 +137,20 @@ static void become_open(struct connection *connection)
         connection->handlers->opened(connection);
 }
 
+static const char *decrypt(struct connection *connection)
+{
+    bool handshaking = connection->state == CONNECTION_HANDSHAKING;
+    uint64_t began = handshaking ? uv_hrtime() : 0;
+    const char *why = tls_pipe_decrypt(connection->tls, borrow(&connection->input));
+    if (handshaking)
+        loop_spend_ration(connection->handle.loop, uv_hrtime() - began);
+    return why;
+}
+
 static void take_ciphertext(struct connection *connection, struct slice bytes)
 {
     connection->pipe.incoming = bytes;
-    const char *why = tls_pipe_decrypt(connection->tls, borrow(&connection->input));
+    const char *why = decrypt(connection);
     if (connection->state == CONNECTION_HANDSHAKING && SSL_is_init_finished(connection->tls))
         become_open(connection);
     deliver_input(connection);
@@ -223,6 +233,9 @@ static void on_ready(uv_poll_t *poll, int status, int events)
         end_with_socket_error(connection);
         return;
     }
+    if (connection->tls != NULL && connection->state < CONNECTION_OPEN &&
+        !loop_has_ration(poll->loop))
+        return;
     if (connection->state == CONNECTION_DIALING) {
         watch(connection, UV_READABLE);
         begin(connection);

@@ -10,6 +10,7 @@
  * is read, must not keep the loop from its sockets. */
 #define PASSES_PER_TURN 4
 #define LONG_TURN_MS 5 /* after which no further pass begins */
+#define RATION_NS 2000000
 
 struct loop {
     uv_loop_t uv;
@@ -23,6 +24,8 @@ struct loop {
     uint64_t woke_ms;     /* when this turn began; 0 in the first */
     uint64_t measured_ms; /* when `cpu_ns` was read */
     int64_t cpu_ns;
+    uint64_t ration_spent_ns;
+    bool ration_ran_out;
 };
 
 static void end_hurry(uv_idle_t *hurry)
@@ -73,6 +76,8 @@ static void end_turn(uv_prepare_t *handle)
         }
     }
     uv_unref((uv_handle_t *)handle);
+    loop->ration_ran_out = !loop_has_ration(&loop->uv);
+    loop->ration_spent_ns = 0;
     measure_turn(loop);
     if (loop->lingers)
         linger_for_event(&loop->linger, &loop->uv);
@@ -125,4 +130,22 @@ void loop_every_turn(uv_loop_t *uv, struct deferred *work)
 {
     struct loop *loop = uv->data;
     loop->every_turn = work;
+}
+
+bool loop_has_ration(const uv_loop_t *uv)
+{
+    const struct loop *loop = uv->data;
+    return loop->ration_spent_ns < RATION_NS;
+}
+
+void loop_spend_ration(uv_loop_t *uv, uint64_t nanoseconds)
+{
+    struct loop *loop = uv->data;
+    loop->ration_spent_ns += nanoseconds;
+}
+
+bool loop_ran_out_of_ration(const uv_loop_t *uv)
+{
+    const struct loop *loop = uv->data;
+    return loop->ration_ran_out;
 }

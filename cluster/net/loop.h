@@ -2,6 +2,7 @@
  * a batch. Everything in this folder needs a loop from loop_create, and runs on its thread. */
 #pragma once
 
+#include <stdbool.h>
 #include <uv.h>
 
 #include "engine/base/list.h"
@@ -29,3 +30,11 @@ void loop_defer(uv_loop_t *loop, struct deferred *deferred);
  * it more to do. After a few such passes, or a long one, the next turn follows at once. There is
  * one such at a time; NULL ends it. */
 void loop_every_turn(uv_loop_t *loop, struct deferred *work);
+
+/* TLS handshakes are slow, and a crowd brings any number at once, so all of them together get a
+ * ration of each turn. A step that finds none left leaves its socket ready, for the next turn. */
+bool loop_has_ration(const uv_loop_t *loop);
+void loop_spend_ration(uv_loop_t *loop, uint64_t nanoseconds);
+
+/* Whether the last turn used up its ration, so that handshakes may be waiting. */
+bool loop_ran_out_of_ration(const uv_loop_t *loop);

@@ -401,7 +401,8 @@ struct peers *peers_open(uv_loop_t *loop, const struct peers_options *options,
                          struct failure *failure)
 {
     struct peers *peers = allocate(sizeof *peers);
-    peers->acceptor = acceptor_open(loop, &options->listen, on_accepted, peers, failure);
+    peers->acceptor =
+        acceptor_open(loop, &options->listen, ACCEPT_FOR_TLS, on_accepted, peers, failure);
     if (peers->acceptor == NULL) {
         free(peers);
         return NULL;

@@ -199,15 +199,15 @@ static bool open_ports(struct zk_server *server, struct failure *failure)
     if (options->secure.port != 0) {
         server->tls = zk_tls_server_context(options, failure);
         if (server->tls != NULL)
-            server->secure =
-                acceptor_open(server->loop, &options->secure, on_secure_accepted, server, failure);
+            server->secure = acceptor_open(server->loop, &options->secure, ACCEPT_FOR_TLS,
+                                           on_secure_accepted, server, failure);
         if (server->secure == NULL)
             return false;
     }
     if (options->plain.port == 0)
         return true;
-    server->plain =
-        acceptor_open(server->loop, &options->plain, on_plain_accepted, server, failure);
+    server->plain = acceptor_open(server->loop, &options->plain, ACCEPT_PLAIN, on_plain_accepted,
+                                  server, failure);
     return server->plain != NULL;
 }
 
