@@ -41,15 +41,9 @@ struct client *client_create(const struct client_options *options, struct client
     return client;
 }
 
-static bool is_idle(const struct client *client)
-{
-    return list_is_empty(&client->requests.waiting) && list_is_empty(&client->requests.sent) &&
-           list_is_empty(&client->requests.refused) && list_is_empty(&client->reads.all);
-}
-
 static void fail_all(struct client *client)
 {
-    while (!is_idle(client)) {
+    while (!client_is_idle(client)) {
         pending_fail_all(client);
         barrier_fail_all(client);
     }
@@ -84,13 +78,16 @@ void client_stop(struct client *client)
 
 bool client_is_stopped(const struct client *client)
 {
-    return client->stop_at != UINT64_MAX && is_idle(client);
+    return client->stop_at != UINT64_MAX && client_is_idle(client);
 }
 
 static bool take_pong(struct client *client, const struct parcel *pong)
 {
+    struct reader reader = reader_of(pong->body);
+    if (pong->body.length > 0)
+        client->link.crowd = reader_bounded(&reader, UINT32_MAX);
     client->session.lease_from = MAX(client->session.lease_from, pong->number);
-    return pong->number <= client->boot;
+    return !reader.failed && pong->number <= client->boot;
 }
 
 static bool take(struct client *client, const struct parcel *parcel)
@@ -179,7 +176,7 @@ uint64_t client_flush(struct client *client)
     if (client->now >= client->stop_at)
         fail_all(client);
 
-    if (!is_idle(client))
+    if (!client_is_idle(client))
         due = MIN(due, client->now + CLIENT_TICK);
     bool barrier_is_due =
         client->reads.unasked && !client->reads.unanswered && client->service.role != ROLE_LOOKING;

@@ -15,7 +15,8 @@
 #define SILENCE_MOST (1500 * MILLISECOND)
 #define REDIAL_FIRST (20 * MILLISECOND)
 #define REDIAL_LAST (400 * MILLISECOND)
-#define ROUNDS_AT_START 3 /* a follower may not have heard of a new key yet */
+#define REDIAL_FOR_EACH MILLISECOND /* client of a crowd, if that comes to more */
+#define ROUNDS_AT_START 3           /* a follower may not have heard of a new key yet */
 #define START_PATIENCE (5 * SECOND)
 #define STOP_PATIENCE (1500 * MILLISECOND)
 
@@ -49,6 +50,8 @@ struct client {
         enum link_state state;
         uint64_t heard_at;
         uint64_t dial_at;
+        uint64_t idle_dial_at;  /* unless a caller is waiting */
+        uint32_t crowd;         /* how many clients the last member had */
         struct endpoint silent; /* the last member that did not answer */
         uint64_t silent_until;  /* it is passed over until then */
         size_t failures;        /* since it was last attached */
@@ -114,6 +117,12 @@ static inline struct client *client_of(struct service *service)
 static inline uint64_t client_timeout(const struct client *client)
 {
     return client->service.session_timeout_ms * MILLISECOND;
+}
+
+static inline bool client_is_idle(const struct client *client)
+{
+    return list_is_empty(&client->requests.waiting) && list_is_empty(&client->requests.sent) &&
+           list_is_empty(&client->requests.refused) && list_is_empty(&client->reads.all);
 }
 
 /* link.c: choosing a member, the session and its lease. Those that take a parcel, here and below,

@@ -57,18 +57,38 @@ static void complain(struct client *client)
     client->start = CLIENT_STARTED;
 }
 
-/* The wait is random, so that the clients of a member that died do not all come at once. */
+/* Each link costs a member a TLS handshake, so the clients of a member that has gone must not all
+ * come at once. The wait is random, and grows with their number for those that no caller is waiting
+ * for. It leaves most of the session's time for further tries. */
+static void plan_redial(struct client *client)
+{
+    uint64_t chance = client->platform->random(client->platform);
+    uint64_t longest = MIN(REDIAL_FIRST << MIN(rounds_of(client), 8), REDIAL_LAST);
+    uint64_t time_left = client_lease_ms(&client->service) * MILLISECOND ?: client_timeout(client);
+    uint64_t spread = MIN(client->link.crowd * REDIAL_FOR_EACH, time_left / 3);
+    client->link.dial_at = client->now + chance % longest;
+    client->link.idle_dial_at = client->now + chance % MAX(longest, spread);
+}
+
+/* If all took the next in the list, a rolling restart would herd them onto one member. */
+static void choose_any_other_member(struct client *client)
+{
+    size_t others = client->link.members.count - 1;
+    client->link.next += others > 0 ? client->platform->random(client->platform) % others : 0;
+}
+
 void client_link_down(struct client *client, const char *why, bool key_refused)
 {
     if (client->link.state == LINK_IS_ATTACHED && client->stop_at == UINT64_MAX)
         report(REPORT_INFO, "lost the link to %s: %s", endpoint_text(&client->link.member).text,
                why);
+    if (client->link.state == LINK_IS_ATTACHED)
+        choose_any_other_member(client);
     failure_set(&client->link.why, "%s", why);
     client->link.state = LINK_IS_DOWN;
     client->link.failures++;
     client->link.refusals += key_refused;
-    uint64_t longest = MIN(REDIAL_FIRST << MIN(rounds_of(client), 8), REDIAL_LAST);
-    client->link.dial_at = client->now + client->platform->random(client->platform) % longest;
+    plan_redial(client);
     bool late = client->start == CLIENT_STARTING && client->now >= START_PATIENCE;
     if (!client->link.complained && (late || rounds_of(client) >= ROUNDS_AT_START))
         complain(client);
@@ -171,7 +191,9 @@ static uint64_t silence_allowed(const struct client *client)
 
 static struct endpoint next_member(struct client *client)
 {
-    return client->link.members.items[client->link.next++ % client->link.members.count];
+    size_t index = client->link.next % client->link.members.count;
+    client->link.next = index + 1;
+    return client->link.members.items[index];
 }
 
 /* When a leader falls silent, the others turn clients away until they have a new one. To go back
@@ -195,8 +217,9 @@ uint64_t client_tend_link(struct client *client)
         client->link.silent_until = client->now + client_timeout(client) / 2;
         client_drop_link(client, "it does not answer");
     }
-    if (client->link.state == LINK_IS_DOWN && client->now < client->link.dial_at)
-        return client->link.dial_at;
+    uint64_t dial_at = client_is_idle(client) ? client->link.idle_dial_at : client->link.dial_at;
+    if (client->link.state == LINK_IS_DOWN && client->now < dial_at)
+        return dial_at;
     if (client->link.state == LINK_IS_DOWN)
         dial(client);
     uint64_t due = client->link.heard_at + silence_allowed(client);

@@ -65,6 +65,7 @@ static void clear_away(struct visitor *visitor)
     if (visitor->references > 0)
         return;
     list_remove(&visitor->in_all);
+    visitor->gateway->count--;
     free(visitor);
 }
 
@@ -78,6 +79,7 @@ struct visitor *gateway_accept(struct gateway *gateway, void *line, uint64_t key
     visitor->timeout = GREETING_PATIENCE;
     list_init(&visitor->queries);
     list_append(&gateway->all, &visitor->in_all);
+    gateway->count++;
     return visitor;
 }
 

@@ -83,6 +83,7 @@ struct gateway {
     uint64_t members_zxid; /* of the list that the clients have */
 
     struct list all;
+    size_t count;      /* of all */
     struct list awake; /* those that may have something to be sent */
     struct list queue; /* for whole copies */
     struct table audiences;

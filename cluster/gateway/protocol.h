@@ -32,7 +32,9 @@ enum parcel_type {
     PARCEL_MEMBERS, /* `body` is each member's HOST:PORT, counted */
     PARCEL_RESULT,  /* of request `number`; it comes before that request's changes */
     PARCEL_POINT,   /* barrier `number` has passed once the copy has reached `zxid` */
-    PARCEL_PONG,    /* the session lasts a timeout from the ping `number` */
+    /* The session lasts a timeout from the ping `number`. `body`, if any, is how many clients the
+     * member has. */
+    PARCEL_PONG,
     PARCEL_ANEW,    /* a whole copy is coming, and the changes from here on belong to that */
     PARCEL_PIECE,   /* of the whole copy, which is an answer as in history/answer.h */
     PARCEL_CHANGES, /* more bytes of the feed */

@@ -215,7 +215,10 @@ static void on_vouched(struct request *vouch, const struct result *result)
         if (result->error != ERROR_NONE || visitor->stage == VISITOR_GONE ||
             tree_session(gateway->service->tree, visitor->session) == NULL)
             continue;
-        visitor_send(visitor, (struct parcel){PARCEL_PONG, .number = visitor->vouched_ping});
+        gateway->scratch.length = 0;
+        buffer_put_varint(&gateway->scratch, gateway->count);
+        visitor_send(visitor, (struct parcel){PARCEL_PONG, .number = visitor->vouched_ping,
+                                              .body = buffer_slice(&gateway->scratch)});
         visitor->owes_through = true;
         visitor_wake(visitor);
     }
