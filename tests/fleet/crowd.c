@@ -4,6 +4,11 @@
  *
  * Client N of a key locks the file N of its subtree and prints "locked". When it hears that the
  * name "roll-call" was made there, it prints "kept", or "lost" if its session is another by then.
+ *
+ * Real hosts each have a processor for their side of a TLS handshake. These share one, so they take
+ * turns, and a client's clock stands still while it waits for its turn, as that of a paused process
+ * does. Otherwise it would take this process's queue for a member's silence. Its session's time
+ * runs on.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -14,13 +19,13 @@
 #include "cluster/base/random.h"
 #include "cluster/client/client.h"
 #include "cluster/gateway/protocol.h"
-#include "cluster/net/lookup.h"
 #include "cluster/peer/link.h"
 #include "cluster/zab/members.h"
 #include "tools/cli/client_key_file.h"
 #include "tools/cli/settings.h"
 
 #define START_SPACING_MS 2
+#define HANDSHAKES_AT_ONCE 128
 
 struct call {
     struct link link; /* its `owner` is the simulated host, until that hangs up */
@@ -32,7 +37,8 @@ struct simulated {
     struct client *client;
     const struct client_key_file *key;
     char path[24];
-    struct lookup *lookup;
+    struct socket_address member;
+    struct list in_line; /* for its turn to dial */
     struct call *call;
     uv_timer_t alarm;
     struct deferred flush;
@@ -43,6 +49,8 @@ struct simulated {
 
 static uv_loop_t *loop;
 static SSL_CTX *tls;
+static struct list line;
+static unsigned handshakes;
 
 static struct simulated *host_behind(struct client_platform *platform)
 {
@@ -70,6 +78,8 @@ static uint64_t read_clock(struct client_platform *platform)
 static void flush(struct deferred *deferred)
 {
     struct simulated *host = CONTAINER_OF(deferred, struct simulated, flush);
+    if (list_is_linked(&host->in_line))
+        return;
     uint64_t due = client_flush(host->client);
     uint64_t now = read_clock(NULL);
     uv_timer_start(&host->alarm, on_alarm, due > now ? (due - now) / 1000 + 1 : 1, 0);
@@ -77,6 +87,7 @@ static void flush(struct deferred *deferred)
 
 static void on_secured(struct link *link)
 {
+    handshakes--;
     link->stage = LINK_CHOSEN;
     client_link_up(wake(link->owner));
 }
@@ -95,6 +106,7 @@ static void on_part(struct link *link)
 static void on_closed(struct link *link, const char *why)
 {
     struct simulated *host = link->owner;
+    handshakes -= link->stage == LINK_SECURING;
     if (host != NULL) {
         host->call = NULL;
         client_link_down(wake(host), why, false);
@@ -102,38 +114,46 @@ static void on_closed(struct link *link, const char *why)
     free(CONTAINER_OF(link, struct call, link));
 }
 
-static void on_resolved(void *context, const struct socket_addresses *addresses, const char *why)
+static void call_member(struct simulated *host)
 {
     static const struct link_handlers handlers = {
         .secured = on_secured, .message = on_message, .part = on_part, .closed = on_closed};
-    (void)why;
-    CHECK(addresses->count > 0);
-    struct simulated *host = context;
-    host->lookup = NULL;
+    handshakes++;
+    client_receive_part(wake(host)); /* so that silence counts from now */
     host->call = allocate(sizeof *host->call);
     *host->call = (struct call){
         {.handlers = &handlers, .message_limit = CLIENT_MESSAGE_LIMIT, .owner = host},
         {.secret = host->key->secret, .key_id = host->key->id},
     };
-    connection_dial(&host->call->link.connection, loop, &addresses->items[0],
+    connection_dial(&host->call->link.connection, loop, &host->member,
                     cluster_key_session(tls, &host->call->handshake), &link_connection_handlers);
+}
+
+static void serve_line(struct deferred *turn)
+{
+    (void)turn;
+    while (handshakes < HANDSHAKES_AT_ONCE && !list_is_empty(&line))
+        call_member(CONTAINER_OF(list_pop(&line), struct simulated, in_line));
 }
 
 static void dial(struct client_platform *platform, const struct endpoint *member)
 {
-    host_behind(platform)->lookup = lookup_start(loop, member, on_resolved, host_behind(platform));
+    struct simulated *host = host_behind(platform);
+    struct socket_addresses addresses;
+    struct failure failure;
+    CHECK(endpoint_resolve(member, &addresses, &failure));
+    host->member = addresses.items[0];
+    list_append(&line, &host->in_line);
 }
 
 static void hang_up(struct client_platform *platform)
 {
     struct simulated *host = host_behind(platform);
-    if (host->lookup != NULL)
-        lookup_cancel(host->lookup);
+    list_remove(&host->in_line);
     if (host->call != NULL) {
         host->call->link.owner = NULL;
         link_close(&host->call->link, NULL);
     }
-    host->lookup = NULL;
     host->call = NULL;
 }
 
@@ -217,6 +237,8 @@ int main(int count, char **arguments)
     signal(SIGPIPE, SIG_IGN);
     loop = loop_create();
     tls = cluster_key_context();
+    list_init(&line);
+    loop_every_turn(loop, &(struct deferred){.run = serve_line});
     for (int i = 3; i < count; i++) {
         struct client_key_file *key = allocate(sizeof *key);
         CHECK(client_key_file_read(arguments[i], key, &failure));

@@ -24,7 +24,13 @@ add_client_mounts() { # UNTIL-COUNT
 
 answers_of_crowd() { grep -cx "$1" crowd || true; }
 
-# A session of its own gives the crowd its own share of the machine.
+# The crowd does the work of thousands of hosts, so it needs more of the machine than one mount gets.
+# Where the kernel groups processes by session, only the priority of the group counts.
+favour() { # PID
+    renice --priority -10 -p "$1" >/dev/null
+    [ ! -e "/proc/$1/autogroup" ] || echo -10 >"/proc/$1/autogroup"
+}
+
 add_simulated_clients() {
     local team
     for team in $(seq -f team%g "$TEAMS"); do
@@ -34,6 +40,8 @@ add_simulated_clients() {
     ulimit -n hard
     setsid "$PROGRAMS/crowd" $((SIMULATED / TEAMS)) "$(ports_of 1 2 3)" team*.key >crowd 2>crowd.log &
     CROWD=$!
+    eventually test -s crowd # so it has a session of its own
+    [ -z "${FULL:-}" ] || favour $CROWD
     eventually prints "$SIMULATED" answers_of_crowd locked
 }
 
