@@ -59,6 +59,8 @@
 
 #define PROC_DESCRIPTORS 256 /* of one process, looked at; with more, the answer is "perhaps" */
 #define PROC_ANCESTORS 4096
+#define SHELL_DESCRIPTORS 20   /* a shell keeps what it has redirected at 10 and the next few */
+#define SHELL_PATIENCE_MS 100  /* for a shell that has forked to wait, or to go on */
 #define LAST_NAMES 256         /* prefixes that @last remembers for one owner */
 #define RELEASES_PER_TURN 1024 /* of the holds of one process that has exited */
 #define LOCK_RANGES 4096

@@ -45,10 +45,15 @@ struct slice procfs_text(pid_t pid, const char *file, char text[PROCFS_TEXT_BYTE
     return read_text(path_of(path, pid, file), text);
 }
 
-struct slice procfs_read_file(pid_t pid, const char *file, struct buffer *storage)
+int procfs_open(pid_t pid, const char *file)
 {
     char path[PATH_BYTES];
-    int descriptor = open(path_of(path, pid, file), O_RDONLY | O_CLOEXEC);
+    return open(path_of(path, pid, file), O_RDONLY | O_CLOEXEC);
+}
+
+struct slice procfs_read_file(pid_t pid, const char *file, struct buffer *storage)
+{
+    int descriptor = procfs_open(pid, file);
     if (descriptor >= 0) {
         read_all(descriptor, LONGEST_FILE_BYTES, storage);
         close(descriptor);
@@ -97,9 +102,9 @@ pid_t procfs_parent_of(pid_t process)
     return status_number(process, "PPid:");
 }
 
-bool procfs_is_init(pid_t process)
+pid_t procfs_own_pid(pid_t process)
 {
-    return status_number(process, "NSpid:") == 1;
+    return status_number(process, "NSpid:");
 }
 
 bool procfs_descends_from(pid_t thread, pid_t ancestor)
@@ -129,6 +134,20 @@ pid_t procfs_youngest_child(pid_t thread)
     while (rest.length > 0)
         slice_to_number(slice_cut(&rest, ' '), INT_MAX, &child);
     return (pid_t)child;
+}
+
+pid_t procfs_next_child(pid_t parent, pid_t child)
+{
+    char file[PATH_BYTES];
+    snprintf(file, sizeof file, "task/%d/children", parent);
+    struct buffer storage = {0};
+    struct slice rest = procfs_read_file(parent, file, &storage);
+    uint64_t each = 0;
+    while (rest.length > 0 && each != (uint64_t)child)
+        slice_to_number(slice_cut(&rest, ' '), INT_MAX, &each);
+    bool found = slice_to_number(slice_cut(&rest, ' '), INT_MAX, &each);
+    buffer_free(&storage);
+    return found ? (pid_t)each : 0;
 }
 
 /* statm is all zeros once a thread has given up its memory, which precedes closing its files. */
@@ -162,6 +181,8 @@ bool procfs_read(pid_t process, struct procfs_facts *facts)
         FIELD_SESSION = 6,
         FIELD_TERMINAL_GROUP = 8,
         FIELD_FLAGS = 9,
+        FIELD_REAPED_FAULTS = 11,
+        FIELD_PRIORITY = 18,
         FIELD_START = 22,
         FIELD_STACK = 28,
         FIELD_IGNORED = 33,
@@ -188,6 +209,9 @@ bool procfs_read(pid_t process, struct procfs_facts *facts)
         .terminal_group = (pid_t)fields[FIELD_TERMINAL_GROUP], /* its -1 is no number */
         .ignored_signals = fields[FIELD_IGNORED],
         .stack = fields[FIELD_STACK],
+        .priority = fields[FIELD_PRIORITY],
+        .reaped_faults = fields[FIELD_REAPED_FAULTS],
+        .state = close[2],
         .forked = fields[FIELD_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
         .exiting = fields[FIELD_FLAGS] & FLAG_EXITING,
         .fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
@@ -210,16 +234,41 @@ struct slice procfs_link(pid_t pid, const char *file, char target[PATH_MAX])
     return slice_of(target, length > 0 ? (size_t)length : 0);
 }
 
-enum procfs_input procfs_input_of(pid_t child, pid_t parent)
+bool procfs_has_own_null_input(pid_t child, pid_t parent)
 {
     char target[PATH_MAX];
     long order = syscall(SYS_kcmp, child, parent, KCMP_FILE, 0, 0);
-    if (order == 0)
-        return INPUT_INHERITED;
     /* A container may forbid kcmp(), and one /dev/null then looks like another. */
-    bool null = slice_is(procfs_link(child, "fd/0", target), "/dev/null") &&
-                (order > 0 || !slice_is(procfs_link(parent, "fd/0", target), "/dev/null"));
-    return null ? INPUT_OWN_NULL : INPUT_OTHER;
+    return order != 0 && slice_is(procfs_link(child, "fd/0", target), "/dev/null") &&
+           (order > 0 || !slice_is(procfs_link(parent, "fd/0", target), "/dev/null"));
+}
+
+unsigned procfs_own_pipes(pid_t child, pid_t parent)
+{
+    char target[PATH_MAX];
+    char inherited[PATH_MAX];
+    char file[16];
+    unsigned pipes = 0;
+    for (int descriptor = 0; descriptor < SHELL_DESCRIPTORS; descriptor++) {
+        snprintf(file, sizeof file, "fd/%d", descriptor);
+        struct slice pipe = procfs_link(child, file, target);
+        if (slice_starts_with(pipe, slice_text("pipe:")) &&
+            !slice_equal(pipe, procfs_link(parent, file, inherited)) &&
+            !slice_equal(pipe, procfs_link(parent, "fd/1", inherited)))
+            pipes |= 1U << descriptor;
+    }
+    return pipes;
+}
+
+enum procfs_wait procfs_wait_of(pid_t process)
+{
+    char text[PROCFS_TEXT_BYTES];
+    struct slice rest = procfs_text(process, "syscall", text);
+    uint64_t call;
+    if (!slice_to_number(slice_cut(&rest, ' '), INT_MAX, &call))
+        return WAIT_UNTOLD;
+    bool reads_output = call == SYS_read && !slice_is(slice_cut(&rest, ' '), "0x0");
+    return call == SYS_wait4 || reads_output ? WAIT_COMMAND : WAIT_OTHER;
 }
 
 static ino_t pid_namespace_of(pid_t process)
@@ -239,7 +288,7 @@ pid_t procfs_translate(pid_t viewer, pid_t pid)
     for (const struct dirent *entry; all != NULL && found == 0 && (entry = readdir(all)) != NULL;) {
         uint64_t each = 0;
         if (slice_to_number(slice_text(entry->d_name), INT_MAX, &each) &&
-            pid_namespace_of((pid_t)each) == space && status_number((pid_t)each, "NSpid:") == pid)
+            pid_namespace_of((pid_t)each) == space && procfs_own_pid((pid_t)each) == pid)
             found = (pid_t)each;
     }
     if (all != NULL)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <limits.h>
+#include <signal.h>
 #include <sys/types.h>
 
 #include "engine/base/buffer.h"
@@ -21,11 +22,22 @@ struct procfs_facts {
     pid_t terminal_group;     /* the one in the foreground of its terminal, or 0 */
     uint64_t ignored_signals; /* bit 0 is signal 1 */
     uint64_t stack;           /* the address that its program began with; 0 if that is hidden */
+    uint64_t priority;        /* it grows with `nice` */
+    uint64_t reaped_faults;   /* the page faults of its reaped children, which each child raises */
+    char state;               /* 'R' while it runs, and 'S' in an ordinary sleep */
     bool forked;              /* and has run no program of its own since */
     bool exiting;             /* or a zombie */
     int fatal_signal;         /* that is ending it, or 0; 0 too if that is hidden */
     char command[16];
 };
+
+static inline bool procfs_ignores(const struct procfs_facts *process, int signal)
+{
+    return process->ignored_signals & 1U << (signal - 1);
+}
+
+/* Opens /proc/PID/FILE for reading, or gives -1. */
+int procfs_open(pid_t pid, const char *file);
 
 /* The start of /proc/PID/FILE, in `text` and followed by a NUL. Empty if it cannot be read.
  * "status", "statm" and "comm" never block, and others may. */
@@ -46,12 +58,15 @@ uid_t procfs_user_of(pid_t process); /* -1 if it is gone */
 /* The last that the thread has started and not reaped, 0 for none, or -1 if that cannot be told. */
 pid_t procfs_youngest_child(pid_t thread);
 
+/* The one that `parent` started next after `child` and has not reaped, or 0. */
+pid_t procfs_next_child(pid_t parent, pid_t child);
+
 /* Is the thread on its way out, or gone? */
 bool procfs_is_ending(pid_t thread);
 bool procfs_read_if_ending(pid_t thread, struct procfs_facts *facts);
 
-/* Is it pid 1 in its own namespace? */
-bool procfs_is_init(pid_t process);
+/* The pid that it has in its own namespace. */
+pid_t procfs_own_pid(pid_t process);
 
 /* Is `ancestor` the thread's own process, or above it? */
 bool procfs_descends_from(pid_t thread, pid_t ancestor);
@@ -66,12 +81,18 @@ struct slice procfs_link(pid_t pid, const char *file, char target[PATH_MAX]);
 /* Is `child` a copy of `parent`, and not an orphan that another program has adopted? */
 bool procfs_is_fork_of(const struct procfs_facts *child, const struct procfs_facts *parent);
 
-/* What the child has as its standard input. */
-enum procfs_input {
-    INPUT_INHERITED, /* the very file that its parent has open */
-    INPUT_OWN_NULL,  /* a /dev/null that was opened for it */
-    INPUT_OTHER,     /* anything else, or it cannot be told */
-} procfs_input_of(pid_t child, pid_t parent);
+/* Is the child's standard input a /dev/null that was opened for it? */
+bool procfs_has_own_null_input(pid_t child, pid_t parent);
+
+/* A bit for each of the child's first descriptors that is a pipe, and not from its parent. */
+unsigned procfs_own_pipes(pid_t child, pid_t parent);
+
+/* What the process is blocked for. Telling that needs the right to trace it. */
+enum procfs_wait {
+    WAIT_UNTOLD,
+    WAIT_COMMAND, /* wait4(), or a read() that is not of its standard input */
+    WAIT_OTHER,
+} procfs_wait_of(pid_t process);
 
 /* Our pid for the process that `viewer` knows as `pid`, or 0. */
 pid_t procfs_translate(pid_t viewer, pid_t pid);

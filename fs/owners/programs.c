@@ -10,9 +10,6 @@ static const char shells[] =
     " ash bash bash-static dash fish hush ksh ksh93 lksh mksh mksh-static oksh posh rbash sh "
     "csh bsd-csh tcsh yash zsh zsh-5 zsh5 zsh-static ";
 
-static const char bashes[] = " bash bash-static rbash ";
-static const char zshes[] = " zsh zsh-5 zsh5 zsh-static ";
-
 static const char tools[] =
     " [ awk base64 basename cat chgrp chmod chown cmp cp cut date dd diff dirname echo file find "
     "getfattr grep head hostname inotifywait install jq ln ls mawk mkdir mktemp mv printf "
@@ -93,25 +90,14 @@ enum role program_role(const struct procfs_facts *process)
     return role == ROLE_PROGRAM && is_among(executable, toolboxes) ? ROLE_TOOL : role;
 }
 
-bool program_ignores_quit(const struct procfs_facts *process)
+enum family program_family(const struct procfs_facts *shell)
 {
     char name[PATH_MAX];
-    struct slice executable = executable_of(process, name);
-    return is_among(executable, bashes) || is_among(executable, zshes);
-}
-
-/* zsh always does. bash does while it reads from a pipeline or a redirection, for which it has set
- * its own input aside, at descriptor 10 unless that was taken. A loop does not read a device. */
-bool program_lends_input_to_jobs(const struct procfs_facts *shell)
-{
-    char name[PATH_MAX];
-    pid_t pid = (pid_t)shell->self.pid;
     struct slice executable = executable_of(shell, name);
-    if (is_among(executable, zshes))
-        return true;
-    return is_among(executable, bashes) &&
-           !slice_starts_with(procfs_link(pid, "fd/0", name), slice_text("/dev/")) &&
-           (shell->forked || procfs_link(pid, "fd/10", name).length > 0);
+    return is_among(executable, " bash bash-static rbash ")      ? FAMILY_BASH
+           : is_among(executable, " ash busybox dash ")          ? FAMILY_ASH
+           : is_among(executable, " zsh zsh-5 zsh5 zsh-static ") ? FAMILY_ZSH
+                                                                 : FAMILY_OTHER;
 }
 
 bool program_detaches(const struct procfs_facts *process)

@@ -20,11 +20,12 @@ bool program_is_flock(pid_t thread);
 
 enum role program_role(const struct procfs_facts *process);
 
-/* Is it a shell whose main process always ignores SIGQUIT? */
-bool program_ignores_quit(const struct procfs_facts *process);
-
-/* Might the shell leave a background job its own input, as in `while …; do job & done < list`? */
-bool program_lends_input_to_jobs(const struct procfs_facts *shell);
+enum family {
+    FAMILY_BASH,
+    FAMILY_ASH,
+    FAMILY_ZSH,
+    FAMILY_OTHER,
+} program_family(const struct procfs_facts *shell);
 
 /* Is it a setsid that will exit without waiting for its child? */
 bool program_detaches(const struct procfs_facts *process);

@@ -54,12 +54,25 @@ sh $SCRATCH/helper $L $$
 END
 }
 
-# So must it be of these, except in zsh, whose jobs look just the same.
-of_the_script_in_spite_of_a_trap() {
+# So must it be of these, which give themselves the marks of a background job.
+of_the_script_in_spite_of_marks() {
     cat <<'END'
 ( trap '' QUIT; mkdir $L; : )
 ( trap '' HUP INT QUIT TERM; mkdir $L; : )
 x=$(trap '' INT QUIT; mkdir $L; :)
+( mkdir $L; : ) </dev/null
+acquire </dev/null | tee log
+acquire </dev/null >/dev/null | true | cat
+acquire </dev/null | cat >/dev/null | cat
+( sleep 0.05; mkdir $L; : ) </dev/null | { sleep 0.2; cat; }
+x=$(acquire </dev/null >/dev/null)
+( hostname >$L </dev/null; : )
+( trap '' INT QUIT; mkdir $L; : ) </etc/passwd
+echo | ( trap '' INT QUIT; mkdir $L; : ) | cat
+echo | while read -r _; do ( trap '' QUIT; mkdir $L; : ); done
+( trap '' INT QUIT; mkdir $L; : ) </dev/null
+( sleep 0 & mkdir $L; : ) </dev/null
+sleep 1 & ( trap '' INT QUIT; mkdir $L; : ) </dev/null
 END
 }
 
@@ -71,6 +84,8 @@ of_another() {
 ( hostname >$L; $STAY; : ) &
 ( ( mkdir $L; : ); x=$(touch $L); $STAY; : ) &
 ( trap : EXIT INT TERM; sh -c "mkdir $L"; $STAY; : ) &
+( ( mkdir $L; $STAY; : ) ) &
+( hostname >$L </dev/null; $STAY; : ) &
 work &
 sh -c 'mkdir $L && $STAY; :' &
 sh -c 'eval "mkdir $L; $STAY; :"' &
@@ -88,6 +103,7 @@ END
 of_a_job_with_input() {
     cat <<'END'
 ( mkdir $L; $STAY; : ) </etc/passwd &
+work | cat &
 echo | { while read -r _; do :; done; work; } &
 while read -r _; do work & done <$SCRATCH/worker
 { work & until [ -s $SCRATCH/owners/${L%@*} ]; do sleep 0.02; done; } </etc/passwd
@@ -134,7 +150,7 @@ has_no_locks() {
 
 check_script() { # COMMAND...: runs the script
     local script number
-    { of_the_script && { [[ $2 == *zsh ]] || of_the_script_in_spite_of_a_trap; }; } | write_script
+    { of_the_script && of_the_script_in_spite_of_marks; } | write_script
     "$@" >/dev/null &
     eventually test -s "$SCRATCH/owners/script"
     script=$(<"$SCRATCH/owners/script")
@@ -198,6 +214,28 @@ test_at_a_terminal() {
         check_script at_terminal "$shell"
         { of_another && of_a_job_with_input; } | write_script
         check_others at_terminal "$shell"
+    done
+}
+
+# While a shell is in `wait`, its latest job looks most like a subshell in the foreground.
+test_a_job_that_its_script_waits_for_gives_up_its_lock_when_it_ends() {
+    prepare
+    cat >"$SCRATCH/script" <<'END'
+set -e
+work() { mkdir job@ephemeral; :; }
+for round in 1 2; do
+    ( work; : ) & wait
+    while [ -e job ]; do :; done
+    work & wait $!
+    while [ -e job ]; do :; done
+    ( work & wait; while [ -e job ]; do :; done ) & wait
+done
+END
+    local shell signals
+    for shell in "${SHELLS[@]}" ${FULL:+zsh}; do
+        for signals in --default-signal --ignore-signal=INT,QUIT; do
+            assert in_shell "timeout 10 env $signals $shell" "$SCRATCH/script"
+        done
     done
 }
 

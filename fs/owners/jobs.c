@@ -1,0 +1,117 @@
+#include "fs/owners/jobs.h"
+
+#include <unistd.h>
+
+#include "fs/limits.h"
+#include "fs/owners/programs.h"
+#include "fs/owners/variable.h"
+
+static pid_t pid_of(const struct procfs_facts *process)
+{
+    return (pid_t)process->self.pid;
+}
+
+/* The main process of bash and of zsh ignores SIGQUIT without handing that down, and in bash's
+ * `f &` only SIGQUIT is ignored. */
+bool job_has_marked_signals(const struct procfs_facts *child, const struct procfs_facts *parent)
+{
+    if (!procfs_ignores(child, SIGQUIT) || procfs_ignores(parent, SIGINT))
+        return false;
+    if (!procfs_ignores(parent, SIGQUIT) || procfs_ignores(child, SIGINT))
+        return true;
+    enum family family = program_family(parent);
+    return !parent->forked && (family == FAMILY_BASH || family == FAMILY_ZSH);
+}
+
+bool job_has_marked_input(const struct procfs_facts *child, const struct procfs_facts *parent)
+{
+    return procfs_has_own_null_input(pid_of(child), pid_of(parent));
+}
+
+/* Has the shell stopped running, as it must to wait for a subshell that it has just forked? */
+static bool await_stop(pid_t shell, struct procfs_facts *facts, int *ms_left)
+{
+    while (procfs_read(shell, facts) && facts->state == 'R' && --*ms_left > 0)
+        usleep(1000);
+    return facts->state != 'R';
+}
+
+/* Bash makes the very same system calls for `( … ) & wait` as for a foreground subshell. But it
+ * exports its $!, of which the subshell has a copy from the time of its fork. */
+static enum job job_by_bash(pid_t subshell, pid_t shell)
+{
+    static const char variable[] = "last_asynchronous_pid";
+    struct procfs_facts facts = {0};
+    int ms_left = SHELL_PATIENCE_MS;
+    int copy;
+    int latest;
+    bool stopped = await_stop(shell, &facts, &ms_left);
+    if (!variable_read_int(subshell, variable, &copy) ||
+        !variable_read_int(shell, variable, &latest))
+        return JOB_UNKNOWN;
+    if (latest == copy)
+        return stopped ? JOB_FOREGROUND : JOB_UNKNOWN;
+    /* The copy is higher if the subshell has started a job of its own. */
+    pid_t pid = procfs_own_pid(subshell);
+    return latest == pid || copy < pid ? JOB_BACKGROUND : JOB_UNKNOWN;
+}
+
+/* Might `next`, which the shell has started after the subshell, be part of the same pipeline? */
+static bool may_share_pipeline(pid_t subshell, pid_t next, pid_t shell)
+{
+    unsigned input = 1U << STDIN_FILENO;
+    return (procfs_own_pipes(subshell, shell) & ~input) ||
+           (procfs_own_pipes(next, shell) & input) || procfs_is_ending(next);
+}
+
+/* A shell that has started another command is not waiting for the subshell. Nor is a dash that
+ * sleeps in a builtin: its `wait` is a sigsuspend(), while it waits for a command with wait4(). */
+static enum job job_by_activity(pid_t subshell, pid_t shell, bool ash)
+{
+    struct procfs_facts before = {0};
+    struct procfs_facts after = {0};
+    for (int ms_left = SHELL_PATIENCE_MS; ms_left > 0; ms_left--) {
+        await_stop(shell, &before, &ms_left);
+        enum procfs_wait wait = ash ? procfs_wait_of(shell) : WAIT_UNTOLD;
+        pid_t next = procfs_next_child(shell, subshell);
+        if (next != 0 && !may_share_pipeline(subshell, next, shell))
+            return JOB_BACKGROUND;
+        if (wait == WAIT_OTHER && before.state == 'S')
+            return JOB_BACKGROUND;
+        /* It may have waited for a later command, which has ended meanwhile. */
+        if (procfs_read(shell, &after) && after.state != 'R' &&
+            after.reaped_faults == before.reaped_faults)
+            return wait == WAIT_COMMAND && next == 0 ? JOB_FOREGROUND : JOB_UNKNOWN;
+    }
+    return JOB_UNKNOWN;
+}
+
+/* A script can make either mark itself, with `trap ''` or `</dev/null`, so its shell is asked. */
+static enum job job_without_control(const struct procfs_facts *subshell,
+                                    const struct procfs_facts *shell)
+{
+    enum family family = program_family(shell);
+    if (family == FAMILY_ZSH && subshell->priority > shell->priority)
+        return JOB_BACKGROUND;
+    bool signals = job_has_marked_signals(subshell, shell);
+    bool input = job_has_marked_input(subshell, shell);
+    if (!signals && !input)
+        return procfs_ignores(subshell, SIGQUIT) ? JOB_UNKNOWN : JOB_FOREGROUND;
+    if (family == FAMILY_ZSH)
+        return JOB_UNKNOWN;
+    enum job job = family == FAMILY_BASH
+                       ? job_by_bash(pid_of(subshell), pid_of(shell))
+                       : job_by_activity(pid_of(subshell), pid_of(shell), family == FAMILY_ASH);
+    return job == JOB_UNKNOWN && signals && input ? JOB_BACKGROUND : job;
+}
+
+enum job job_of(const struct procfs_facts *subshell, const struct procfs_facts *shell)
+{
+    if (!procfs_is_fork_of(subshell, shell))
+        return JOB_BACKGROUND; /* it has outlived its shell */
+    if (subshell->group == shell->group)
+        return job_without_control(subshell, shell);
+    if (subshell->terminal_group == 0)
+        return JOB_UNKNOWN;
+    return subshell->group == subshell->terminal_group ? JOB_FOREGROUND : JOB_BACKGROUND;
+}
