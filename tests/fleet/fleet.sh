@@ -76,6 +76,28 @@ every_client_mount_writes() { # TEXT
     done
 }
 
+# Appends 1, 2, 3 and so on until there is a file "enough", and fails at the first error.
+keep_writing() { # FILE
+    local count=0 longest=0 began took
+    until [ -e enough ]; do
+        began=${EPOCHREALTIME//[.,]/}
+        echo $((++count)) >>"$1"
+        took=$((${EPOCHREALTIME//[.,]/} - began))
+        longest=$((took > longest ? took : longest))
+        sleep 0.02
+    done
+    assert_equal "$(seq $count)" "$(<"$1")"
+    echo "the longest of $count appends through the failures took $((longest / 1000)) ms"
+}
+
+# It has a subtree of its own, and moves with the crowd.
+add_writer() {
+    add_key "$A/writer" writer
+    start_client 20 writer "$(ports_of 1 2 3)"
+    keep_writing "$(mount_of 20)/count" &
+    WRITER=$!
+}
+
 rejoin() { # ID
     start_member "$1"
     eventually prints 1 status_of "$1" .survives
@@ -96,6 +118,7 @@ test_a_fleet_keeps_its_locks_through_the_death_of_the_leader_and_a_rolling_resta
     report_idle_cost "with $((REAL + SIMULATED)) clients"
     assert_equal $((REAL + SIMULATED)) "$(status_of 1 .locks)" locks
 
+    add_writer
     id=$(leader 1 2 3)
     kill_member "$id"
     every_client_mount_writes 'the leader is dead'
@@ -105,6 +128,8 @@ test_a_fleet_keeps_its_locks_through_the_death_of_the_leader_and_a_rolling_resta
         every_client_mount_writes "member $id has stopped"
         rejoin $id
     done
+    touch enough
+    wait $WRITER
 
     for team in "$A"/team*; do mkdir "$team/roll-call"; done
     eventually prints "$SIMULATED" answers_of_crowd kept
