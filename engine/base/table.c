@@ -38,14 +38,27 @@ static void push(struct table *table, struct table_link *link)
     *bucket = link;
 }
 
+static void set_if_other(struct table_link **place, struct table_link *link)
+{
+    if (*place != link)
+        *place = link;
+}
+
+/* A bucket's links lie all over the heap. While a forked child writes a snapshot, each store to one
+ * copies a page. So they keep their order, which leaves most of them as they are. */
 static void move_bucket(struct table *table)
 {
     if (table->unmoved == 0)
         return;
-    for (struct table_link *link = table->old[--table->unmoved], *next; link != NULL; link = next) {
-        next = link->next;
-        push(table, link);
+    size_t index = --table->unmoved;
+    struct table_link **ends[] = {&table->buckets[2 * index], &table->buckets[2 * index + 1]};
+    for (struct table_link *link = table->old[index]; link != NULL; link = link->next) {
+        size_t half = index_of(table, link->key) % 2;
+        set_if_other(ends[half], link);
+        ends[half] = &link->next;
     }
+    set_if_other(ends[0], NULL);
+    set_if_other(ends[1], NULL);
     if (table->unmoved == 0) {
         free(table->old);
         table->old = NULL;
