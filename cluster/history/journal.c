@@ -31,8 +31,9 @@ static unsigned rights_at(struct journal *journal, const struct node *node, stru
     if (!within && !(is_log(journal) && path.length > 0))
         return 0;
     size_t unknown_names = count_names(path) - (within ? journal->top_depth : 0);
-    unsigned granted =
-        rights_on(journal->rights, (struct sighting){node, path, unknown_names, before_move});
+    struct sighting sighting = {node, path, unknown_names, before_move,
+                                journal->replay.record.zxid};
+    unsigned granted = rights_on(journal->rights, sighting);
     return !is_log(journal) || (granted & MAY_READ) ? granted : 0;
 }
 

@@ -131,7 +131,7 @@ static bool may_ask(struct response *response)
                                            &top) == ERROR_NOT_ALLOWED)
         return false;
     return top == NULL ||
-           (rights_on(&response->rights, (struct sighting){top, path, 0, NULL}) & MAY_LIST);
+           (rights_on(&response->rights, (struct sighting){top, .path = path}) & MAY_LIST);
 }
 
 static bool put_items(void *context, struct slice items)

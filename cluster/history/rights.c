@@ -12,6 +12,13 @@ struct fate {
     uint64_t successor; /* a node whose own fate counts too, or 0 */
 };
 
+/* What one transaction left of the rights on one node, after it had made other changes. Two that
+ * have the same hash share one, which can only hide more. */
+struct closing {
+    struct table_link link;
+    unsigned granted;
+};
+
 bool rights_are_unlimited(const struct rights *rights)
 {
     return rights->caller->superuser &&
@@ -91,26 +98,65 @@ static void add_fate(struct rights *rights, uint64_t id, unsigned granted, uint6
     table_insert(&rights->fates, &fate->link, id);
 }
 
+static uint64_t closing_key(uint64_t id, uint64_t zxid)
+{
+    return slice_hash(slice_of(&id, sizeof id), zxid);
+}
+
+static struct closing *find_closing(const struct rights *rights, uint64_t id, uint64_t zxid)
+{
+    struct table_link *link = table_find(&rights->closings, closing_key(id, zxid));
+    return link != NULL ? CONTAINER_OF(link, struct closing, link) : NULL;
+}
+
 void rights_free(struct rights *rights)
 {
     table_for_each (link, &rights->fates)
         free(CONTAINER_OF(link, struct fate, link));
     table_free(&rights->fates);
+    table_for_each (link, &rights->closings)
+        free(CONTAINER_OF(link, struct closing, link));
+    table_free(&rights->closings);
 }
 
-static void note_end(struct replay *replay, const struct change *change)
+static void note_closing(struct rights *rights, const struct change *change, unsigned granted)
 {
-    struct rights *rights = CONTAINER_OF(replay, struct rights, replay);
+    if ((granted | MAY_SEE_DIGESTS) == MAY_ALL)
+        return;
+    struct closing *closing = find_closing(rights, change->node->id, change->zxid);
+    if (closing == NULL) {
+        closing = allocate(sizeof *closing);
+        closing->granted = MAY_ALL;
+        table_insert(&rights->closings, &closing->link,
+                     closing_key(change->node->id, change->zxid));
+    }
+    closing->granted &= granted;
+}
+
+static void note_end(struct rights *rights, const struct change *change)
+{
     const struct node *ended = change->kind == CHANGE_DELETED ? change->node : change->replaced;
     if (ended == NULL)
         return;
     unsigned granted = granted_in_place(rights, ended);
     uint64_t successor = ended != change->node ? change->node->id : 0;
     struct node_stat stat;
-    tree_stat(replay->tree, ended, &stat);
+    tree_stat(rights->replay.tree, ended, &stat);
     /* An ACL that was never changed hides its digests at every instant by itself. */
     if (successor != 0 || (granted | (stat.aversion == 0 ? MAY_SEE_DIGESTS : 0U)) != MAY_ALL)
         add_fate(rights, ended->id, granted, successor);
+}
+
+static void note_change(struct replay *replay, const struct change *change)
+{
+    struct rights *rights = CONTAINER_OF(replay, struct rights, replay);
+    bool follows_others = rights->last_changed == change->zxid;
+    rights->last_changed = change->zxid;
+    if (follows_others && change->kind == CHANGE_ACL)
+        note_closing(rights, change, granted_by_acl(rights, change->node));
+    if (follows_others && change->kind == CHANGE_RENAMED)
+        note_closing(rights, change, granted_in_place(rights, change->node));
+    note_end(rights, change);
 }
 
 void rights_learn(struct rights *rights, const struct past *past, size_t base)
@@ -119,7 +165,7 @@ void rights_learn(struct rights *rights, const struct past *past, size_t base)
         return;
     if (rights->bases_learnt == 0)
         rights->learnt_from = past->committed;
-    rights->replay = (struct replay){.past = past, .changed = note_end};
+    rights->replay = (struct replay){.past = past, .changed = note_change};
     while (past->base_count - rights->bases_learnt > base) {
         size_t next = past->base_count - ++rights->bases_learnt;
         if (!replay_open(&rights->replay, next))
@@ -187,9 +233,12 @@ static unsigned granted_at_path_now(const struct rights *rights, const struct si
     return at != NULL ? granted_by_acl(rights, at) : MAY_ALL;
 }
 
-static unsigned granted_then_and_since(struct rights *rights, const struct node *node)
+static unsigned granted_then_and_since(struct rights *rights, const struct node *node,
+                                       uint64_t during)
 {
-    return granted_by_acl(rights, node) & granted_since(rights, node->id);
+    const struct closing *closing = during != 0 ? find_closing(rights, node->id, during) : NULL;
+    return granted_by_acl(rights, node) & granted_since(rights, node->id) &
+           (closing != NULL ? closing->granted : MAY_ALL);
 }
 
 unsigned rights_on(struct rights *rights, struct sighting sighting)
@@ -200,10 +249,11 @@ unsigned rights_on(struct rights *rights, struct sighting sighting)
     const struct node *at = sighting.node;
     for (size_t distance = 1; at->parent != NULL && !is_top(rights, at); distance++) {
         at = move != NULL && at == move->node ? move->old_parent : at->parent;
-        if (!passes(granted_then_and_since(rights, at), distance, &sighting))
+        if (!passes(granted_then_and_since(rights, at, sighting.during), distance, &sighting))
             return 0;
     }
-    return granted_then_and_since(rights, sighting.node) & granted_at_path_now(rights, &sighting);
+    return granted_then_and_since(rights, sighting.node, sighting.during) &
+           granted_at_path_now(rights, &sighting);
 }
 
 bool rights_reach(struct rights *rights, const struct tree *tree, struct slice path)
@@ -212,7 +262,7 @@ bool rights_reach(struct rights *rights, const struct tree *tree, struct slice p
     struct slice rest = slice_of(path.data + 1, path.length - 1);
     while (at != NULL && rest.length > 0) {
         unsigned granted = rights_are_unlimited(rights) ? granted_by_acl(rights, at)
-                                                        : granted_then_and_since(rights, at);
+                                                        : granted_then_and_since(rights, at, 0);
         if (!(granted & MAY_SEARCH))
             return false;
         at = tree_child(tree, at, slice_cut(&rest, '/'));

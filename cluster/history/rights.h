@@ -2,7 +2,8 @@
  *
  * "Now" is asked in two ways, and both must agree: of the same node, wherever it has moved, and of
  * the node that is at the same path. A file that was replaced lives on in its replacement. A node
- * that is gone keeps the rights that it ended with, so deleting a secret does not open its past. */
+ * that is gone keeps the rights that it ended with, so deleting a secret does not open its past.
+ * Nobody saw the inside of a transaction, so what it closes was closed for all of its changes. */
 #pragma once
 
 #include "cluster/history/replay.h"
@@ -22,6 +23,8 @@ struct rights {
     const struct tree *now;
     uint64_t top; /* the inquirer's */
     struct table fates;
+    struct table closings;
+    uint64_t last_changed; /* the zxid, while learning */
     struct replay replay;
     size_t bases_learnt; /* counted from the newest */
     uint64_t learnt_from;
@@ -54,6 +57,7 @@ struct sighting {
     size_t unknown_names;
     /* If not NULL, a move of this node or of an ancestor: the path is the one from before it. */
     const struct change *before_move;
+    uint64_t during; /* the zxid of the transaction that is under way, or 0 */
 };
 
 /* A set of enum right. */

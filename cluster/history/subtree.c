@@ -35,7 +35,7 @@ static bool put_nodes(struct answer_writer *writer, const struct tree *tree, con
         rights_path(rights, node, &path);
         size_t depth = count_names(buffer_slice(&path)) - top_depth;
         unsigned granted =
-            rights_on(rights, (struct sighting){node, buffer_slice(&path), depth, NULL});
+            rights_on(rights, (struct sighting){node, buffer_slice(&path), .unknown_names = depth});
         if (!(granted & MAY_READ)) {
             refuse(writer, buffer_slice(&path));
             break;

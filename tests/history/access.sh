@@ -54,6 +54,28 @@ test_no_old_value_shows_that_is_or_was_closed() {
     assert prints 10 wc -l < <(quorumfs log -p "$A" | grep -o 'secret-[0-9]*' | sort -u)
 }
 
+test_nothing_shows_that_was_closed_in_the_step_that_wrote_it() {
+    one_mount
+    local start
+    mkdir -p release/folder "$A/open"
+    mkdir -m 700 "$A/vault"
+    echo public | tee release/file release/folder/file >"$A/open/moved"
+    start=$(quorumfs push release "$A/app")
+    echo secret-1 >release/file && chmod 600 release/file
+    echo secret-2 | tee release/folder/file >release/folder/secret-name && chmod 700 release/folder
+    quorumfs push release "$A/app"
+    quorumfs revert "$A/app" --to "$start"
+    quorumfs txn "$A" <<<$'write open/moved secret-3\nmv open/moved vault/moved'
+    echo public >"$A/vault/moved" && mv "$A/vault/moved" "$A/open/"
+    mkdir "$A/end"
+    as_user 1002 quorumfs watch -r --since "$start" "$A" >heard &
+    eventually grep -q '/end$' heard
+    pry . app open >seen
+    refute grep secret seen heard
+    assert grep -q '"new":{"value":"public' seen
+    assert prints 3 wc -l < <(quorumfs log -p "$A" | grep -o 'secret-[0-9]' | sort -u)
+}
+
 test_no_name_shows_that_cannot_be_listed() {
     one_mount
     local start
