@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "cluster/base/pressure.h"
 #include "cluster/net/loop.h"
@@ -36,8 +37,6 @@ struct subscription {
     struct buffer lines;
     size_t taken; /* of `lines`, by reads */
     bool missed;  /* nothing is kept until the reader has had the lines and the path's state */
-    struct call *reader;
-    size_t reader_size;
     struct deferred answer;
 };
 
@@ -48,7 +47,7 @@ static const struct tree *tree_of(const struct subscription *subscription)
 
 static void wake(struct subscription *subscription)
 {
-    if (subscription->reader != NULL)
+    if (subscription->handle->reader != NULL)
         loop_defer(subscription->handle->loop, &subscription->answer);
 }
 
@@ -255,14 +254,6 @@ static void hear_reload(struct listener *listener, const struct tree *old)
     miss(CONTAINER_OF(listener, struct subscription, listener));
 }
 
-static struct call *take_reader(struct subscription *subscription)
-{
-    struct call *call = subscription->reader;
-    subscription->reader = NULL;
-    list_remove(&subscription->answer.link);
-    return call;
-}
-
 static void drop_taken(struct subscription *subscription)
 {
     control_return(subscription->handle, subscription->taken);
@@ -276,15 +267,17 @@ static void answer_reader(struct deferred *answer)
 {
     struct subscription *subscription = CONTAINER_OF(answer, struct subscription, answer);
     struct buffer *lines = &subscription->lines;
-    struct call *call = take_reader(subscription);
+    struct control_handle *handle = subscription->handle;
+    /* The reader for which this was deferred may have been interrupted since. */
+    if (handle->reader == NULL)
+        return;
+    struct call *call = control_take_reader(handle);
     int error = lines->length == 0 ? add_state(subscription) : 0;
     if (error != 0) {
         call_reply(call, error);
         return;
     }
-    size_t count = lines->length - subscription->taken;
-    if (count > subscription->reader_size)
-        count = subscription->reader_size;
+    size_t count = MIN(lines->length - subscription->taken, handle->reader_size);
     call_reply_data(call, slice_of(lines->data + subscription->taken, count));
     subscription->taken += count;
     /* A shell reads one byte at a time, which must not move the whole backlog each time. */
@@ -292,26 +285,12 @@ static void answer_reader(struct deferred *answer)
         drop_taken(subscription);
 }
 
-static void interrupt_reader(struct call *call, void *subscription)
-{
-    take_reader(subscription);
-    call_reply(call, EINTR);
-}
-
 static void read_changes(struct control_handle *handle, struct call *call, size_t size)
 {
     struct subscription *subscription = handle->state;
-    if (subscription == NULL) {
-        call_reply_data(call, slice_text(""));
-    } else if (subscription->reader != NULL) {
-        call_reply(call, EBUSY);
-    } else {
-        subscription->reader = call;
-        subscription->reader_size = size;
-        call_on_interrupt(call, interrupt_reader, subscription);
-        if (subscription->lines.length > 0 || subscription->missed)
-            wake(subscription);
-    }
+    if (control_await(handle, call, size) &&
+        (subscription->lines.length > 0 || subscription->missed))
+        wake(subscription);
 }
 
 static void unsubscribe(struct control_handle *handle)
@@ -320,6 +299,7 @@ static void unsubscribe(struct control_handle *handle)
     if (subscription == NULL)
         return;
     list_remove(&subscription->listener.link);
+    list_remove(&subscription->answer.link);
     charge_set(&handle->charge, OPEN_FILE_BYTES);
     buffer_free(&subscription->lines);
     buffer_free(&subscription->path);

@@ -23,11 +23,19 @@ struct control_handle {
     struct buffer content;
     void *state;          /* the file's own */
     struct charge charge; /* to the opener, for all that it keeps. The mount ends it. */
+    struct call *reader;  /* of a stream, while it waits for more; see control_await */
+    size_t reader_size;
 };
 
 /* Counts more bytes to the handle, or gives ENOBUFS. `cause` is as for account_ask. */
 int control_take(struct control_handle *handle, size_t bytes, const char *cause);
 void control_return(struct control_handle *handle, size_t bytes);
+
+/* For the `read` of a stream that a write starts. Keeps the call as the handle's `reader`, until
+ * control_take_reader or a signal. False if it has answered it instead: with the end while there is
+ * no `state`, or with EBUSY for a second reader. */
+bool control_await(struct control_handle *handle, struct call *call, size_t size);
+struct call *control_take_reader(struct control_handle *handle);
 
 /* Each callback may be NULL. The kernel may send several calls on one handle at once. */
 struct control_file {

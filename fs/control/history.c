@@ -8,47 +8,24 @@
 
 #define QUESTION_BYTES (LIMIT_PATH_BYTES + 1024)
 
-struct exchange {
-    struct query *query;
-    struct call *reader;
-    size_t reader_size;
-};
-
+/* The handle's state is the query. */
 static void answer_reader(void *context)
 {
-    struct exchange *exchange = context;
-    struct call *call = exchange->reader;
-    if (call == NULL)
+    struct control_handle *handle = context;
+    struct query *query = handle->state;
+    if (handle->reader == NULL)
         return;
-    char *bytes = reallocate(NULL, exchange->reader_size);
-    ssize_t count = exchange->query->historian->read(exchange->query, bytes, exchange->reader_size);
-    if (count >= 0) {
-        exchange->reader = NULL;
-        call_reply_data(call, slice_of(bytes, (size_t)count));
-    }
+    char *bytes = reallocate(NULL, handle->reader_size);
+    ssize_t count = query->historian->read(query, bytes, handle->reader_size);
+    if (count >= 0)
+        call_reply_data(control_take_reader(handle), slice_of(bytes, (size_t)count));
     free(bytes);
-}
-
-static void interrupt_reader(struct call *call, void *context)
-{
-    struct exchange *exchange = context;
-    exchange->reader = NULL;
-    call_reply(call, EINTR);
 }
 
 static void read_answer(struct control_handle *handle, struct call *call, size_t size)
 {
-    struct exchange *exchange = handle->state;
-    if (exchange == NULL) {
-        call_reply_data(call, slice_text(""));
-    } else if (exchange->reader != NULL) {
-        call_reply(call, EBUSY);
-    } else {
-        exchange->reader = call;
-        exchange->reader_size = size;
-        call_on_interrupt(call, interrupt_reader, exchange);
-        answer_reader(exchange);
-    }
+    if (control_await(handle, call, size))
+        answer_reader(handle);
 }
 
 static void write_question(struct control_handle *handle, struct call *call, struct slice data)
@@ -58,20 +35,18 @@ static void write_question(struct control_handle *handle, struct call *call, str
         return;
     }
     struct historian *historian = handle->service->historian;
-    struct exchange *exchange = handle->state = allocate(sizeof *exchange);
-    exchange->query =
+    struct query *query = handle->state =
         historian->ask(historian, &(struct inquirer){.caller = call_caller(call)}, data);
-    exchange->query->readable = answer_reader;
-    exchange->query->context = exchange;
+    query->readable = answer_reader;
+    query->context = handle;
     call_reply_written(call, data.length);
 }
 
-static void end_exchange(struct control_handle *handle)
+static void end_query(struct control_handle *handle)
 {
-    struct exchange *exchange = handle->state;
-    if (exchange != NULL)
-        exchange->query->historian->end(exchange->query);
-    free(exchange);
+    struct query *query = handle->state;
+    if (query != NULL)
+        query->historian->end(query);
 }
 
 const struct control_file history_file = {
@@ -79,5 +54,5 @@ const struct control_file history_file = {
     .mode = 0666,
     .read = read_answer,
     .write = write_question,
-    .release = end_exchange,
+    .release = end_query,
 };

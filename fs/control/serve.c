@@ -60,6 +60,35 @@ void control_return(struct control_handle *handle, size_t bytes)
     charge_set(&handle->charge, handle->charge.bytes - bytes);
 }
 
+struct call *control_take_reader(struct control_handle *handle)
+{
+    struct call *call = handle->reader;
+    handle->reader = NULL;
+    return call;
+}
+
+static void interrupt_reader(struct call *call, void *handle)
+{
+    control_take_reader(handle);
+    call_reply(call, EINTR);
+}
+
+bool control_await(struct control_handle *handle, struct call *call, size_t size)
+{
+    if (handle->state == NULL) {
+        call_reply_data(call, slice_text(""));
+        return false;
+    }
+    if (handle->reader != NULL) {
+        call_reply(call, EBUSY);
+        return false;
+    }
+    handle->reader = call;
+    handle->reader_size = size;
+    call_on_interrupt(call, interrupt_reader, handle);
+    return true;
+}
+
 static void free_open(struct open_control *open)
 {
     charge_set(&open->handle.charge, 0);
