@@ -1,5 +1,7 @@
 #include "cluster/service.h"
 
+#include "cluster/base/metrics.h"
+
 const char *service_role_name(enum service_role role)
 {
     static const char *const names[] = {
@@ -9,6 +11,18 @@ const char *service_role_name(enum service_role role)
         [ROLE_LEADER] = "leader",
     };
     return names[role];
+}
+
+void service_put_tree_metrics(const struct service *service, struct buffer *text)
+{
+    struct tree_totals totals = tree_totals(service->tree);
+    const struct metric metrics[] = {
+        {"nodes", totals.nodes, "Nodes in the tree."},
+        {"data_bytes", totals.data_bytes, "Names, values and drafts in the tree."},
+        {"ephemerals", totals.ephemerals, "Ephemeral nodes."},
+        {"locks", totals.locks, "Locks held or awaited."},
+    };
+    metrics_put(text, metrics, COUNT_OF(metrics));
 }
 
 void service_listen(struct service *service, struct listener *listener)

@@ -103,6 +103,9 @@ struct service {
 /* "looking", "follower", "observer" or "leader". */
 const char *service_role_name(enum service_role role);
 
+/* For implementations: appends the metrics of the tree that every kind of service has. */
+void service_put_tree_metrics(const struct service *service, struct buffer *text);
+
 /* Stop listening with list_remove(&listener->link). */
 void service_listen(struct service *service, struct listener *listener);
 

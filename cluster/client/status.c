@@ -29,18 +29,14 @@ json_t *client_status(struct service *service)
 void client_metrics(struct service *service, struct buffer *text)
 {
     const struct client *client = client_of(service);
-    struct tree_totals totals = tree_totals(service->tree);
     const struct metric metrics[] = {
         {"connected", service->role != ROLE_LOOKING, "Whether the copy follows a member."},
-        {"nodes", totals.nodes, "Nodes in the copy."},
-        {"data_bytes", totals.data_bytes, "Names and values in the copy."},
-        {"ephemerals", totals.ephemerals, "Ephemeral nodes in the copy."},
-        {"locks", totals.locks, "Locks held or awaited in the subtree."},
         {"connections_total", client->measured.connections, "Links made to a member."},
         {"copies_total", client->measured.whole_copies, "Times that the subtree came whole."},
         {"received_bytes_total", client->measured.received_bytes, "Bytes from members."},
         {"requests_total", client->measured.requests, "Changes submitted."},
         {"barriers_total", client->measured.barriers, "Barriers that reads and syncs shared."},
     };
+    service_put_tree_metrics(service, text);
     metrics_put(text, metrics, COUNT_OF(metrics));
 }

@@ -27,13 +27,8 @@ json_t *remote_status(struct service *service)
 void remote_metrics(struct service *service, struct buffer *text)
 {
     const struct remote *remote = CONTAINER_OF(service, struct remote, service);
-    struct tree_totals totals = tree_totals(remote->tree);
     const struct metric metrics[] = {
         {"connected", service->role != ROLE_LOOKING, "Whether the mirror follows a server."},
-        {"nodes", totals.nodes, "Nodes in the mirror."},
-        {"data_bytes", totals.data_bytes, "Names and values in the mirror."},
-        {"ephemerals", totals.ephemerals, "Ephemeral nodes in the mirror."},
-        {"locks", totals.locks, "Locks held or awaited through any mount."},
         {"connections_total", remote->uplink.connections, "Connections made to a server."},
         {"events_total", remote->feed.events, "Events heard from the ensemble."},
         {"requests_total", remote->jobs.count, "Changes and syncs submitted."},
@@ -41,5 +36,6 @@ void remote_metrics(struct service *service, struct buffer *text)
         {"requests_retried_total", remote->jobs.retries, "Changes that met another host's."},
         {"replies_lost_total", remote->jobs.doubts, "Changes whose reply was lost."},
     };
+    service_put_tree_metrics(service, text);
     metrics_put(text, metrics, COUNT_OF(metrics));
 }

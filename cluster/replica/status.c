@@ -116,11 +116,7 @@ void status_metrics(struct service *service, struct buffer *text)
         {"failures_survivable", survivable > 0 ? (uint64_t)survivable : 0,
          "More voters that may fail."},
         {"epoch", replica->zab.promise.epoch, "The latest epoch."},
-        {"nodes", tree.nodes, "Nodes in the tree."},
-        {"data_bytes", tree.data_bytes, "Names, values and drafts in the tree."},
         {"sessions", tree.sessions, "Open sessions."},
-        {"ephemerals", tree.ephemerals, "Ephemeral nodes."},
-        {"locks", tree.locks, "Locks held or awaited."},
         {"log_bytes", store.log_bytes, "The size of the log."},
         {"snapshot_bytes", store.snapshot_bytes, "The size of the snapshot."},
         {"history_bytes", store.history_bytes,
@@ -151,6 +147,7 @@ void status_metrics(struct service *service, struct buffer *text)
         {"sessions_expired_total", replica->measured.expired_sessions,
          "Sessions that this member ended as leader."},
     };
+    service_put_tree_metrics(service, text);
     metrics_put(text, metrics, COUNT_OF(metrics));
     put_member_metrics(text, &replica->zab);
     histogram_format(text, &replica->measured.requests, "quorumfs_request_seconds",
