@@ -1,5 +1,7 @@
 /* Modes over ZooKeeper's ACLs, which know no users or groups: the owner is whoever has our
  * credentials, and "other" is world:anyone. */
+#include <sys/stat.h>
+
 #include "cluster/remote/internal.h"
 
 /* What ZooKeeper shows for a digest to one who may not change the ACL. */
@@ -74,20 +76,57 @@ static void put_with_mode(const struct remote *remote, struct buffer *entries,
     acl_put_ownership(entries, old, ownership, directory);
 }
 
+/* A node that names an owner was made through a member's mount, and may go by its mode alone. */
+static bool is_shared(const struct node *node)
+{
+    struct ownership ownership = acl_ownership(node->acl, true);
+    return ownership.uid == ACL_NOBODY && ownership.gid == ACL_NOBODY;
+}
+
+/* What a shared directory gives world. The right to change an ACL is kept back, since a server
+ * shows the hash of our password to those who have it. */
+static uint32_t passed_to_world(const struct node *directory)
+{
+    uint32_t permissions = 0;
+    struct slice entries = directory->acl->entries;
+    for (struct acl_entry entry; acl_next(&entries, &entry);)
+        permissions |= slice_is(entry.scheme, "world") ? entry.permissions : 0;
+    return permissions & ~(uint32_t)PERMIT_ADMIN;
+}
+
+static void put_with_world(const struct remote *remote, struct buffer *entries,
+                           const struct acl *old, uint32_t permissions)
+{
+    put_ours(remote, entries);
+    put_world(entries, permissions);
+    acl_put_beyond_mode(entries, old->entries);
+}
+
 /* A node is never more open than its directory. Only the superuser's can be less so, since another
  * user is not the owner, and would be shut out of its own file. */
 void access_put_new(const struct remote *remote, struct buffer *entries,
                     const struct node *directory, const struct op *op, const struct caller *caller)
 {
-    if (has_credentials(remote) && caller->superuser) {
+    uint32_t mode = op->ownership.mode;
+    if (!has_credentials(remote) || !caller->superuser) {
+        if (has_credentials(remote))
+            put_ours(remote, entries);
+        buffer_put(entries, directory->acl->entries);
+    } else if (is_shared(directory)) {
+        put_with_world(remote, entries, directory->acl,
+                       mode & S_IROTH ? passed_to_world(directory) : 0);
+    } else {
         uint32_t most = acl_ownership(directory->acl, true).mode | 0700;
-        put_with_mode(remote, entries, directory->acl, op->ownership.mode & most,
-                      op->type == NODE_DIRECTORY);
-        return;
+        put_with_mode(remote, entries, directory->acl, mode & most, op->type == NODE_DIRECTORY);
     }
-    if (has_credentials(remote))
-        put_ours(remote, entries);
-    buffer_put(entries, directory->acl->entries);
+}
+
+/* Copying tools make a node private, fill it, and only then give it its mode. */
+static bool opens_to_directory(const struct node *node, uint32_t mode)
+{
+    return (mode & ~acl_ownership(node->acl, node_is_directory(node)).mode & S_IROTH) &&
+           is_shared(node) && node->parent != NULL && is_shared(node->parent) &&
+           (passed_to_world(node->parent) & PERMIT_READ);
 }
 
 bool access_put_mode(const struct remote *remote, struct buffer *entries, const struct node *node,
@@ -97,7 +136,13 @@ bool access_put_mode(const struct remote *remote, struct buffer *entries, const 
         return false;
     put_with_mode(remote, entries, node->acl, mode, node_is_directory(node));
     struct acl acl = {.entries = buffer_slice(entries), .bits = access_bits(buffer_slice(entries))};
-    return acl_ownership(&acl, node_is_directory(node)).mode == mode;
+    if (acl_ownership(&acl, node_is_directory(node)).mode != mode)
+        return false;
+    if (opens_to_directory(node, mode) && !(mode & S_IWOTH)) {
+        entries->length = 0;
+        put_with_world(remote, entries, node->acl, passed_to_world(node->parent));
+    }
+    return true;
 }
 
 /* Everyone may read it, since a server may keep quiet about a node that its watcher may not. */

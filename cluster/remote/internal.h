@@ -95,7 +95,7 @@ uint32_t access_bits(struct slice entries);
 void access_put_new(const struct remote *remote, struct buffer *entries,
                     const struct node *directory, const struct op *op, const struct caller *caller);
 
-/* Appends the node's ACL with `mode`. False if no ACL would show that mode. */
+/* Appends the node's ACL after a chmod to `mode`. False if no ACL would show that mode. */
 bool access_put_mode(const struct remote *remote, struct buffer *entries, const struct node *node,
                      uint32_t mode);
 

@@ -37,6 +37,7 @@ zk.create("/late", b"secret", [make_digest_acl("alice", "hers", all=True)])' ali
 
 test_modes_are_kept_as_far_as_an_acl_can_say() {
     three_mounts
+    chmod 755 "$A"
     cd "$A"
     echo 1 | tee public >closed
     (umask 077 && mkdir private && echo 1 >secret)
@@ -50,6 +51,44 @@ test_modes_are_kept_as_far_as_an_acl_can_say() {
     as_client 'zk.get("/public")'
     mv secret public
     assert_fails NoAuth as_client 'zk.get("/public")'
+}
+
+test_a_client_can_write_what_the_shell_copied_into_its_tree() {
+    local path
+    one_mount
+    mkdir -p source/folder && echo 1 | tee source/file >source/folder/file
+    as_client 'zk.create("/app", None)'
+    cp -r source "$A/app/copied"
+    cp -a source/file "$A/app/kept"
+    install -m 644 source/file "$A/app/installed"
+    echo 1 >"$A/app/echoed"
+    for path in copied/file copied/folder/file kept installed echoed; do
+        as_client "zk.set('/app/$path', b'2')"
+        assert_equal 2 "$(<"$A/app/$path")"
+    done
+    as_client 'zk.create("/app/copied/folder/new")'
+    # The right to change the ACL would show the hash of the mount's password.
+    assert_equal 'digest:tester:cdrwa,world:anyone:cdrw' "$(attribute acl "$A/app/echoed" | cut -d: -f1,2,4-)"
+
+    (umask 077 && echo 1 >"$A/app/private")
+    assert_fails NoAuth as_client 'zk.get("/app/private")'
+    chmod 644 "$A/app/echoed"
+    assert_fails NoAuth as_client 'zk.set("/app/echoed", b"3")'
+
+    # A private directory hides nothing from a client that knows a path, so it lends no rights.
+    mkdir -m 700 "$A/app/closed"
+    install -m 644 source/file "$A/app/closed/file"
+    assert_fails NoAuth as_client 'zk.set("/app/closed/file", b"2")'
+}
+
+test_only_the_team_can_read_a_secret_that_was_written_with_echo() {
+    one_mount
+    as_client 'zk.create("/team", None, [make_digest_acl("tester", "secret", all=True),
+    make_digest_acl("team", "theirs", read=True)])'
+    echo secret >"$A/team/password"
+    as_client 'assert zk.get("/team/password")[0] == b"secret\n"' team:theirs
+    assert_fails NoAuth as_client 'zk.get("/team/password")'
+    assert is_denied as_nobody cat "$A/team/password"
 }
 
 test_moving_a_private_file_over_ones_own_does_not_reveal_it() {
