@@ -5,6 +5,8 @@
 #include "cluster/client/internal.h"
 #include "engine/apply.h"
 
+#define LARGE_RESULT_BYTES 4096
+
 struct pending {
     struct list link;
     struct request *request; /* NULL once it has timed out */
@@ -104,6 +106,20 @@ void pending_settle(struct client *client, bool resumed, uint64_t next_number)
     client->requests.next_number = next_number;
 }
 
+static void ignore_result(struct request *request, const struct result *result)
+{
+    (void)request, (void)result;
+}
+
+/* Every member keeps a result until a later request acknowledges it, and it counts against the key
+ * meanwhile. So a client that may now fall idle sends an empty one. */
+static void acknowledge_soon(struct client *client)
+{
+    static struct request empty = {.done = ignore_result};
+    if (list_is_empty(&client->requests.waiting) && client->stop_at == UINT64_MAX)
+        pending_submit(&client->service, &empty, &(struct txn){0});
+}
+
 struct request *pending_finish(struct client *client, uint64_t zxid, uint64_t next)
 {
     struct pending *pending;
@@ -112,7 +128,10 @@ struct request *pending_finish(struct client *client, uint64_t zxid, uint64_t ne
             return pending->zxid == next ? pending->request : NULL;
         struct result result;
         decode(client, buffer_slice(&pending->result), &result);
+        bool large = pending->result.length > LARGE_RESULT_BYTES;
         finish(pending, &result);
+        if (large)
+            acknowledge_soon(client);
     }
     return NULL;
 }

@@ -66,6 +66,7 @@ static void clear_away(struct visitor *visitor)
         return;
     list_remove(&visitor->in_all);
     visitor->gateway->count--;
+    account_leave(visitor);
     free(visitor);
 }
 
@@ -77,6 +78,7 @@ struct visitor *gateway_accept(struct gateway *gateway, void *line, uint64_t key
     visitor->pass.key = key;
     visitor->heard_at = gateway->now;
     visitor->timeout = GREETING_PATIENCE;
+    account_join(visitor);
     list_init(&visitor->queries);
     list_append(&gateway->all, &visitor->in_all);
     gateway->count++;
@@ -136,9 +138,11 @@ static bool has_session(const struct visitor *visitor)
 static void review(struct visitor *visitor)
 {
     const struct gateway *gateway = visitor->gateway;
-    const struct tree *tree = gateway->service->tree;
+    const struct client_key *key = tree_key(gateway->service->tree, visitor->pass.key);
     bool attached = visitor->stage >= VISITOR_QUEUED;
-    if (tree_key(tree, visitor->pass.key) == NULL)
+    if (visitor->stage == VISITOR_GONE)
+        return;
+    if (key == NULL)
         visitor_dismiss(visitor, "the key was revoked, or its directory deleted", true);
     else if (attached && !has_session(visitor))
         visitor_dismiss(visitor, "the session has ended or moved", false);
@@ -148,11 +152,14 @@ static void review(struct visitor *visitor)
         visitor_dismiss(visitor, "this client fell silent", false);
     else if (visitor->fetch != NULL && gateway->now - visitor->fetched_at > STALL_PATIENCE)
         visitor_dismiss(visitor, "the transfer of the subtree has stalled", false);
+    else if (!account_count_buffers(visitor, key))
+        visitor_dismiss(visitor, "the links of this key hold too much memory", false);
 }
 
 static void tick(struct gateway *gateway)
 {
     uint64_t members_zxid = tree_config(gateway->service->tree)->mzxid;
+    gateway->ticks++;
     list_for_each (link, &gateway->all) {
         struct visitor *visitor = CONTAINER_OF(link, struct visitor, in_all);
         review(visitor);
@@ -225,6 +232,7 @@ void gateway_destroy(struct gateway *gateway)
     gateway_stop(gateway);
     CHECK(list_is_empty(&gateway->all));
     table_free(&gateway->audiences);
+    table_free(&gateway->accounts);
     buffer_free(&gateway->head);
     buffer_free(&gateway->scratch);
     buffer_free(&gateway->ops);

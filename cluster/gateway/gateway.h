@@ -1,8 +1,9 @@
 /* A member's door for client mounts: the service interface over a link, held to a key's subtree.
  *
- * It decides nothing about what a client may do. It marks each transaction with the key that the
- * link has proved, and the engine judges it when it is applied. Whatever goes wrong here, the
- * gateway closes the link, and the client settles its requests with the next member.
+ * It limits how much a key may ask, but decides nothing about what a client may do. It marks each
+ * transaction with the key that the link has proved, and the engine judges it when it is applied.
+ * Whatever goes wrong here, the gateway closes the link, and the client settles its requests with
+ * the next member.
  *
  * It has no loop, clock or socket of its own. In each turn the transport passes on what arrived,
  * and calls gateway_flush after the service has done its work. */
@@ -19,6 +20,8 @@ struct gateway_transport {
     void (*send)(void *line, struct slice head, struct slice body);
     /* Bytes that the network has not taken. Call gateway_flush when it has taken them all. */
     size_t (*backlog)(void *line);
+    /* Bytes that are kept for a message which is not yet whole. */
+    size_t (*arriving)(void *line);
     /* Sends what it can and closes. The visitor is gone, so gateway_hang_up must not follow. */
     void (*close)(void *line);
     uint64_t (*boot_us)(void *context);

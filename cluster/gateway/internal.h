@@ -19,6 +19,12 @@
 #define FETCHES_AT_ONCE 4
 #define FETCHES_FOR_A_SUBTREE 2
 
+#define KEY_HOLD_BYTES ((size_t)128 * 1024 * 1024)
+#define KEY_BUFFER_BYTES ((size_t)256 * 1024 * 1024) /* of all its links, beyond the next */
+#define LINK_FREE_BYTES ((size_t)512 * 1024)         /* more than following the feed takes */
+#define FEW_RESULTS 4    /* requests that are not acknowledged, and operations in each */
+#define COMMAND_BYTES 64 /* of a requester's name, which `log` repeats for each change */
+
 enum visitor_stage {
     VISITOR_GREETING,
     VISITOR_ATTACHING,
@@ -35,9 +41,19 @@ struct audience {
     unsigned fetches;
 };
 
+/* The visitors of one key. */
+struct key_account {
+    struct table_link link; /* keyed by the key's id */
+    size_t visitors;
+    struct burden coming; /* of their requests that are with the service */
+    size_t buffered;      /* of KEY_BUFFER_BYTES, so far in the tick `counted_in` */
+    uint64_t counted_in;
+};
+
 /* It is freed once it is gone and the service has finished its requests. */
 struct visitor {
     struct gateway *gateway;
+    struct key_account *account;
     void *line;
     enum visitor_stage stage;
     size_t references;
@@ -77,6 +93,7 @@ struct gateway {
     uint64_t now; /* counts only the time for which this process was running */
     uint64_t boot;
     uint64_t next_tick;
+    uint64_t ticks;
     uint64_t quorum_at; /* the last time that the service had one */
     bool busy;
     uint64_t zxid;         /* when the audiences were last looked at */
@@ -87,6 +104,7 @@ struct gateway {
     struct list awake; /* those that may have something to be sent */
     struct list queue; /* for whole copies */
     struct table audiences;
+    struct table accounts;
     unsigned fetches;
 
     struct list unvouched; /* those whose ping waits for the next round */
@@ -105,6 +123,15 @@ void visitor_send(struct visitor *visitor, struct parcel parcel);
 bool visitor_has_room(const struct visitor *visitor);
 void visitor_dismiss(struct visitor *visitor, const char *why, bool for_good);
 void visitor_wake(struct visitor *visitor);
+
+/* accounts.c: the limits of each key */
+void account_join(struct visitor *visitor);
+void account_leave(struct visitor *visitor);
+/* Without an error, pass `burden` to account_settle once the request has its result. */
+enum error account_admit(struct visitor *visitor, const struct txn *txn, struct burden *burden);
+void account_settle(struct visitor *visitor, const struct burden *burden);
+/* Once in each tick. False if the key's older links have left too little room for this one's. */
+bool account_count_buffers(struct visitor *visitor, const struct client_key *key);
 
 /* requests.c. Those that take a parcel return false if it is malformed or out of turn. */
 bool visitor_greet(struct visitor *visitor, const struct parcel *hello);

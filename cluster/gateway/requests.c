@@ -10,6 +10,7 @@ struct relayed {
     struct visitor *visitor;
     uint64_t number;
     size_t bytes;
+    struct burden burden;
 };
 
 static void send_result(void *context, uint64_t number, const struct result *result)
@@ -120,6 +121,7 @@ static void on_relayed(struct request *request, const struct result *result)
     visitor->references--;
     visitor->unanswered--;
     visitor->unanswered_bytes -= relayed->bytes;
+    account_settle(visitor, &relayed->burden);
     if (is_of_the_link(result->error))
         visitor_dismiss(visitor, error_text(result->error), false);
     send_result(visitor, relayed->number, result);
@@ -128,26 +130,47 @@ static void on_relayed(struct request *request, const struct result *result)
     free(relayed);
 }
 
+/* The engine passes over the numbers of requests that were refused before the log, but only so
+ * many. On a new link the client goes on from the last number that was applied. */
+static bool is_too_far_ahead(const struct visitor *visitor, uint64_t number)
+{
+    uint64_t next = tree_next_request(visitor->gateway->service->tree,
+                                      origin_of_client(visitor->session), visitor->pass.attempt);
+    return number >= next + LIMIT_CLIENT_RESULTS;
+}
+
 bool visitor_submit(struct visitor *visitor, const struct parcel *submit)
 {
     struct gateway *gateway = visitor->gateway;
     struct txn txn;
     if (visitor->unanswered >= CLIENT_WINDOW_REQUESTS ||
         visitor->unanswered_bytes >= CLIENT_WINDOW_BYTES || submit->number == 0 ||
-        !txn_decode(submit->body, &txn, &gateway->ops))
+        !txn_decode(submit->body, &txn, &gateway->ops) ||
+        txn.requester.command.length > COMMAND_BYTES)
         return false;
+    if (is_too_far_ahead(visitor, submit->number)) {
+        visitor_dismiss(visitor, "it has refused too many requests in a row", false);
+        return true;
+    }
     txn.session = visitor->session;
     txn.format_1 = false;
     txn.pass = visitor->pass;
     txn.pass.number = submit->number;
     txn.pass.acknowledged = submit->acknowledged;
 
+    /* A patient request gets past a full disk, and is never failed: the next link brings it. */
+    bool patient = submit->flag && txn_is_essential(&txn);
+    struct burden burden;
+    enum error refusal = account_admit(visitor, &txn, &burden);
+    if (refusal != ERROR_NONE) {
+        if (patient || is_of_the_link(refusal))
+            visitor_dismiss(visitor, "its key was revoked, or has reached a limit", false);
+        send_result(visitor, submit->number, &(struct result){.error = refusal});
+        return true;
+    }
     struct relayed *relayed = allocate(sizeof *relayed);
-    /* A patient request gets past a full disk. */
-    *relayed = (struct relayed){{on_relayed, submit->flag && txn_is_essential(&txn)},
-                                visitor,
-                                submit->number,
-                                submit->body.length};
+    *relayed = (struct relayed){
+        {on_relayed, patient}, visitor, submit->number, submit->body.length, burden};
     visitor->references++;
     visitor->unanswered++;
     visitor->unanswered_bytes += relayed->bytes;

@@ -13,6 +13,12 @@ static size_t backlog(void *line)
     return connection_backlog(&link->connection);
 }
 
+static size_t arriving(void *line)
+{
+    const struct link *link = line;
+    return connection_input_room(&link->connection);
+}
+
 static void close_line(void *line)
 {
     struct link *link = line;
@@ -24,6 +30,7 @@ void client_links_serve(struct gateway_transport *transport)
 {
     transport->send = send_message;
     transport->backlog = backlog;
+    transport->arriving = arriving;
     transport->close = close_line;
 }
 

@@ -80,6 +80,12 @@ static inline size_t connection_backlog(const struct connection *connection)
     return connection->output.length + connection->pipe.outgoing.length - connection->sent;
 }
 
+/* The memory that is kept for input which has not been used yet. */
+static inline size_t connection_input_room(const struct connection *connection)
+{
+    return connection->input.capacity;
+}
+
 /* While paused, nothing is read and `received` is not called. Resuming delivers unused input again,
  * at the end of the turn. Both are cheap, and harmless to repeat. */
 void connection_pause(struct connection *connection);

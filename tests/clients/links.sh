@@ -26,6 +26,35 @@ test_each_append_is_applied_once_while_members_die_and_the_lock_stays() {
     assert_equal 1 "$(metric_of 21 copies_total)" 'whole copies'
 }
 
+test_a_client_can_still_unlock_and_delete_after_thousands_of_refusals() {
+    local i
+    three_mounts
+    restart_member 3 --max-memory 16M
+    await_quorum 1 2 3
+    TEAM=$A/team X=$(mount_of 21)
+    add_key "$TEAM" team
+    start_client 21 team "$(ports_of 1 2 3)"
+    exec 9>"$X/lock" && flock 9
+    eventually prints 8388608 metric_of 1 memory_limit_bytes
+    for i in {1..10}; do head -c 1M /dev/zero >"$A/filler$i" || break; done
+    eventually prints 1 metric_of "$(member_behind 21)" memory_full
+    refute mkdir "$X"/{1..1100} 2>refusals
+    assert_equal 1100 "$(grep -c 'No space left' refusals)"
+    exec 9>&-
+    eventually flock -n "$TEAM/lock" true
+    rm "$X/lock"
+}
+
+test_an_idle_client_acknowledges_a_large_result() {
+    local before
+    team_and_client
+    before=$(metric_of 21 requests_total)
+    quorumfs txn "$X" <<<'mkdir small'
+    assert_equal $((before + 1)) "$(metric_of 21 requests_total)"
+    printf 'mkdir large%s\n' {1..500} | quorumfs txn "$X"
+    eventually prints $((before + 3)) metric_of 21 requests_total
+}
+
 test_a_client_leaves_a_frozen_member_for_one_that_it_was_never_told_of() {
     local session
     three_mounts

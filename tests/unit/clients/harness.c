@@ -67,7 +67,8 @@ static bool holds_outside(const struct harness *harness, uint64_t id)
 enum error harness_apply_txn(struct harness *harness, const struct txn *txn)
 {
     struct tree *tree = harness->tree;
-    const struct node *own = txn->pass.key == HARNESS_KEY ? tree_node(tree, harness->top) : NULL;
+    bool writes = txn->pass.key != 0 && txn->pass.key != HARNESS_READ_ONLY_KEY;
+    const struct node *own = writes ? tree_node(tree, harness->top) : NULL;
     bool checked = txn->pass.key != 0 && !holds_outside(harness, txn->session);
     uint64_t before = harness_fingerprint(tree, tree_root(tree), own);
     struct buffer bytes = {0};
@@ -141,6 +142,11 @@ static size_t backlog(void *line)
 {
     (void)line;
     return 0;
+}
+
+static size_t arriving(void *line)
+{
+    return ((struct harness_line *)line)->arriving;
 }
 
 static void close_line(void *line)
@@ -221,9 +227,9 @@ void harness_start(struct harness *harness)
     list_init(&harness->service.listeners);
     secret_was_guessed = false;
     furnish(harness);
-    harness->gateway =
-        gateway_create(&harness->service, &(struct gateway_transport){hear, backlog, close_line,
-                                                                      boot_us, cluster, harness});
+    harness->gateway = gateway_create(
+        &harness->service, &(struct gateway_transport){hear, backlog, arriving, close_line, boot_us,
+                                                       cluster, harness});
 }
 
 void harness_end(struct harness *harness)

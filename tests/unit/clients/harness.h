@@ -34,6 +34,7 @@ struct harness {
 struct harness_line {
     struct visitor *visitor; /* NULL once the gateway has closed it */
     struct buffer heard;     /* each message, counted */
+    size_t arriving;         /* what the gateway is told */
 };
 
 void harness_start(struct harness *harness);

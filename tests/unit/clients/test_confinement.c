@@ -1,87 +1,12 @@
 /* What a client can do with its key, by any request. The harness checks each one for a change or a
  * leak outside the subtree. */
-#include "cluster/history/answer.h"
 #include "engine/apply.h"
 #include "engine/keys.h"
-#include "tests/unit/clients/harness.h"
+#include "tests/unit/clients/guest.h"
 #include "tests/unit/engine/world.h"
 
 #define SEEDS 150
 #define STEPS 300
-
-/* Just enough of a client to keep a copy. */
-struct guest {
-    struct harness_line line;
-    struct copy *copy;
-    uint64_t session;
-    uint64_t next;
-    enum error error; /* of the last result */
-    size_t results;
-};
-
-static void take_parcel(struct guest *guest, struct parcel parcel)
-{
-    struct reader body = reader_of(parcel.body);
-    struct buffer storage = {0};
-    struct result result;
-    struct part part;
-    struct slice items;
-    if (parcel.type == PARCEL_WELCOME) {
-        guest->session = reader_varint(&body);
-        guest->next = parcel.number;
-        copy_keep_session(guest->copy, guest->session, slice_text(""));
-    } else if (parcel.type == PARCEL_RESULT) {
-        result_decode(&body, &result, &storage);
-        guest->error = result.error;
-        guest->results++;
-    }
-    while (parcel.type == PARCEL_PIECE && part_decode(&parcel.body, &part))
-        assert_true(part.kind != PART_COPY || copy_apply(guest->copy, part.text));
-    while (parcel.type == PARCEL_CHANGES && feed_next(&parcel.body, &parcel.zxid, &items))
-        assert_true(copy_apply(guest->copy, items));
-    buffer_free(&storage);
-}
-
-static void listen_to(struct guest *guest)
-{
-    for (struct reader all = reader_of(buffer_slice(&guest->line.heard)); all.rest.length > 0;) {
-        struct parcel parcel;
-        assert_true(parcel_decode(reader_counted(&all), &parcel));
-        take_parcel(guest, parcel);
-    }
-    guest->line.heard.length = 0;
-}
-
-static void arrive(struct harness *harness, struct guest *guest, uint64_t key, uint64_t session)
-{
-    *guest = (struct guest){.copy = copy_create(2)};
-    harness_connect(harness, &guest->line, key, session);
-    listen_to(guest);
-}
-
-static void leave(struct guest *guest)
-{
-    harness_hang_up(&guest->line);
-    copy_destroy(guest->copy);
-}
-
-static void send_txn(struct guest *guest, struct txn txn, uint64_t acknowledged)
-{
-    struct buffer bytes = {0};
-    txn.caller.superuser = true;
-    txn_encode(&bytes, &txn);
-    harness_send(&guest->line, (struct parcel){PARCEL_SUBMIT, false, guest->next++, acknowledged,
-                                               .body = buffer_slice(&bytes)});
-    buffer_free(&bytes);
-}
-
-static enum error ask(struct harness *harness, struct guest *guest, struct op op)
-{
-    send_txn(guest, (struct txn){.ops = &op, .count = 1}, 0);
-    harness_settle(harness);
-    listen_to(guest);
-    return guest->error;
-}
 
 static bool touches_secrets(const struct harness *harness, struct address address)
 {
@@ -102,7 +27,7 @@ static void act_as_member(struct harness *harness, struct op op)
 static void check_copy(struct harness *harness, struct guest *guest)
 {
     const struct tree *copy = copy_tree(guest->copy);
-    listen_to(guest);
+    guest_listen(guest);
     if (guest->line.visitor != NULL)
         assert_int_equal(
             harness_fingerprint(copy, tree_root(copy), NULL),
@@ -116,7 +41,7 @@ static size_t run_at_random(unsigned seed)
     size_t applied = 0;
     harness_start(&harness);
     for (size_t i = 0; i < COUNT_OF(guests); i++)
-        arrive(&harness, &guests[i], i > 0 ? HARNESS_KEY : HARNESS_READ_ONLY_KEY, 0);
+        guest_arrive(&harness, &guests[i], i > 0 ? HARNESS_KEY : HARNESS_READ_ONLY_KEY, 0);
     for (int step = 0; step < STEPS && tree_key(harness.tree, HARNESS_KEY) != NULL; step++) {
         for (size_t i = 0; i < COUNT_OF(guests); i++)
             check_copy(&harness, &guests[i]);
@@ -126,22 +51,27 @@ static size_t run_at_random(unsigned seed)
         if (who == COUNT_OF(guests)) {
             act_as_member(&harness, ops[0]);
         } else if (guest->line.visitor == NULL) {
-            leave(guest);
-            arrive(&harness, guest, who > 0 ? HARNESS_KEY : HARNESS_READ_ONLY_KEY, 0);
+            guest_leave(guest);
+            guest_arrive(&harness, guest, who > 0 ? HARNESS_KEY : HARNESS_READ_ONLY_KEY, 0);
         } else {
-            send_txn(guest,
-                     (struct txn){harness.member_session, .ops = ops, .count = 1 + (step % 8 == 0),
-                                  .format_1 = step % 2, .pass.key = HARNESS_KEY},
-                     guest->next - 1);
+            guest_send(guest,
+                       (struct txn){harness.member_session, .ops = ops,
+                                    .count = 1 + (step % 8 == 0), .format_1 = step % 2,
+                                    .pass.key = HARNESS_KEY},
+                       guest->next - 1);
         }
         harness_settle(&harness);
         applied += who < COUNT_OF(guests) && harness.result.error == ERROR_NONE;
     }
     struct tree *loaded = copy_by_snapshot(harness.tree, 3);
     assert_int_equal(tree_digest(loaded), tree_digest(harness.tree));
+    const struct client_key *key = tree_key(harness.tree, HARNESS_KEY);
+    if (key != NULL) /* loading counts it afresh */
+        assert_memory_equal(&tree_key(loaded, HARNESS_KEY)->burden, &key->burden,
+                            sizeof key->burden);
     tree_destroy(loaded);
     for (size_t i = 0; i < COUNT_OF(guests); i++)
-        leave(&guests[i]);
+        guest_leave(&guests[i]);
     harness_end(&harness);
     return applied;
 }
@@ -168,20 +98,21 @@ static void only_what_was_deleted_inside_can_be_locked_when_absent(void **state)
     struct harness harness;
     struct guest guest;
     harness_start(&harness);
-    arrive(&harness, &guest, HARNESS_KEY, 0);
+    guest_arrive(&harness, &guest, HARNESS_KEY, 0);
     uint64_t inside = id_at(&harness, "/team/a");
     uint64_t unlinked_outside = tree_hold(harness.tree, harness.member_session, 1)->node;
-    assert_int_equal(ask(&harness, &guest, DELETE("/a")), ERROR_NONE);
+    assert_int_equal(guest_ask(&harness, &guest, DELETE("/a")), ERROR_NONE);
     const uint64_t others[] = {unlinked_outside, id_at(&harness, "/a"), inside + (1ULL << 32),
                                1000};
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        assert_int_equal(ask(&harness, &guest,
-                             OP(OP_LOCK, .flags = OP_DETACHED, .target.base = others[i], .key = 1)),
-                         ERROR_NO_NODE);
-    assert_int_equal(
-        ask(&harness, &guest, OP(OP_LOCK, .flags = OP_DETACHED, .target.base = inside, .key = 1)),
-        ERROR_NONE);
-    leave(&guest);
+        assert_int_equal(
+            guest_ask(&harness, &guest,
+                      OP(OP_LOCK, .flags = OP_DETACHED, .target.base = others[i], .key = 1)),
+            ERROR_NO_NODE);
+    assert_int_equal(guest_ask(&harness, &guest,
+                               OP(OP_LOCK, .flags = OP_DETACHED, .target.base = inside, .key = 1)),
+                     ERROR_NONE);
+    guest_leave(&guest);
     harness_end(&harness);
 }
 
@@ -191,12 +122,13 @@ static void a_draft_whose_directory_has_left_is_not_published(void **state)
     struct harness harness;
     struct guest guest;
     harness_start(&harness);
-    arrive(&harness, &guest, HARNESS_KEY, 0);
-    assert_int_equal(ask(&harness, &guest, CREATE("/a/file", .flags = OP_DRAFT, .draft = 1)), 0);
+    guest_arrive(&harness, &guest, HARNESS_KEY, 0);
+    assert_int_equal(guest_ask(&harness, &guest, CREATE("/a/file", .flags = OP_DRAFT, .draft = 1)),
+                     0);
     assert_int_equal(harness_apply(&harness, RENAME("/team/a", "/gone")), ERROR_NONE);
-    assert_int_equal(ask(&harness, &guest, OP(OP_RELEASE, .key = 1)), ERROR_NONE);
+    assert_int_equal(guest_ask(&harness, &guest, OP(OP_RELEASE, .key = 1)), ERROR_NONE);
     assert_int_equal(id_at(&harness, "/gone/file"), 0);
-    leave(&guest);
+    guest_leave(&guest);
     harness_end(&harness);
 }
 
@@ -208,29 +140,29 @@ static void a_new_link_gets_the_results_and_shuts_out_the_old_one(void **state)
     struct guest new;
     struct guest stranger;
     harness_start(&harness);
-    arrive(&harness, &old, HARNESS_KEY, 0);
-    assert_int_equal(ask(&harness, &old, CREATE("/first")), ERROR_NONE);
+    guest_arrive(&harness, &old, HARNESS_KEY, 0);
+    assert_int_equal(guest_ask(&harness, &old, CREATE("/first")), ERROR_NONE);
     old.next--;
-    assert_int_equal(ask(&harness, &old, CREATE("/again")), ERROR_BAD_ARGUMENTS);
-    arrive(&harness, &stranger, HARNESS_READ_ONLY_KEY, old.session);
+    assert_int_equal(guest_ask(&harness, &old, CREATE("/again")), ERROR_BAD_ARGUMENTS);
+    guest_arrive(&harness, &stranger, HARNESS_READ_ONLY_KEY, old.session);
     assert_int_not_equal(stranger.session, old.session);
 
     uint64_t attempt = harness.now + 1;
-    arrive(&harness, &new, HARNESS_KEY, old.session);
+    guest_arrive(&harness, &new, HARNESS_KEY, old.session);
     assert_int_equal(new.session, old.session);
     assert_int_equal(new.results, 1);
     assert_int_equal(new.next, 2);
-    ask(&harness, &old, CREATE("/late"));
+    guest_ask(&harness, &old, CREATE("/late"));
     assert_null(old.line.visitor);
     assert_int_equal(id_at(&harness, "/team/late") | id_at(&harness, "/team/again"), 0);
 
     assert_int_equal(tree_next_request(harness.tree, origin_of_client(new.session), attempt), 2);
-    assert_int_equal(ask(&harness, &new, OP(OP_SESSION_CLOSE)), ERROR_NONE);
+    assert_int_equal(guest_ask(&harness, &new, OP(OP_SESSION_CLOSE)), ERROR_NONE);
     assert_int_equal(tree_next_request(harness.tree, origin_of_client(new.session), attempt), 0);
     assert_null(tree_session(harness.tree, new.session));
-    leave(&old);
-    leave(&new);
-    leave(&stranger);
+    guest_leave(&old);
+    guest_leave(&new);
+    guest_leave(&stranger);
     harness_end(&harness);
 }
 
