@@ -144,6 +144,12 @@ test_a_flagged_directory_is_the_same_directory() {
     assert prints "$A/box" pwd -P
 }
 
+test_an_acl_that_only_shows_a_mode_is_not_listed() {
+    alone
+    create_file f abc
+    assert_equal 12 "$(getfattr -d f 2>&1 | grep -c '^user\.zk\.')"
+}
+
 test_attributes_show_the_stat() {
     alone
     create_file f abc
@@ -155,7 +161,6 @@ test_attributes_show_the_stat() {
     assert has_attribute pzxid . "$(attribute czxid f)"
     assert_matches '^cZxid = 0x[0-9a-f]+.ctime = [A-Z].*dataVersion = 1.*numChildren = 0$' \
         "$(attribute stat f)"
-    assert_equal 12 "$(getfattr -d f 2>&1 | grep -c '^user\.zk\.')"
     setfattr -n user.zk.version -v 9 f # as rsync -X does
     assert has_attribute version f 1
     assert_fails 'not supported' setfattr -n user.other -v 9 f
