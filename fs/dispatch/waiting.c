@@ -81,10 +81,12 @@ static bool skips_barrier(const struct fs *fs, const struct fuse_in_header *head
 
 /* With default_permissions the kernel asks for a directory's mode before it looks up or creates a
  * name there, and for a node's mode before it opens it. No attribute is cached, so that GETATTR has
- * passed a barrier within the same system call, unless it was one that may skip it. */
+ * passed a barrier within the same system call, unless it was the root's and skipped it. */
 static bool follows_barrier(const struct fs *fs, const struct fuse_in_header *header)
 {
-    return fs->shared && !fs->options.stale_reads && header->nodeid != FUSE_ROOT_ID &&
+    bool passed = header->nodeid != FUSE_ROOT_ID ||
+                  (header->pid != 0 && (pid_t)header->pid == fs->waiting.root_passed_by);
+    return fs->shared && !fs->options.stale_reads && passed &&
            (header->opcode == FUSE_LOOKUP || header->opcode == FUSE_CREATE ||
             header->opcode == FUSE_OPEN || header->opcode == FUSE_OPENDIR);
 }
@@ -196,6 +198,9 @@ static void finish_barrier(struct request *sync, const struct result *result)
         return;
     }
     struct fs *fs = request->fs;
+    const struct fuse_in_header *header = (const void *)request->words;
+    if (request->barrier == BARRIER_PASSED && may_skip_barrier(header))
+        fs->waiting.root_passed_by = (pid_t)header->pid;
     fs->waiting.cut_off = result->error == ERROR_NO_QUORUM && fs->service->role == ROLE_LOOKING;
     fs_wake(fs);
 }
@@ -214,6 +219,8 @@ static void finish_inquiry(void *context, const void *answers)
 void waiting_admit(struct fs *fs, const struct fuse_buf *sent)
 {
     enum server server = route_choose(fs, sent->mem);
+    if (may_skip_barrier(sent->mem))
+        fs->waiting.root_passed_by = 0;
     bool barrier = needs_barrier(fs, server, sent->mem);
     if (barrier && fs->waiting.cut_off) {
         kernel_refuse(fs->channel.session, sent->mem, EHOSTDOWN);

@@ -23,6 +23,7 @@ struct waiting {
     /* A barrier has failed, and no quorum has come since. Reads then fail at once: the kernel
      * repeats a failed lookup, and a path has many. */
     bool cut_off;
+    pid_t root_passed_by; /* the thread that last asked for the root's mode, once past a barrier */
 };
 
 void waiting_start(struct fs *fs);
