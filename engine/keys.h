@@ -31,7 +31,9 @@ struct burden {
 };
 
 #define BURDEN_OF_RESULT 64 /* for each operation, roughly */
-#define BURDEN_OF_HOLD 512  /* likewise */
+#define BURDEN_OF_LOCK 512  /* likewise */
+/* Far more than a draft takes, because each change of its node has to look at it. */
+#define BURDEN_OF_DRAFT 16384
 
 struct client_key {
     uint64_t id;

@@ -64,6 +64,7 @@ struct node_holds {
     struct list waiting; /* locks, in order of arrival */
     struct list drafts;  /* of its value, or of a new child */
     /* The tree's own. */
+    uint64_t draft_count;
     uint64_t drafted_value_bytes;
     uint64_t drafted_children;
     uint64_t drafted_children_bytes;

@@ -61,8 +61,10 @@ static struct burden burden_of(const struct tree *tree, const struct txn *txn)
         burden.of[BURDEN_STAGED_PIECES] = 1;
     } else if (drafts || op->kind == OP_LOCK) {
         bool is_new = tree_hold(tree, txn->session, drafts ? op->draft : op->key) == NULL;
-        burden.of[BURDEN_HOLD_BYTES] =
-            (is_new ? BURDEN_OF_HOLD : 0) + (drafts ? op->acl.length + op->target.path.length : 0);
+        if (is_new)
+            burden.of[BURDEN_HOLD_BYTES] = drafts ? BURDEN_OF_DRAFT : BURDEN_OF_LOCK;
+        if (drafts)
+            burden.of[BURDEN_HOLD_BYTES] += op->acl.length + op->target.path.length;
     }
     return burden;
 }

@@ -79,6 +79,7 @@ struct visitor *gateway_accept(struct gateway *gateway, void *line, uint64_t key
     visitor->heard_at = gateway->now;
     visitor->timeout = GREETING_PATIENCE;
     account_join(visitor);
+    list_init(&visitor->relayed);
     list_init(&visitor->queries);
     list_append(&gateway->all, &visitor->in_all);
     gateway->count++;

@@ -69,6 +69,7 @@ struct visitor {
     uint64_t session;
     uint64_t timeout;
     struct request attach;
+    struct list relayed; /* its transactions that are with the service */
     size_t unanswered;
     size_t unanswered_bytes;
     struct request sync;

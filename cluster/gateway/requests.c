@@ -11,6 +11,8 @@ struct relayed {
     uint64_t number;
     size_t bytes;
     struct burden burden;
+    uint64_t published; /* the draft, or 0 */
+    struct list link;
 };
 
 static void send_result(void *context, uint64_t number, const struct result *result)
@@ -119,6 +121,7 @@ static void on_relayed(struct request *request, const struct result *result)
     struct relayed *relayed = CONTAINER_OF(request, struct relayed, request);
     struct visitor *visitor = relayed->visitor;
     visitor->references--;
+    list_remove(&relayed->link);
     visitor->unanswered--;
     visitor->unanswered_bytes -= relayed->bytes;
     account_settle(visitor, &relayed->burden);
@@ -139,6 +142,23 @@ static bool is_too_far_ahead(const struct visitor *visitor, uint64_t number)
     return number >= next + LIMIT_CLIENT_RESULTS;
 }
 
+static uint64_t draft_published_by(const struct txn *txn)
+{
+    return txn->count == 1 && !(txn->ops[0].flags & OP_DRAFT) ? txn->ops[0].draft : 0;
+}
+
+/* Full memory does not stop the publishing of a draft, so one draft must not serve many requests.
+ */
+static bool is_being_published(const struct visitor *visitor, uint64_t draft)
+{
+    if (draft == 0)
+        return false;
+    list_for_each (link, &visitor->relayed)
+        if (CONTAINER_OF(link, struct relayed, link)->published == draft)
+            return true;
+    return false;
+}
+
 bool visitor_submit(struct visitor *visitor, const struct parcel *submit)
 {
     struct gateway *gateway = visitor->gateway;
@@ -146,7 +166,8 @@ bool visitor_submit(struct visitor *visitor, const struct parcel *submit)
     if (visitor->unanswered >= CLIENT_WINDOW_REQUESTS ||
         visitor->unanswered_bytes >= CLIENT_WINDOW_BYTES || submit->number == 0 ||
         !txn_decode(submit->body, &txn, &gateway->ops) ||
-        txn.requester.command.length > COMMAND_BYTES)
+        txn.requester.command.length > COMMAND_BYTES ||
+        is_being_published(visitor, draft_published_by(&txn)))
         return false;
     if (is_too_far_ahead(visitor, submit->number)) {
         visitor_dismiss(visitor, "it has refused too many requests in a row", false);
@@ -169,8 +190,10 @@ bool visitor_submit(struct visitor *visitor, const struct parcel *submit)
         return true;
     }
     struct relayed *relayed = allocate(sizeof *relayed);
-    *relayed = (struct relayed){
-        {on_relayed, patient}, visitor, submit->number, submit->body.length, burden};
+    *relayed =
+        (struct relayed){{on_relayed, patient}, visitor, submit->number,
+                         submit->body.length,   burden,  .published = draft_published_by(&txn)};
+    list_append(&visitor->relayed, &relayed->link);
     visitor->references++;
     visitor->unanswered++;
     visitor->unanswered_bytes += relayed->bytes;

@@ -78,7 +78,7 @@ void requests_submit(struct service *service, struct request *request, const str
     if (queue_is_full(replica, *share) && (!request->patient || txn->pass.key != 0)) {
         refusal = ERROR_NO_QUORUM;
         excess_refused_caller("member_queue", &txn->caller);
-    } else if (!txn_encode(bytes, txn)) {
+    } else if (txn_meets_too_many_drafts(replica->tree, txn) || !txn_encode(bytes, txn)) {
         refusal = ERROR_TOO_BIG;
         excess_refused_caller("transaction_size", &txn->caller);
     }
@@ -90,12 +90,13 @@ void requests_submit(struct service *service, struct request *request, const str
         .since = replica->zab.now,
         .refusal = refusal,
         .essential = txn_is_essential(txn),
-        .need = {txn_growth(replica->tree, txn), txn_is_locking(txn), txn->pass.key},
         .share = share,
         .length = bytes->length,
     };
     slice_copy(pending->txn, buffer_slice(bytes));
     if (refusal == ERROR_NONE) {
+        pending->need = (struct memory_need){txn_growth(replica->tree, txn), txn_is_locking(txn),
+                                             txn->pass.key};
         list_append(&replica->requests.waiting, &pending->link);
         replica->requests.waiting_bytes += cost_of(pending);
         *share += cost_of(pending);

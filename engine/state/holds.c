@@ -139,7 +139,7 @@ static void count_burden(const struct hold *hold, uint64_t sign)
         return;
     uint64_t *burden = hold->session->key->burden.of;
     burden[BURDEN_HOLD_BYTES] +=
-        sign * (BURDEN_OF_HOLD + (draft != NULL ? draft->bytes.length : 0));
+        sign * (draft != NULL ? BURDEN_OF_DRAFT + draft->bytes.length : BURDEN_OF_LOCK);
     if (draft != NULL && draft->op.kind == OP_STAGE) {
         burden[BURDEN_STAGED_BYTES] += sign * draft->data.length;
         burden[BURDEN_STAGED_PIECES] += sign;
@@ -157,6 +157,7 @@ static void account(struct tree *tree, struct node_holds *holds, const struct ho
     count_burden(hold, sign);
     if (draft == NULL)
         return;
+    holds->draft_count += sign;
     tree->ledger.acl_bytes += sign * draft->op.acl.length;
     if (draft->op.kind == OP_CREATE) {
         holds->drafted_children += sign;

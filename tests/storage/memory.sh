@@ -65,6 +65,23 @@ test_a_full_cluster_elects_locks_snapshots_restarts_and_mends() {
     assert grep -q 'memory has room again' "$(log_of 1)"
 }
 
+# An append is added to the draft of each shell that is writing the same file.
+test_an_append_counts_once_for_each_open_redirection() {
+    one_mount --max-memory 64M
+    head -c 512K /dev/zero >value
+    echo old >"$A/f"
+    # shellcheck disable=SC2016 # for the inner shell
+    bash -c 'for i in {1..500}; do exec {file}>"$0/f" && echo x >&$file; done
+        touch drafted && exec sleep infinity' "$A" &
+    eventually test -e drafted
+    assert_fails 'No space left' dd if=value of="$A/f" bs=512K oflag=append conv=notrunc
+    printf 'append f %.0s\n' {1..60000} >steps
+    assert_fails 'too (large|big|much)' quorumfs txn "$A" <steps
+    assert test "$(metric 1 memory_bytes)" -lt 2000000
+    echo small >>"$A/f"
+    dd if=value of="$A/other" bs=512K oflag=append conv=notrunc status=none
+}
+
 test_a_tree_that_is_over_the_limit_opens() {
     one_mount --max-memory 48M
     fill "$A/big"

@@ -169,6 +169,18 @@ static void a_long_command_name_does_not_reach_the_history(void **state)
     assert_int_equal(tree_zxid(harness.tree), zxid);
 }
 
+static void a_draft_is_published_by_one_request_at_a_time(void **state)
+{
+    (void)state;
+    struct op op = CREATE("/new", .flags = OP_SEQUENTIAL | OP_DRAFT, .draft = 1);
+    assert_int_equal(guest_ask(&harness, &hogs[0], op), ERROR_NONE);
+    op.flags = OP_SEQUENTIAL;
+    guest_send(&hogs[0], (struct txn){.ops = &op, .count = 1}, 0);
+    assert_non_null(hogs[0].line.visitor);
+    guest_send(&hogs[0], (struct txn){.ops = &op, .count = 1}, 0);
+    assert_null(hogs[0].line.visitor);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -178,6 +190,7 @@ int main(void)
         TEST(a_key_stages_as_many_bytes_as_one_user),
         TEST(a_keys_locks_and_drafts_are_bounded_though_no_quota_counts_them),
         TEST(past_its_results_a_key_is_served_only_as_it_acknowledges),
+        TEST(a_draft_is_published_by_one_request_at_a_time),
         TEST(the_links_of_a_key_share_their_buffers),
         TEST(a_long_command_name_does_not_reach_the_history),
     };

@@ -179,9 +179,59 @@ static void a_clients_locks_count_against_memory(void **state)
     assert_true(txn_is_locking(&txn));
 }
 
+static void a_draft_excuses_only_what_it_holds_from_the_memory_limit(void **state)
+{
+    struct client client = first_client(*state);
+    const struct tree *tree = client.world->tree;
+    struct op op = CREATE("/new", .flags = OP_DRAFT, .draft = 1, .data = TEXT("value"));
+    struct txn txn = {client.session, .ops = &op, .count = 1, .pass = client.pass};
+    SEND(&client, ERROR_NONE, op);
+    op.flags = 0;
+    assert_int_equal(txn_growth(tree, &txn), 0);
+    op.acl = TEXT("\037\005world\006anyone\037\002ip\0071.2.3.4");
+    assert_true(txn_growth(tree, &txn) > 0);
+
+    /* An early create keeps the draft, so it could be repeated without end. */
+    op = CREATE("/new", .flags = OP_EARLY, .draft = 1, .data = TEXT("value"));
+    assert_true(txn_growth(tree, &txn) > 0);
+    op.data = TEXT("");
+    assert_int_equal(txn_growth(tree, &txn), 0);
+    SEND(&client, ERROR_NONE, op);
+    op.target.path = TEXT("/another");
+    assert_true(txn_growth(tree, &txn) > 0);
+}
+
+static void an_append_counts_for_each_draft_that_it_reaches(void **state)
+{
+    static const char bytes[10000];
+    struct client client = first_client(*state);
+    for (uint64_t key = 1; key <= 100; key++) {
+        SEND(&client, ERROR_NONE, SET("/f", "", .flags = OP_DRAFT, .draft = key));
+        SEND(&client, ERROR_NONE,
+             CREATE("/new", .flags = OP_DRAFT | OP_OVERWRITE, .draft = 100 + key));
+    }
+    static const struct {
+        const char *path;
+        uint64_t copies;
+    } cases[] = {{"/f", 101}, {"/other", 1}, {"/new", 101}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct op op = {OP_CREATE, OP_OVERWRITE | OP_APPEND,
+                        .target.path = slice_text(cases[i].path),
+                        .data = slice_of(bytes, sizeof bytes), .acl = OPEN_ACL};
+        struct txn txn = {client.session, .ops = &op, .count = 1, .pass = client.pass};
+        assert_int_equal(txn_growth(client.world->tree, &txn) / sizeof bytes, cases[i].copies);
+        uint64_t before = tree_memory(client.world->tree);
+        SEND(&client, ERROR_NONE, op);
+        uint64_t grown = tree_memory(client.world->tree) - before;
+        assert_in_range(grown / sizeof bytes, cases[i].copies - 1, cases[i].copies);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        WORLD_TEST(a_draft_excuses_only_what_it_holds_from_the_memory_limit),
+        WORLD_TEST(an_append_counts_for_each_draft_that_it_reaches),
         WORLD_TEST(a_lock_that_a_rename_moves_cannot_fail_a_transaction_half_way),
         WORLD_TEST(an_early_create_takes_no_ephemeral_for_its_draft),
         WORLD_TEST(a_staged_piece_cannot_become_an_oversized_draft),
