@@ -132,14 +132,16 @@ static int replace_name(struct disk *disk, const char *from, const char *name)
 }
 
 /* Only history gets a second name. It is seldom read, so its pages go back to the kernel, as they
- * would have if the file were removed. */
+ * would have if the file were removed. That too is slow enough to be left for later. */
 static int link_file(struct disk *disk, const char *from, const char *to)
 {
     int file = open_file(disk, from, DISK_READ);
     if (file < 0)
         return file;
-    posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
-    close(file);
+    if (real(disk)->jobs != NULL)
+        real_jobs_close(real(disk)->jobs, file);
+    else
+        close(file);
     return checked(linkat(real(disk)->directory, from, real(disk)->directory, to, 0));
 }
 

@@ -35,6 +35,8 @@ void unlinked_close(int file)
         snprintf(path, sizeof path, "/proc/self/fd/%d", file);
         writable = open(path, O_WRONLY | O_CLOEXEC);
     }
+    if (writable < 0)
+        posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
     close(file);
     if (writable < 0)
         return;

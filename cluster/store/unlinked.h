@@ -1,4 +1,5 @@
-/* Giving back the room of a real file that has no name any more. */
+/* Giving back the room of a real file that the store has done with: its pages in memory, and its
+ * blocks if it has no name any more. */
 #pragma once
 
 /* Closes the descriptor. A filesystem that discards freed blocks keeps the disk from all other work
