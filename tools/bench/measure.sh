@@ -64,11 +64,13 @@ time_each() { # ROW COUNT COMMAND...
     record "$1" "$(awk -v us=$(($(now_us) - began)) -v count="$2" 'BEGIN { print us / count }')" us
 }
 
+megabytes_of() { # PID
+    awk '/^VmRSS/ { print $2 / 1024 }' "/proc/$1/status"
+}
+
 record_memory() { # ROW
     local pid
-    for pid in $(server_pids); do
-        record "$1" "$(awk '/^VmRSS/ { print $2 / 1024 }' "/proc/$pid/status")" MB
-    done
+    for pid in $(server_pids); do record "$1" "$(megabytes_of "$pid")" MB; done
 }
 
 # Makes a directory, and prints its path on each member's mount, with commas between.

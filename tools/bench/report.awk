@@ -5,7 +5,7 @@ BEGIN { FS = "\t" }
 NR == FNR { target[$1] = $2; order[++rows] = $1; next }
 
 {
-    side = $2 == "quorumfs" ? "ours" : "peer"
+    side = $2 == "quorumfs" ? "ours" : $2 == "floor" ? "floor" : "peer"
     if (!($1 in target) && !(($1, "ours") in runs))
         order[++rows] = $1
     # Keep each row's runs sorted by value.
@@ -30,12 +30,16 @@ function duration(us) {
     return us < 1e3 ? number(us) " µs" : us < 1e6 ? number(us / 1e3) " ms" : number(us / 1e6) " s"
 }
 
+function figure() {
+    return unit == "us" ? duration(median) : number(median) " " unit
+}
+
 # Sets `median` and `unit`, and returns the row's cells for that side.
 function cells(row, side,    field) {
     split(line[row, side, int((runs[row, side] + 1) / 2)], field, "\t")
     median = field[3]
     unit = field[4]
-    return (unit == "us" ? duration(median) : number(median) " " unit) \
+    return figure() \
         (field[2] ~ /^(quorumfs|ZooKeeper)$/ ? "" : " (" field[2] ")") " | " \
         (field[5] == "" ? "" : duration(field[5]) ", " duration(field[6])) " | " \
         (field[7] + 0 == 0 ? "" : duration(field[7]))
@@ -58,8 +62,8 @@ function draw(row, ratio,    y, x, left) {
 
 END {
     print "| Work | quorumfs | p50, p99 | CPU each |" \
-        (compared ? " ZooKeeper, or as named | p50, p99 | CPU each | Ratio | Target |" : "")
-    print "|---|---|---|---|" (compared ? "---|---|---|---|---|" : "")
+        (compared ? " ZooKeeper, or as named | p50, p99 | CPU each | Ratio | Target | Floor |" : "")
+    print "|---|---|---|---|" (compared ? "---|---|---|---|---|---|" : "")
     for (r = 1; r <= rows; r++) {
         row = order[r]
         if (!((row, "ours") in runs))
@@ -72,8 +76,13 @@ END {
             printf " %s× | %s×%s |", number(ratio), number(target[row]),
                 (ratio >= target[row] ? "" : ", missed")
             draw(row, ratio)
+            if ((row, "floor") in runs) {
+                cells(row, "floor")
+                printf " %s", figure()
+            }
+            printf " |"
         } else if (compared) {
-            printf " | | | | |"
+            printf " | | | | | |"
         }
         print ""
     }

@@ -1,7 +1,7 @@
 # Benchmarks. Each run writes its raw figures, and a chart, to build/bench/.
 
-BENCH_PACKAGES := zookeeper python3-kazoo rsync
-BENCH_PROGRAMS := $(BUILD)/bench/port_load $(BUILD)/bench/mount_load $(BUILD)/bench/empty_fs
+BENCH_PACKAGES := zookeeper python3-kazoo rsync time
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,port_load mount_load empty_fs empty_server)
 
 $(BENCH_PROGRAMS): $(BUILD)/bench/%: $(call objects_of,tools/bench/%.c tools/bench/figures.c) $(ARCHIVE)
 	@mkdir -p $(@D)

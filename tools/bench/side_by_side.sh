@@ -221,6 +221,22 @@ test_2_quorumfs() {
     record_memory 'Memory: after deleting them'
 }
 
+# What the same load costs where nothing is done but the messages, the syncs and the kernel's requests.
+test_2_then_the_floors() {
+    wants 'Port|Mount' || return 0
+    SYSTEM=floor
+    # shellcheck disable=SC2317 # measure.sh calls it
+    server_pids() { :; }
+    empty_server . 2181 2182 2183 &
+    port_rows 127.0.0.1:2181,127.0.0.1:2182,127.0.0.1:2183
+    kill $!
+    mkdir empty
+    setsid empty_fs empty 0 poll &
+    eventually test -d empty/files
+    measure 'Mount: open, read, close' mean mount_load read empty/files
+    umount empty
+}
+
 test_3_client_mounts() {
     wants 'Client mount' || return 0
     start_cluster 3

@@ -102,6 +102,43 @@ directory_of() { # ENTRIES
 test_5_directory() { directory_of $((ENTRIES / 10)); }
 test_5_large_directory() { directory_of "$ENTRIES"; }
 
+time_tool() { # ROW ARGUMENT...
+    time_each "$1" 1 /usr/bin/time -f %M -o "$SCRATCH/peak" quorumfs "${@:2}"
+    record "$1, its memory" "$(awk '{ print $1 / 1024 }' "$SCRATCH/peak")" MB
+}
+
+count_changes() { # COUNT ZXID PATH
+    head -n "$1" >/dev/null < <(quorumfs watch -r --since "$2" "$3")
+}
+
+release_of() { # FILES
+    begin 3
+    local label empty pushed tree
+    label="A release of $(grouped "$1") files"
+    tree=$(mount_of 2)/release
+    make_source source "$1"
+    add_key "$tree" release >/dev/null
+    setfattr -n user.zk.quota -v "nodes=$((2 * $1))" "$tree"
+    empty=$(status_of 2 .zxid)
+    time_tool "$label: push" push source "$tree"
+    pushed=$(status_of 2 .zxid)
+    record_memory "$label: a member's memory"
+    time_tool "$label: push of no change" push source "$tree"
+    time_tool "$label: pull" pull "$tree" copy
+    time_tool "$label: log" log "$tree"
+    time_each "$label: watch --since" 1 count_changes "$1" "$empty" "$tree"
+    time_each "$label: a client mount's start" 1 start_client 4 release "$(ports_of 2)"
+    record "$label: a client mount's memory" "$(megabytes_of "$(pid_of 4)")" MB
+    time_loop "$label: reading its usage" 20 getfattr --absolute-names -n user.zk.usage "$tree"
+    measure "$label: a write within its quota" mean mount_load write "$tree"
+    time_tool "$label: revert to empty" revert "$tree" --to "$empty"
+    time_tool "$label: pull --at" pull "$tree" past --at "$pushed"
+    time_tool "$label: revert to full" revert "$tree" --to "$pushed"
+}
+
+test_5_release() { release_of 10000; }
+test_5_ten_times_the_release() { release_of 100000; }
+
 overwrite() { echo "$RANDOM" >file; }
 append() { echo "$RANDOM" >>file; }
 
