@@ -76,6 +76,20 @@ test_nothing_shows_that_was_closed_in_the_step_that_wrote_it() {
     assert prints 3 wc -l < <(quorumfs log -p "$A" | grep -o 'secret-[0-9]' | sort -u)
 }
 
+test_a_watcher_hears_no_name_from_a_push_that_closes_its_directory() {
+    one_mount
+    mkdir -p release/folder
+    quorumfs push release "$A/app"
+    as_user 1002 quorumfs watch -r "$A" >heard &
+    eventually test -s heard
+    touch release/folder/secret-name && chmod 700 release/folder
+    quorumfs push release "$A/app"
+    mkdir "$A/end"
+    eventually grep -q '/end$' heard
+    refute grep secret heard
+    assert test -e "$A/app/folder/secret-name"
+}
+
 test_no_name_shows_that_cannot_be_listed() {
     one_mount
     local start

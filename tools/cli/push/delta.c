@@ -195,6 +195,16 @@ static void update_access(struct delta *delta, const struct pair *pair)
         add_access(delta, pair, exact_acl(delta, pair, OP_SET_ACL));
 }
 
+/* Watchers are told of each operation as it runs. So a directory that is being closed to others is
+ * closed before it gets new names, unless that would shut the caller out too. */
+static bool closes_first(const struct delta *delta, const struct pair *pair)
+{
+    struct ownership old = pair->present->ownership;
+    uint32_t mode = pair->wanted->ownership.mode;
+    return is_directory(pair->wanted) && (old.mode & ~mode & (S_IRWXG | S_IRWXO)) != 0 &&
+           (delta->superuser || (old.uid == geteuid() && (old.mode & mode & S_IRWXU) == S_IRWXU));
+}
+
 static void compare_pair(struct delta *delta, struct pair *pair);
 
 static void update_node(struct delta *delta, struct pair *pair)
@@ -210,6 +220,9 @@ static void update_node(struct delta *delta, struct pair *pair)
     add_guarded(delta, pair, writes ? with_value(write, wanted) : (struct op){.kind = OP_CHECK});
     if (directory && delta->deletes)
         check_children(delta, pair);
+    bool closes = closes_first(delta, pair);
+    if (closes)
+        update_access(delta, pair);
     each_child(delta, pair, compare_pair);
     if (present->type == NODE_DIRECTORY)
         raise_sequence(delta, pair, present->sequence);
@@ -217,7 +230,8 @@ static void update_node(struct delta *delta, struct pair *pair)
     if (delta->times &&
         (directory ? pair->reshaped : !writes && present->modified != wanted->modified))
         set_time(delta, pair);
-    update_access(delta, pair);
+    if (!closes)
+        update_access(delta, pair);
 }
 
 /* Can the present node become the wanted one, and keep its identity? */
