@@ -13,24 +13,6 @@ bool node_may_use_value(const struct node *node, const struct caller *caller, ui
            (!node_is_directory(node) || acl_allows_search(node->acl, caller));
 }
 
-bool node_may_reach(const struct node *node, const struct caller *caller)
-{
-    for (const struct node *above = node->parent; above != NULL; above = above->parent)
-        if (!acl_allows_search(above->acl, caller))
-            return false;
-    return true;
-}
-
-bool node_may_read(const struct node *node, const struct caller *caller)
-{
-    return node_may_use_value(node, caller, PERMIT_READ) && node_may_reach(node, caller);
-}
-
-bool node_may_list(const struct node *node, const struct caller *caller)
-{
-    return node_may(node, caller, PERMIT_READ) && node_may_reach(node, caller);
-}
-
 /* Imported nodes and those of format 1 have no mark, but a mode always names an owner and never a
  * client. */
 bool node_acl_is_explicit(const struct node *node)

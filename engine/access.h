@@ -10,13 +10,6 @@ bool node_may(const struct node *node, const struct caller *caller, uint32_t per
 /* The same for its value. A directory's is inside it, as `.data`, so it must be searchable too. */
 bool node_may_use_value(const struct node *node, const struct caller *caller, uint32_t permissions);
 
-/* May the caller search every directory above the node? tree_resolve has checked that already. */
-bool node_may_reach(const struct node *node, const struct caller *caller);
-
-/* The whole answer for a node that was not found by its path: reaching it, and then reading it. */
-bool node_may_read(const struct node *node, const struct caller *caller);
-bool node_may_list(const struct node *node, const struct caller *caller);
-
 /* Was its ACL spelled out, by a client or through user.zk.acl, and not made from a mode? */
 bool node_acl_is_explicit(const struct node *node);
 

@@ -25,7 +25,7 @@ static void end_fetch(struct visitor *visitor)
     visitor->gateway->busy |= !list_is_empty(&visitor->gateway->queue);
 }
 
-void follow_anew(struct visitor *visitor)
+static void follow_anew(struct visitor *visitor)
 {
     end_fetch(visitor);
     visitor->stage = VISITOR_QUEUED;

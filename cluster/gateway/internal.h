@@ -145,7 +145,6 @@ void visitor_send_members(struct visitor *visitor);
 /* follow.c: keeping a client's copy up to date */
 void follow_begin(struct visitor *visitor, uint64_t top);
 void follow_end(struct visitor *visitor);
-void follow_anew(struct visitor *visitor);
 void follow_flush(struct gateway *gateway);
 
 /* queries.c: questions about the past */

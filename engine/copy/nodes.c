@@ -25,14 +25,6 @@ struct node_item {
     struct counters counters;
 };
 
-static int64_t read_time(struct reader *reader)
-{
-    int64_t time = (int64_t)reader_varint(reader);
-    if (time < -LIMIT_TIME_MS || time > LIMIT_TIME_MS)
-        reader_fail(reader);
-    return time;
-}
-
 static bool read_node(struct reader *reader, struct node_item *item)
 {
     if (item->tag == FEED_CREATED || item->tag == FEED_RENAMED) {
@@ -48,8 +40,8 @@ static bool read_node(struct reader *reader, struct node_item *item)
     item->null_data = reader_bounded(reader, 1);
     item->czxid = reader_varint(reader);
     item->mzxid = reader_varint(reader);
-    item->ctime = read_time(reader);
-    item->mtime = read_time(reader);
+    item->ctime = state_read_time(reader);
+    item->mtime = state_read_time(reader);
     item->version = (int32_t)reader_bounded(reader, LIMIT_VERSION);
     item->acl_bits = reader_bounded(reader, UINT32_MAX);
     item->acl = reader_counted(reader);

@@ -25,15 +25,6 @@ struct snapshot_loader {
     uint64_t vacant_slots; /* that may be used again */
 };
 
-static int64_t read_time(struct reader *reader)
-{
-    int64_t time = (int64_t)reader_varint(reader);
-    if (time >= -LIMIT_TIME_MS && time <= LIMIT_TIME_MS)
-        return time;
-    reader_fail(reader);
-    return 0;
-}
-
 static bool load_start(struct snapshot_loader *loader, struct reader *reader)
 {
     (void)loader;
@@ -68,10 +59,10 @@ static void load_counters(struct tree *tree, struct node *node, struct reader *r
     struct counters counters;
     counters.created = reader_varint(reader);
     counters.pzxid = reader_varint(reader);
-    counters.children_time = read_time(reader);
+    counters.children_time = state_read_time(reader);
     counters.moved = reader_varint(reader);
     counters.ttl_ms = reader_varint(reader) & LIMIT_TTL_MS;
-    counters.touched = read_time(reader);
+    counters.touched = state_read_time(reader);
     counters.aversion = (int32_t)reader_bounded(reader, LIMIT_VERSION);
     edit_set_counters(tree, node, counters);
 }
@@ -87,8 +78,8 @@ static bool load_node(struct snapshot_loader *loader, struct reader *reader)
     node->reserved = node->id <= ID_QUOTA;
     node->czxid = reader_varint(reader);
     node->mzxid = reader_varint(reader);
-    int64_t ctime = read_time(reader);
-    edit_set_times(node, ctime, read_time(reader));
+    int64_t ctime = state_read_time(reader);
+    edit_set_times(node, ctime, state_read_time(reader));
     node->version = (int32_t)reader_bounded(reader, LIMIT_VERSION);
     struct slice name = reader_counted(reader);
     struct slice data = reader_counted(reader);

@@ -91,3 +91,12 @@ void state_toggle(struct tree *tree, const uint64_t *fields, size_t count, struc
     tree->ledger.digest ^=
         slice_hash(slice_of(portable, count * sizeof *portable), slice_hash(bytes, 0));
 }
+
+int64_t state_read_time(struct reader *reader)
+{
+    int64_t time = (int64_t)reader_varint(reader);
+    if (time >= -LIMIT_TIME_MS && time <= LIMIT_TIME_MS)
+        return time;
+    reader_fail(reader);
+    return 0;
+}

@@ -158,6 +158,9 @@ struct node *state_node(const struct tree *tree, uint64_t id);
 
 struct counters node_counters(const struct node *node);
 
+/* A time that a node can have. Any other fails the reader. */
+int64_t state_read_time(struct reader *reader);
+
 /* Tells the feeds and the listener, unless this is a trial. */
 void state_tell(struct tree *tree, struct change change);
 
