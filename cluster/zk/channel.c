@@ -126,23 +126,27 @@ static size_t request_limit(struct slice input)
     return watches ? ZK_LIMIT_SET_WATCHES_BYTES : ZK_LIMIT_REQUEST_BYTES;
 }
 
-/* Counts a request of `bytes`, unless the channel has had its `share` of a crowded turn. */
-static bool take_turn(struct zk_channel *channel, size_t bytes, size_t *share)
+/* Counts a request of `bytes`, unless the channel has had its share of a crowded turn. Its input
+ * may be offered many times in one turn: again whenever its replies have been sent. */
+static bool take_turn(struct zk_channel *channel, size_t bytes)
 {
     struct zk_server *server = channel->server;
-    if (server->started >= ZK_LIMIT_TURN_REQUESTS && *share >= ZK_LIMIT_SHARE_REQUESTS) {
+    if (channel->turn != server->turn)
+        channel->started = 0;
+    channel->turn = server->turn;
+    if (server->started >= ZK_LIMIT_TURN_REQUESTS && channel->started >= ZK_LIMIT_SHARE_REQUESTS) {
         zk_channel_wait(channel);
         zk_server_next_turn(server);
         return false;
     }
     size_t weight = 1 + bytes / ZK_BYTES_AS_NODE;
     server->started += weight;
-    *share += weight;
+    channel->started += weight;
     return true;
 }
 
 /* False if nothing more can be taken for now. */
-static bool take_frame(struct zk_channel *channel, struct slice *input, size_t *share)
+static bool take_frame(struct zk_channel *channel, struct slice *input)
 {
     bool hello = channel->phase == ZK_PHASE_HELLO && !channel->exclusive;
     if (hello && zk_word_answer(channel, *input))
@@ -159,7 +163,7 @@ static bool take_frame(struct zk_channel *channel, struct slice *input, size_t *
         return false;
     if (hello) {
         zk_handshake(channel, body);
-    } else if (!take_turn(channel, body.length, share) || !zk_request_start(channel, body)) {
+    } else if (!take_turn(channel, body.length) || !zk_request_start(channel, body)) {
         /* Reading on for a while lets the pings behind it keep the session alive. */
         if (rest.length > ZK_LIMIT_UNREAD_BYTES)
             connection_pause(&channel->connection);
@@ -176,9 +180,8 @@ static size_t on_received(struct connection *connection, struct slice bytes)
     struct zk_channel *channel = channel_of(connection);
     struct slice rest = bytes;
     bool arrived = bytes.length > channel->unread_bytes;
-    size_t share = 0;
     channel->unread_bytes = 0;
-    while (rest.length > 0 && zk_channel_is_open(channel) && take_frame(channel, &rest, &share))
+    while (rest.length > 0 && zk_channel_is_open(channel) && take_frame(channel, &rest))
         continue;
     if (arrived || rest.length < bytes.length)
         zk_channel_touch(channel);

@@ -48,6 +48,7 @@ struct zk_server {
     uv_timer_t turn_timer; /* active while anything waits for the next turn */
     size_t effort;         /* these two count from when it last fired */
     size_t started;
+    uint64_t turn; /* how often it has fired */
 
     /* What the events of the last transaction have cost. */
     struct zk_fanout {
@@ -127,6 +128,8 @@ struct zk_channel {
     bool exclusive;    /* no request may start until the queue is empty */
     size_t queued_bytes;
     size_t largest_write; /* in the queue */
+    size_t started;       /* its part of the server's, in `turn` */
+    uint64_t turn;
     size_t unread_bytes;
     size_t held_bytes;
 

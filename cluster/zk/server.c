@@ -50,6 +50,7 @@ static void on_next_turn(uv_timer_t *timer)
     struct zk_server *server = timer->data;
     server->effort = 0;
     server->started = 0;
+    server->turn++;
     zk_channels_sweep(server);
     wake_waiting(server);
 }
