@@ -241,7 +241,7 @@ void zk_channel_release(struct zk_channel *channel)
 void zk_channels_sweep(struct zk_server *server)
 {
     /* A server that is stopping has no next turn, and its last channel takes it along. */
-    bool stopping = uv_is_closing((uv_handle_t *)&server->turn_timer);
+    bool stopping = uv_is_closing((uv_handle_t *)&server->next_turn);
     server->references++;
     list_for_each (link, &server->leaving) {
         struct zk_channel *channel = CONTAINER_OF(link, struct zk_channel, in_server);

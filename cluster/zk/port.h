@@ -45,8 +45,10 @@ struct zk_server {
     bool serving;
     uv_timer_t election_timer;
     uv_timer_t deadline_timer;
-    uv_timer_t turn_timer; /* active while anything waits for the next turn */
-    size_t effort;         /* these two count from when it last fired */
+    /* Active while anything waits for the next turn. Before libuv 1.45, a timer that restarts
+     * itself with no delay would fire again within the same one. */
+    uv_idle_t next_turn;
+    size_t effort; /* these two count from when it last fired */
     size_t started;
     uint64_t turn; /* how often it has fired */
 

@@ -45,9 +45,10 @@ static void wake_waiting(struct zk_server *server)
         zk_channel_resume(CONTAINER_OF(link, struct zk_channel, in_waiting));
 }
 
-static void on_next_turn(uv_timer_t *timer)
+static void on_next_turn(uv_idle_t *idle)
 {
-    struct zk_server *server = timer->data;
+    struct zk_server *server = idle->data;
+    uv_idle_stop(idle);
     server->effort = 0;
     server->started = 0;
     server->turn++;
@@ -57,9 +58,8 @@ static void on_next_turn(uv_timer_t *timer)
 
 void zk_server_next_turn(struct zk_server *server)
 {
-    uv_handle_t *timer = (uv_handle_t *)&server->turn_timer;
-    if (!uv_is_active(timer) && !uv_is_closing(timer))
-        uv_timer_start(&server->turn_timer, on_next_turn, 0, 0);
+    if (!uv_is_closing((uv_handle_t *)&server->next_turn))
+        uv_idle_start(&server->next_turn, on_next_turn);
 }
 
 bool zk_server_is_spent(const struct zk_server *server)
@@ -237,7 +237,9 @@ struct zk_server *zk_server_start(uv_loop_t *loop, struct service *service,
     list_init(&server->listings);
     init_timer(server, &server->election_timer);
     init_timer(server, &server->deadline_timer);
-    init_timer(server, &server->turn_timer);
+    uv_idle_init(loop, &server->next_turn);
+    server->next_turn.data = server;
+    server->references++;
     service_listen(service, &server->listener);
     if (take_options(server, failure) && start_sasl(server, failure) && open_ports(server, failure))
         return server;
@@ -260,9 +262,9 @@ void zk_server_release(struct zk_server *server)
     free(server);
 }
 
-static void on_timer_closed(uv_handle_t *timer)
+static void on_handle_closed(uv_handle_t *handle)
 {
-    zk_server_release(timer->data);
+    zk_server_release(handle->data);
 }
 
 void zk_server_stop(struct zk_server *server)
@@ -273,8 +275,8 @@ void zk_server_stop(struct zk_server *server)
     if (server->secure != NULL)
         acceptor_close(server->secure);
     close_channels(server);
-    uv_close((uv_handle_t *)&server->election_timer, on_timer_closed);
-    uv_close((uv_handle_t *)&server->deadline_timer, on_timer_closed);
-    uv_close((uv_handle_t *)&server->turn_timer, on_timer_closed);
+    uv_close((uv_handle_t *)&server->election_timer, on_handle_closed);
+    uv_close((uv_handle_t *)&server->deadline_timer, on_handle_closed);
+    uv_close((uv_handle_t *)&server->next_turn, on_handle_closed);
     zk_channels_sweep(server);
 }
