@@ -9,10 +9,10 @@ struct ownership call_new_ownership(const struct call *call, uint64_t directory,
 {
     struct ownership made = {mode & 07777, call->from.uid, call->from.gid};
     const struct node *parent = tree_node(fs_tree(call->fs), directory);
-    if (parent == NULL)
+    if (parent == NULL || !(parent->acl->bits & S_ISGID))
         return made;
     struct ownership above = acl_ownership(parent->acl, true);
-    if ((above.mode & S_ISGID) && above.gid != ACL_NOBODY) {
+    if (above.gid != ACL_NOBODY) {
         made.gid = above.gid;
         made.mode |= is_directory ? S_ISGID : 0;
     }

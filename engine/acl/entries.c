@@ -1,9 +1,6 @@
 /* Entries: their encoding, which are valid, and their text form. */
 #include "engine/acl.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "engine/acl/scheme.h"
 #include "engine/base/check.h"
 #include "engine/base/reader.h"
@@ -18,9 +15,12 @@ void acl_put(struct buffer *entries, struct acl_entry entry)
 
 void acl_put_number(struct buffer *entries, const char *scheme, uint32_t id, uint32_t permissions)
 {
-    char digits[16];
-    snprintf(digits, sizeof digits, "%" PRIu32, id);
-    acl_put(entries, (struct acl_entry){permissions, slice_text(scheme), slice_text(digits)});
+    char digits[10];
+    size_t start = sizeof digits;
+    for (; id > 0 || start == sizeof digits; id /= 10)
+        digits[--start] = (char)('0' + id % 10);
+    acl_put(entries, (struct acl_entry){permissions, slice_text(scheme),
+                                        slice_of(digits + start, sizeof digits - start)});
 }
 
 bool acl_next(struct slice *entries, struct acl_entry *entry)

@@ -170,7 +170,8 @@ uint32_t acl_put_ownership(struct buffer *entries, const struct acl *old,
     classes.id[CLASS_OWNER] = ownership.uid;
     classes.id[CLASS_GROUP] = ownership.gid;
     put_classes(entries, &classes);
-    acl_put_beyond_mode(entries, old_entries);
+    if (old != NULL)
+        acl_put_beyond_mode(entries, old_entries);
     return bits;
 }
 
