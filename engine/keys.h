@@ -23,6 +23,7 @@ enum burden_kind {
     BURDEN_HOLD_BYTES,   /* of locks and drafts, without the drafts' values */
     BURDEN_STAGED_BYTES,
     BURDEN_STAGED_PIECES,
+    BURDEN_UNSEEN_COPIES, /* of appends, in drafts that are on their way; 0 in a key itself */
     BURDEN_KIND_COUNT
 };
 

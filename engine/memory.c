@@ -52,7 +52,7 @@ static const struct node_holds *holds_at(const struct tree *tree, const struct t
     return node != NULL ? holds_on(tree, node->id) : NULL;
 }
 
-static bool adds_to_drafts(const struct op *op)
+bool op_adds_to_drafts(const struct op *op)
 {
     return (op->flags & (OP_APPEND | OP_KEEP)) && !(op->flags & OP_DRAFT);
 }
@@ -73,7 +73,7 @@ bool txn_meets_too_many_drafts(const struct tree *tree, const struct txn *txn)
         uint64_t drafts = drafts_at(tree, txn, op->target);
         if (op->kind == OP_RENAME)
             drafts += drafts_at(tree, txn, op->to);
-        met += drafts * (adds_to_drafts(op) ? ADDING_EFFORT : 1);
+        met += drafts * (op_adds_to_drafts(op) ? ADDING_EFFORT : 1);
     }
     return txn->count > 1 && met > LIMIT_TXN_DRAFTS_MET;
 }
@@ -82,7 +82,7 @@ bool txn_meets_too_many_drafts(const struct tree *tree, const struct txn *txn)
 static uint64_t growth_of_drafts(const struct tree *tree, const struct txn *txn,
                                  const struct op *op)
 {
-    if (!adds_to_drafts(op) || op->data.length == 0 || tree->ledger.totals.drafts == 0)
+    if (!op_adds_to_drafts(op) || op->data.length == 0 || tree->ledger.totals.drafts == 0)
         return 0;
     struct slice name;
     const struct node_holds *holds = holds_at(tree, txn, op->target, &name);

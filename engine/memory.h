@@ -11,6 +11,9 @@ uint64_t tree_memory(const struct tree *tree);
  * refused for memory: an essential one, an OP_LOCK, or the publishing of what a draft holds. */
 uint64_t txn_growth(const struct tree *tree, const struct txn *txn);
 
+/* Is its data also added to the drafts that others have of its file? */
+bool op_adds_to_drafts(const struct op *op);
+
 /* Each operation looks at every draft on its node, or on the directory of a new name. The engine
  * has no limit on that, so a member must ask this before it logs a transaction, and before it calls
  * txn_growth. Like that, it goes by the tree as it is now. */
