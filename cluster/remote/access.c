@@ -108,10 +108,16 @@ void access_put_new(const struct remote *remote, struct buffer *entries,
                     const struct node *directory, const struct op *op, const struct caller *caller)
 {
     uint32_t mode = op->ownership.mode;
-    if (!has_credentials(remote) || !caller->superuser) {
-        if (has_credentials(remote))
-            put_ours(remote, entries);
+    if (!has_credentials(remote)) {
         buffer_put(entries, directory->acl->entries);
+    } else if (!caller->superuser) {
+        put_ours(remote, entries);
+        struct slice inherited = directory->acl->entries;
+        for (struct acl_entry entry; acl_next(&inherited, &entry);) {
+            if (slice_is(entry.scheme, "world"))
+                entry.permissions = passed_to_world(directory);
+            acl_put(entries, entry);
+        }
     } else if (is_shared(directory)) {
         put_with_world(remote, entries, directory->acl,
                        mode & S_IROTH ? passed_to_world(directory) : 0);

@@ -68,7 +68,10 @@ test_a_client_can_write_what_the_shell_copied_into_its_tree() {
     done
     as_client 'zk.create("/app/copied/folder/new")'
     # The right to change the ACL would show the hash of the mount's password.
-    assert_equal 'digest:tester:cdrwa,world:anyone:cdrw' "$(attribute acl "$A/app/echoed" | cut -d: -f1,2,4-)"
+    as_nobody touch "$A/app/of-a-user"
+    for path in echoed of-a-user; do
+        assert_equal 'digest:tester:cdrwa,world:anyone:cdrw' "$(attribute acl "$A/app/$path" | cut -d: -f1,2,4-)"
+    done
 
     (umask 077 && echo 1 >"$A/app/private")
     assert_fails NoAuth as_client 'zk.get("/app/private")'
