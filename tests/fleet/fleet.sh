@@ -24,11 +24,13 @@ add_client_mounts() { # UNTIL-COUNT
 
 answers_of_crowd() { grep -cx "$1" crowd || true; }
 
-# The crowd does the work of thousands of hosts, so it needs more of the machine than one mount gets.
+# A member stands for a host of its own, and the crowd for thousands. With the share of one mount,
+# they would get a hundredth of the machine while a change wakes all the mounts.
 # Where the kernel groups processes by session, only the priority of the group counts.
 favour() { # PID
-    renice --priority -10 -p "$1" >/dev/null
-    [ ! -e "/proc/$1/autogroup" ] || echo -10 >"/proc/$1/autogroup"
+    [ -n "${FULL:-}" ] || return 0
+    renice --priority -20 -p "$1" >/dev/null
+    [ ! -e "/proc/$1/autogroup" ] || echo -20 >"/proc/$1/autogroup"
 }
 
 add_simulated_clients() {
@@ -41,7 +43,7 @@ add_simulated_clients() {
     setsid "$PROGRAMS/crowd" $((SIMULATED / TEAMS)) "$(ports_of 1 2 3)" team*.key >crowd 2>crowd.log &
     CROWD=$!
     eventually test -s crowd # so it has a session of its own
-    [ -z "${FULL:-}" ] || favour $CROWD
+    favour $CROWD
     eventually prints "$SIMULATED" answers_of_crowd locked
 }
 
@@ -100,6 +102,7 @@ add_writer() {
 
 rejoin() { # ID
     start_member "$1"
+    favour "$(pid_of "$1")"
     eventually prints 1 status_of "$1" .survives
 }
 
@@ -107,6 +110,7 @@ test_a_fleet_keeps_its_locks_through_the_death_of_the_leader_and_a_rolling_resta
     local id team
     MOUNTS=()
     three_mounts
+    for id in 1 2 3; do favour "$(pid_of $id)"; done
     add_key "$A/real" real
     report_idle_cost 'with no client'
     add_client_mounts $((REAL < 20 ? REAL : 20))
