@@ -21,4 +21,5 @@ test-unit: test-packages ## run the unit tests, under ASan and UBSan; ONLY=text 
 	@$(MAKE) run-unit VARIANT=asan
 
 run-unit: $(foreach program,$(UNIT_PROGRAMS),$(if $(findstring $(or $(ONLY),/),$(program)),$(program)))
+	$(if $^,,$(error no unit test is named like ONLY=$(ONLY)))
 	@set -e; for program in $^; do $$program; done

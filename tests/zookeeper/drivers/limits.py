@@ -109,10 +109,11 @@ def flood_of_listings():
         for batch in batches(create("/many/%d" % number) for number in range(20000)):
             good.each(*batch)
         flooder = Link()
-        flooder.send(*[count_below("/many")] * 5000)
+        # So many that the flood does not end by itself while this driver waits for a core.
+        flooder.send(*[count_below("/many")] * 40000)
         flooder.reply()
         good.do(get_children("/many"))
-        assert figure(HOST, "packets_received") < 20000 + 5000, "it waited for the whole flood"
+        assert figure(HOST, "packets_received") < 20000 + 40000, "it waited for the whole flood"
         flooder.drop()
 
 
