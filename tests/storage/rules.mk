@@ -23,16 +23,18 @@ test-storage-full: test-packages ## the same with a million nodes, ext4 and more
 test-flat: test-packages ## check that memory and disk use stay flat over 10 million writes
 	@VERBOSE=1 $(MAKE) run-storage STORAGE_TESTS=tests/storage/slow/flat.sh
 
-OLD_RELEASE := 186b7d4
+# Releases 0.1.0 and 0.2.0, by their commits.
+OLD_BUILD := build/old/186b7d4/build/quorumfs
+PREVIOUS_BUILD := build/old/75d57f4/build/quorumfs
 
-build/old/build/quorumfs:
-	@rm -rf build/old && mkdir -p build/old
-	@git archive $(OLD_RELEASE) | tar -x -C build/old
-	@$(MAKE) -C build/old VARIANT=
+build/old/%/build/quorumfs:
+	@rm -rf build/old/$* && mkdir -p build/old/$*
+	@git archive $* | tar -x -C build/old/$*
+	@$(MAKE) -C build/old/$* VARIANT=
 
-test-upgrade: test-packages build/old/build/quorumfs ## build release 0.1.0 from git, and upgrade a cluster of it
-	@OLD_QUORUMFS=$(CURDIR)/build/old/build/quorumfs \
-		$(MAKE) run-storage STORAGE_TESTS=tests/storage/slow/upgrade.sh
+test-upgrade: test-packages $(OLD_BUILD) $(PREVIOUS_BUILD) ## build earlier releases from git, and upgrade clusters of them
+	@OLD_QUORUMFS=$(CURDIR)/$(OLD_BUILD) PREVIOUS_QUORUMFS=$(CURDIR)/$(PREVIOUS_BUILD) \
+		$(MAKE) run-storage STORAGE_TESTS='tests/storage/slow/upgrade.sh tests/storage/slow/rolling.sh'
 
 run-storage: $(BUILD)/quorumfs $(BUILD)/tests/storage/bulk
 	@$(RUN_TESTS) $(STORAGE_TESTS)
