@@ -148,14 +148,13 @@ void node_child_slots(const struct node *node, struct buffer *slots)
 /* Children lie in the order of their hashes, so each costs two cache misses: its node, and then its
  * name. Asking for both ahead lets the misses of a long listing overlap. It is inlined
  * because GCC drops a call to a function that only prefetches. */
-__attribute__((always_inline)) static inline void fetch_ahead(const struct tree *tree,
-                                                              const struct children *children,
-                                                              size_t near_place, size_t far_place)
+__attribute__((always_inline)) static inline void
+fetch_ahead(const struct tree *tree, const struct children *children, size_t place)
 {
-    if (near_place >= children->capacity || far_place >= children->capacity)
+    if (place + 2 * FETCH_AHEAD >= children->capacity)
         return;
-    uint32_t far = children->places[far_place].low_id;
-    uint32_t near = children->places[near_place].low_id;
+    uint32_t far = children->places[place + 2 * FETCH_AHEAD].low_id;
+    uint32_t near = children->places[place + FETCH_AHEAD].low_id;
     if (far != 0)
         __builtin_prefetch(&state_slot(tree, slot_of_id(far))->bytes);
     if (near != 0)
@@ -169,7 +168,7 @@ const struct node *tree_next_child(const struct tree *tree, const struct node *p
         return NULL;
     const struct children *children = children_of(parent);
     while (*cursor < children->capacity) {
-        fetch_ahead(tree, children, *cursor + FETCH_AHEAD, *cursor + 2 * FETCH_AHEAD);
+        fetch_ahead(tree, children, *cursor);
         uint32_t low_id = children->places[(*cursor)++].low_id;
         if (low_id != 0)
             return state_slot(tree, slot_of_id(low_id));
@@ -200,10 +199,7 @@ const struct node *listing_next(const struct tree *tree, const struct node *pare
     uint64_t lowest = UINT64_MAX;
     for (uint64_t group = *position / span; group < power && next == NULL; group++) {
         uint32_t low_bits = (uint32_t)reverse_bits(group * span << spare);
-        uint32_t near = (uint32_t)reverse_bits((group + FETCH_AHEAD / 2) * span << spare);
-        uint32_t far = (uint32_t)reverse_bits((group + FETCH_AHEAD) * span << spare);
         for (uint32_t home = low_bits; home < children->capacity; home += power) {
-            fetch_ahead(tree, children, home - low_bits + near, home - low_bits + far);
             for (uint32_t at = home; children->places[at].low_id != 0; at = after(children, at)) {
                 uint32_t hash = children->places[at].hash;
                 if ((hash & (power - 1)) != low_bits)
