@@ -30,7 +30,8 @@ run-chaos: $(BUILD)/quorumfs $(BUILD)/tests/lib/relay $(CHAOS_PROGRAMS)
 .PHONY: test-tsan
 # Every folder's run-* target that starts daemons.
 TSAN_TARGETS := run-mount run-cluster run-everyday run-zookeeper run-operations run-storage \
-	run-connect run-chaos
+	run-history run-clients run-connect run-chaos
 
-test-tsan: test-packages ## run the tests of real processes under ThreadSanitizer
+# Some storage tests measure memory, and take the release build for that.
+test-tsan: test-packages $(BUILD)/quorumfs $(BUILD)/tests/storage/bulk ## run the tests of real processes under ThreadSanitizer
 	@set -e; for target in $(TSAN_TARGETS); do $(MAKE) $$target VARIANT=tsan; done

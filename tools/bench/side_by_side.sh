@@ -271,13 +271,14 @@ test_4_walks() {
     umount empty
 }
 
-# Fresh clusters take turns, since the disk's speed drifts.
+# Runs differ by a tenth, which is more than the target allows. So there are eleven of each kind, on
+# fresh clusters, and each kind is the first of every other pair.
 test_5_cost_of_history() {
     local row='History: pipelined writes' run id off
     wants "$row" || return 0
-    for ((run = 0; run < 2 * RUNS; run++)); do
+    for ((run = 0; run < 22; run++)); do
         off=()
-        if ((run % 2)); then SYSTEM='no history' off=(--history 0); else SYSTEM=quorumfs; fi
+        if (((run + 1) / 2 % 2)); then SYSTEM='no history' off=(--history 0); else SYSTEM=quorumfs; fi
         start_cluster 3 --zk "${off[@]}"
         port_load create "$ZK_HOSTS" count=1000 depth=100 >/dev/null
         measure_once "$row" rate port_load mix "$ZK_HOSTS" clients=8 depth=128 count=1000000
