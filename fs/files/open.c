@@ -221,6 +221,15 @@ static int check_access(struct call *call, const struct node *node, int flags)
     return node == NULL || open_is_allowed(node, &caller, flags) ? 0 : EACCES;
 }
 
+/* A node that has gone since the lookup is served as it was, if its inode has kept that. ESTALE has
+ * the kernel look the name up again, but only once. */
+static int check_gone(const struct fs *fs, const struct inode *inode, int flags)
+{
+    if (inode_is_outrun(fs, inode) && open_writes(flags))
+        return EBUSY;
+    return inode->recent[0] == NULL || inode->value_lost ? ESTALE : 0;
+}
+
 static struct fuse_file_info describe_handle(const struct handle *handle)
 {
     struct fuse_file_info file = {.fh = (uintptr_t)handle, .direct_io = 1};
@@ -244,9 +253,8 @@ void serve_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *fi
     const struct node *node = inode_node(fs, inode);
     if (inode->node == 0)
         hurry_birth(inode);
-    /* A node that has gone since the lookup is served as it was, if its inode has kept that. */
-    bool lost = node == NULL && (inode->recent[0] == NULL || inode->value_lost);
-    int error = lost ? ESTALE : check_access(call, node, file->flags);
+    int error =
+        node != NULL ? check_access(call, node, file->flags) : check_gone(fs, inode, file->flags);
     if (error == 0 && node != NULL)
         error = account_ask(account_of(fs, call->from.uid), node->data_length, "user_open_files");
     struct handle *handle = error == 0 ? handle_new(request, inode, file->flags) : NULL;

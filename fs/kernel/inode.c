@@ -43,6 +43,11 @@ const struct node *inode_node(const struct fs *fs, const struct inode *inode)
     return inode->node != 0 ? tree_node(fs_tree(fs), inode->node) : NULL;
 }
 
+bool inode_is_outrun(const struct fs *fs, const struct inode *inode)
+{
+    return (inode->flags.set & NAME_VERSION) && inode->node != 0 && inode_node(fs, inode) == NULL;
+}
+
 uint32_t inode_write_flags(const struct inode *inode)
 {
     /* Data would otherwise turn a protocol client's empty node into a file. */

@@ -115,6 +115,10 @@ void inode_remember(struct inode *inode, const struct node *node);
 /* NULL if it has none, or no longer. */
 const struct node *inode_node(const struct fs *fs, const struct inode *inode);
 
+/* Was it looked up with @version or @mzxid, and has its node gone since? Such an inode keeps
+ * nothing of the node, and a change through it has lost its race. */
+bool inode_is_outrun(const struct fs *fs, const struct inode *inode);
+
 /* The flags of an OP_SET_DATA through it. */
 uint32_t inode_write_flags(const struct inode *inode);
 

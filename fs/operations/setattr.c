@@ -76,7 +76,9 @@ static void finish_setattr(struct call *call, int error, const struct result *re
     /* The node was there for the lookup, so the change counts as made just before it went. */
     bool outrun =
         result != NULL && result->error == ERROR_NO_NODE && !call->fs->options.stale_reads;
-    if (error != 0 && !outrun)
+    if (outrun && (((const struct inode *)inode)->flags.set & NAME_VERSION))
+        call_reply(call, EBUSY);
+    else if (error != 0 && !outrun)
         call_reply(call, error);
     else
         reply_attributes(call_end(call), inode);
@@ -180,6 +182,8 @@ void serve_setattr(fuse_req_t request, fuse_ino_t number, struct stat *asked, in
     int error = fs->read_only ? EROFS : check_owner(call, inode);
     if (inode->kind == INODE_MADE_UP)
         error = EPERM;
+    if (error == 0 && inode_is_outrun(fs, inode))
+        error = EBUSY;
     if (error != 0)
         call_reply(call, error);
     else

@@ -189,6 +189,21 @@ test_writers_that_retry_together_reach_the_files_that_replaced_theirs() {
     done
 }
 
+# O_PATH holds the lookup's result, so that the kernel's one retry cannot hide a stale handle.
+test_a_guarded_write_loses_if_its_file_goes_between_its_lookup_and_its_open() {
+    together
+    local change call
+    for change in 'mv new f' 'rm f'; do
+        for call in 'os.open(found, os.O_WRONLY | os.O_TRUNC)' 'os.truncate(found, 1)'; do
+            echo old | tee f >new
+            assert_fails 'resource busy' python3 -c "import os, sys
+found = '/proc/self/fd/%d' % os.open(sys.argv[1], os.O_PATH)
+os.system('$change')
+$call" "$B/f@version=$(attribute version f)"
+        done
+    done
+}
+
 test_a_chmod_reaches_the_file_that_replaced_an_open_one() {
     together
     touch f new
