@@ -51,6 +51,7 @@
 #define FLOOD_TURN 8      /* one job in so many is the oldest, so that a flood ends */
 #define DEPTH_PER_JOB 8   /* reaching so much deeper takes about as long as another job */
 #define REPLAY_RESTART_MS 100
+#define MODIFY_PACE_MS 10 /* between the MODIFY events that only repeat the kernel's own */
 #define PRUNE_AFTER_JOBS 128 /* see replay/prune.h */
 #define PRUNE_INODES 256
 #define VERSIONED_NAMES 64               /* spellings with @version that the kernel may keep */

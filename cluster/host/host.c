@@ -181,6 +181,7 @@ static void on_turn(struct deferred *turn)
     uint64_t now = boot_us(&host->platform);
     uint64_t wait_ms = deadline > now ? (deadline - now - 1) / 1000 + 1 : 0;
     uv_timer_start(&host->alarm, on_alarm, wait_ms, 0);
+    loop_expect_event(host->alarm.loop, replica_has_records_under_way(host->replica));
 }
 
 static bool open_peers(struct host *host, const struct host_options *options,

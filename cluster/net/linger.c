@@ -5,28 +5,30 @@
 #include <sys/param.h>
 
 #define WINDOW_NS 400000
-/* With turns further apart on average, polling would spend far more than it saves. One client's
- * writes through a follower come closer than this, and 10,000 reads a second do not. */
+/* With longer pauses on average, polling would spend far more than it saves. One client's writes
+ * leave shorter ones, and 1,000 writes or 10,000 reads a second do not. */
 #define WORTH_NS 90000
 #define MEMORY_TURNS 16
 #define CROWDED_NS 1000000
 #define REST_FACTOR 50
 
 /* A pause longer than the window ends a burst. It says that polling pays less, but not how long to
- * wait within a burst. */
+ * wait within a burst. A shorter wait for an expected event is no pause at all. */
 static void note_interval(struct lingering *linger, uint64_t interval)
 {
-    linger->mean_ns += MIN(interval, WINDOW_NS) / MEMORY_TURNS - linger->mean_ns / MEMORY_TURNS;
+    uint64_t pause = linger->expected && interval < WINDOW_NS ? 0 : MIN(interval, 2 * WINDOW_NS);
+    linger->mean_ns += pause / MEMORY_TURNS - linger->mean_ns / MEMORY_TURNS;
     linger->reach_ns -= linger->reach_ns / MEMORY_TURNS;
     if (interval < WINDOW_NS)
         linger->reach_ns = MAX(linger->reach_ns, MIN(2 * interval, WINDOW_NS));
 }
 
-void linger_for_event(struct lingering *linger, uv_loop_t *loop)
+void linger_for_event(struct lingering *linger, uv_loop_t *loop, bool expected)
 {
     uint64_t began = uv_hrtime();
     note_interval(linger, began - linger->last_turn_ns);
     linger->last_turn_ns = began;
+    linger->expected = expected;
     if (linger->mean_ns > WORTH_NS || began < linger->rest_until_ns ||
         uv_backend_timeout(loop) == 0)
         return;

@@ -20,6 +20,7 @@ struct loop {
     struct list deferred;
     struct deferred *every_turn;
     bool lingers;
+    bool expects_event;
     struct lingering linger;
     uint64_t woke_ms;     /* when this turn began; 0 in the first */
     uint64_t measured_ms; /* when `cpu_ns` was read */
@@ -80,7 +81,7 @@ static void end_turn(uv_prepare_t *handle)
     loop->ration_spent_ns = 0;
     measure_turn(loop);
     if (loop->lingers)
-        linger_for_event(&loop->linger, &loop->uv);
+        linger_for_event(&loop->linger, &loop->uv, loop->expects_event);
 }
 
 uv_loop_t *loop_create(void)
@@ -115,6 +116,12 @@ void loop_allow_lingering(uv_loop_t *uv)
 {
     struct loop *loop = uv->data;
     loop->lingers = true;
+}
+
+void loop_expect_event(uv_loop_t *uv, bool expected)
+{
+    struct loop *loop = uv->data;
+    loop->expects_event = expected;
 }
 
 void loop_defer(uv_loop_t *uv, struct deferred *deferred)

@@ -21,6 +21,7 @@ void loop_destroy(uv_loop_t *loop);
 
 /* Lets the loop spend CPU time to answer sooner: see linger.h. */
 void loop_allow_lingering(uv_loop_t *loop);
+void loop_expect_event(uv_loop_t *loop, bool expected);
 
 /* Runs `deferred` once, in order of asking, before the loop next waits. Asking again before then
  * does nothing. What deferred work defers runs in the same turn. */

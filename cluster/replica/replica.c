@@ -313,3 +313,8 @@ uint64_t replica_flush(struct replica *replica)
         wait = due - now;
     return store_deadline < replica->boot + wait ? store_deadline : replica->boot + wait;
 }
+
+bool replica_has_records_under_way(const struct replica *replica)
+{
+    return replica->zab.delivered < replica->zab.history.last;
+}

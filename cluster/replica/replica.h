@@ -86,6 +86,9 @@ void replica_receive_part(struct replica *replica, uint32_t member);
  * service's callbacks. Returns the boot_us by which to call it again, which may be now. */
 uint64_t replica_flush(struct replica *replica);
 
+/* Does its log hold records that wait for a disk or for the commit? */
+bool replica_has_records_under_way(const struct replica *replica);
+
 /* Begins a clean stop: finishes the requests that were submitted, hands over the leadership and
  * syncs the store. Keep the loop going until replica_is_stopped, which takes at most about 2 s,
  * quorum or not; by then every request has failed that is not done, and so do later ones. Only the

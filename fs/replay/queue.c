@@ -138,9 +138,9 @@ static bool pauses_before(struct fs *fs, const struct job *job)
     if (job->kind != REPLAY_MODIFY)
         return false;
     uint64_t now = clock_monotonic_ms();
-    bool pauses = fs->replay.count == job->weight && now - fs->replay.modified_at < WAIT_TICK_MS;
+    bool pauses = fs->replay.count == job->weight && now - fs->replay.modified_at < MODIFY_PACE_MS;
     if (pauses)
-        fs_tick(fs, &fs->replay.pace, end_pause, WAIT_TICK_MS);
+        fs_tick(fs, &fs->replay.pace, end_pause, MODIFY_PACE_MS);
     else
         fs->replay.modified_at = now;
     return pauses;
