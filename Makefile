@@ -1,7 +1,7 @@
 # `make` builds build/quorumfs, and `make help` lists the other targets. Each folder of tests or
 # tools adds its own in a rules.mk.
 
-VERSION := 0.2.1
+VERSION := 0.2.2
 
 BUILD_PACKAGES := gcc libc6-dev pkg-config fuse3 libfuse3-dev libuv1-dev libxxhash-dev libssl-dev \
 	libjansson-dev libsasl2-dev libsasl2-modules

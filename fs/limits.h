@@ -51,7 +51,7 @@
 #define FLOOD_TURN 8      /* one job in so many is the oldest, so that a flood ends */
 #define DEPTH_PER_JOB 8   /* reaching so much deeper takes about as long as another job */
 #define REPLAY_RESTART_MS 100
-#define MODIFY_PACE_MS 10 /* between the MODIFY events that only repeat the kernel's own */
+#define MODIFY_PACE_MS 10    /* between the MODIFY events that only repeat the kernel's own */
 #define PRUNE_AFTER_JOBS 128 /* see replay/prune.h */
 #define PRUNE_INODES 256
 #define VERSIONED_NAMES 64               /* spellings with @version that the kernel may keep */
@@ -61,6 +61,7 @@
 #define PROC_DESCRIPTORS 256 /* of one process, looked at; with more, the answer is "perhaps" */
 #define PROC_ANCESTORS 4096
 #define SHELL_DESCRIPTORS 20   /* a shell keeps what it has redirected at 10 and the next few */
+#define SHELL_PIPELINE 16      /* commands after a subshell, looked at */
 #define SHELL_PATIENCE_MS 100  /* for a shell that has forked to wait, or to go on */
 #define LAST_NAMES 256         /* prefixes that @last remembers for one owner */
 #define RELEASES_PER_TURN 1024 /* of the holds of one process that has exited */

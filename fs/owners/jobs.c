@@ -36,35 +36,14 @@ static bool await_stop(pid_t shell, struct procfs_facts *facts, int *ms_left)
     return facts->state != 'R';
 }
 
-/* Bash makes the very same system calls for `( … ) & wait` as for a foreground subshell. But it
- * exports its $!, of which the subshell has a copy from the time of its fork. */
-static enum job job_by_bash(pid_t subshell, pid_t shell)
+/* Might `next`, which the shell has started after `last`, be part of the same pipeline? */
+static bool may_share_pipeline(pid_t last, pid_t next, pid_t shell)
 {
-    static const char variable[] = "last_asynchronous_pid";
-    struct procfs_facts facts = {0};
-    int ms_left = SHELL_PATIENCE_MS;
-    int copy;
-    int latest;
-    bool stopped = await_stop(shell, &facts, &ms_left);
-    if (!variable_read_int(subshell, variable, &copy) ||
-        !variable_read_int(shell, variable, &latest))
-        return JOB_UNKNOWN;
-    if (latest == copy)
-        return stopped ? JOB_FOREGROUND : JOB_UNKNOWN;
-    /* The copy is higher if the subshell has started a job of its own. */
-    pid_t pid = procfs_own_pid(subshell);
-    return latest == pid || copy < pid ? JOB_BACKGROUND : JOB_UNKNOWN;
+    return (procfs_own_pipes(last, shell) & ~(1U << STDIN_FILENO)) ||
+           (procfs_own_pipes(next, shell) & ~(1U << STDOUT_FILENO)) || procfs_is_ending(next);
 }
 
-/* Might `next`, which the shell has started after the subshell, be part of the same pipeline? */
-static bool may_share_pipeline(pid_t subshell, pid_t next, pid_t shell)
-{
-    unsigned input = 1U << STDIN_FILENO;
-    return (procfs_own_pipes(subshell, shell) & ~input) ||
-           (procfs_own_pipes(next, shell) & input) || procfs_is_ending(next);
-}
-
-/* A shell that has started another command is not waiting for the subshell. Nor is a dash that
+/* A shell that has started another pipeline is not waiting for the subshell. Nor is a dash that
  * sleeps in a builtin: its `wait` is a sigsuspend(), while it waits for a command with wait4(). */
 static enum job job_by_activity(pid_t subshell, pid_t shell, bool ash)
 {
@@ -73,36 +52,57 @@ static enum job job_by_activity(pid_t subshell, pid_t shell, bool ash)
     for (int ms_left = SHELL_PATIENCE_MS; ms_left > 0; ms_left--) {
         await_stop(shell, &before, &ms_left);
         enum procfs_wait wait = ash ? procfs_wait_of(shell) : WAIT_UNTOLD;
-        pid_t next = procfs_next_child(shell, subshell);
-        if (next != 0 && !may_share_pipeline(subshell, next, shell))
-            return JOB_BACKGROUND;
         if (wait == WAIT_OTHER && before.state == 'S')
             return JOB_BACKGROUND;
+        pid_t children[1 + SHELL_PIPELINE] = {subshell};
+        size_t later = procfs_later_children(shell, subshell, children + 1, SHELL_PIPELINE);
+        for (size_t i = 0; i < later; i++) {
+            if (!may_share_pipeline(children[i], children[i + 1], shell))
+                return JOB_BACKGROUND;
+        }
         /* It may have waited for a later command, which has ended meanwhile. */
         if (procfs_read(shell, &after) && after.state != 'R' &&
             after.reaped_faults == before.reaped_faults)
-            return wait == WAIT_COMMAND && next == 0 ? JOB_FOREGROUND : JOB_UNKNOWN;
+            return wait == WAIT_COMMAND && later == 0 ? JOB_FOREGROUND : JOB_UNKNOWN;
     }
     return JOB_UNKNOWN;
 }
 
-/* A script can make either mark itself, with `trap ''` or `</dev/null`, so its shell is asked. */
+/* Bash makes the very same system calls for `( … ) & wait` as for a foreground subshell. But it
+ * exports its $!, of which the subshell has a copy from the time of its fork. */
+static enum job job_by_bash(pid_t subshell, pid_t shell)
+{
+    uintptr_t variable = variable_find(shell, "last_asynchronous_pid");
+    int copy;
+    if (!variable_read_int(subshell, variable, &copy))
+        return job_by_activity(subshell, shell, false);
+    struct procfs_facts facts = {0};
+    int ms_left = SHELL_PATIENCE_MS;
+    bool stopped = await_stop(shell, &facts, &ms_left);
+    int latest;
+    if (!variable_read_int(shell, variable, &latest))
+        return JOB_UNKNOWN;
+    if (latest == copy)
+        return stopped ? JOB_FOREGROUND : JOB_UNKNOWN;
+    /* The copy is higher if the subshell has started a job of its own. */
+    pid_t pid = procfs_own_pid(subshell);
+    return latest == pid || copy < pid ? JOB_BACKGROUND : JOB_UNKNOWN;
+}
+
+/* A script can make both marks itself, with `trap ''` and `</dev/null`, so its shell is asked. */
 static enum job job_without_control(const struct procfs_facts *subshell,
                                     const struct procfs_facts *shell)
 {
     enum family family = program_family(shell);
     if (family == FAMILY_ZSH && subshell->priority > shell->priority)
         return JOB_BACKGROUND;
-    bool signals = job_has_marked_signals(subshell, shell);
-    bool input = job_has_marked_input(subshell, shell);
-    if (!signals && !input)
+    if (!job_has_marked_signals(subshell, shell) && !job_has_marked_input(subshell, shell))
         return procfs_ignores(subshell, SIGQUIT) ? JOB_UNKNOWN : JOB_FOREGROUND;
     if (family == FAMILY_ZSH)
         return JOB_UNKNOWN;
-    enum job job = family == FAMILY_BASH
-                       ? job_by_bash(pid_of(subshell), pid_of(shell))
-                       : job_by_activity(pid_of(subshell), pid_of(shell), family == FAMILY_ASH);
-    return job == JOB_UNKNOWN && signals && input ? JOB_BACKGROUND : job;
+    return family == FAMILY_BASH
+               ? job_by_bash(pid_of(subshell), pid_of(shell))
+               : job_by_activity(pid_of(subshell), pid_of(shell), family == FAMILY_ASH);
 }
 
 enum job job_of(const struct procfs_facts *subshell, const struct procfs_facts *shell)

@@ -122,32 +122,48 @@ uid_t procfs_user_of(pid_t process)
     return stat(path_of(path, process, ""), &facts) == 0 ? facts.st_uid : (uid_t)-1;
 }
 
-pid_t procfs_youngest_child(pid_t thread)
+/* Appends their pids, oldest first. False if the list is hidden, or longer than `limit` bytes. */
+static bool list_children(pid_t thread, size_t limit, struct buffer *pids)
 {
-    char path[PATH_BYTES];
-    char text[PROCFS_TEXT_BYTES];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/children", thread, thread);
-    struct slice rest = read_text(path, text);
-    if (rest.length == 0 ? access(path, R_OK) != 0 : rest.length > PROCFS_TEXT_BYTES / 2)
-        return -1;
-    uint64_t child = 0;
-    while (rest.length > 0)
-        slice_to_number(slice_cut(&rest, ' '), INT_MAX, &child);
-    return (pid_t)child;
+    char file[PATH_BYTES / 2];
+    snprintf(file, sizeof file, "task/%d/children", thread);
+    int descriptor = procfs_open(thread, file);
+    if (descriptor < 0)
+        return false;
+    struct buffer text = {0};
+    bool whole = read_all(descriptor, limit, &text) == 0 && text.length <= limit;
+    close(descriptor);
+    struct slice rest = buffer_slice(&text);
+    for (uint64_t child; whole && slice_to_number(slice_cut(&rest, ' '), INT_MAX, &child);)
+        buffer_put(pids, slice_of(&(pid_t){(pid_t)child}, sizeof(pid_t)));
+    buffer_free(&text);
+    return whole;
 }
 
-pid_t procfs_next_child(pid_t parent, pid_t child)
+pid_t procfs_youngest_child(pid_t thread)
 {
-    char file[PATH_BYTES];
-    snprintf(file, sizeof file, "task/%d/children", parent);
-    struct buffer storage = {0};
-    struct slice rest = procfs_read_file(parent, file, &storage);
-    uint64_t each = 0;
-    while (rest.length > 0 && each != (uint64_t)child)
-        slice_to_number(slice_cut(&rest, ' '), INT_MAX, &each);
-    bool found = slice_to_number(slice_cut(&rest, ' '), INT_MAX, &each);
-    buffer_free(&storage);
-    return found ? (pid_t)each : 0;
+    struct buffer pids = {0};
+    pid_t child = list_children(thread, PROCFS_TEXT_BYTES / 2, &pids) ? 0 : -1;
+    if (pids.length > 0)
+        memcpy(&child, pids.data + pids.length - sizeof child, sizeof child);
+    buffer_free(&pids);
+    return child;
+}
+
+size_t procfs_later_children(pid_t parent, pid_t child, pid_t *later, size_t most)
+{
+    struct buffer pids = {0};
+    list_children(parent, LONGEST_FILE_BYTES, &pids);
+    const pid_t *all = (const void *)pids.data;
+    size_t count = 0;
+    bool passed = false;
+    for (size_t i = 0; i < pids.length / sizeof *all && count < most; i++) {
+        if (passed)
+            later[count++] = all[i];
+        passed |= all[i] == child;
+    }
+    buffer_free(&pids);
+    return count;
 }
 
 /* statm is all zeros once a thread has given up its memory, which precedes closing its files. */
@@ -249,7 +265,8 @@ unsigned procfs_own_pipes(pid_t child, pid_t parent)
     char inherited[PATH_MAX];
     char file[16];
     unsigned pipes = 0;
-    for (int descriptor = 0; descriptor < SHELL_DESCRIPTORS; descriptor++) {
+    /* Downwards, which is how a new child moves its pipes. */
+    for (int descriptor = SHELL_DESCRIPTORS - 1; descriptor >= 0; descriptor--) {
         snprintf(file, sizeof file, "fd/%d", descriptor);
         struct slice pipe = procfs_link(child, file, target);
         if (slice_starts_with(pipe, slice_text("pipe:")) &&
@@ -263,6 +280,10 @@ unsigned procfs_own_pipes(pid_t child, pid_t parent)
 enum procfs_wait procfs_wait_of(pid_t process)
 {
     char text[PROCFS_TEXT_BYTES];
+    /* Yama hides the system call, but not the name of the kernel's function. */
+    procfs_text(process, "wchan", text);
+    if (strstr(text, "sigsuspend") != NULL)
+        return WAIT_OTHER;
     struct slice rest = procfs_text(process, "syscall", text);
     uint64_t call;
     if (!slice_to_number(slice_cut(&rest, ' '), INT_MAX, &call))

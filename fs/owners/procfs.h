@@ -58,8 +58,8 @@ uid_t procfs_user_of(pid_t process); /* -1 if it is gone */
 /* The last that the thread has started and not reaped, 0 for none, or -1 if that cannot be told. */
 pid_t procfs_youngest_child(pid_t thread);
 
-/* The one that `parent` started next after `child` and has not reaped, or 0. */
-pid_t procfs_next_child(pid_t parent, pid_t child);
+/* Counts and gives the first `most` that `parent` has started after `child` and not reaped. */
+size_t procfs_later_children(pid_t parent, pid_t child, pid_t *later, size_t most);
 
 /* Is the thread on its way out, or gone? */
 bool procfs_is_ending(pid_t thread);
@@ -87,7 +87,7 @@ bool procfs_has_own_null_input(pid_t child, pid_t parent);
 /* A bit for each of the child's first descriptors that is a pipe, and not from its parent. */
 unsigned procfs_own_pipes(pid_t child, pid_t parent);
 
-/* What the process is blocked for. Telling that needs the right to trace it. */
+/* What the process is blocked for. Without the right to trace it, only a sigsuspend() shows. */
 enum procfs_wait {
     WAIT_UNTOLD,
     WAIT_COMMAND, /* wait4(), or a read() that is not of its standard input */

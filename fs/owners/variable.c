@@ -69,13 +69,18 @@ static uintptr_t find_address(pid_t process, int file, const char *name)
     return 0;
 }
 
-bool variable_read_int(pid_t process, const char *name, int *value)
+uintptr_t variable_find(pid_t process, const char *name)
 {
     int file = procfs_open(process, "exe");
     if (file < 0)
-        return false;
+        return 0;
     uintptr_t address = find_address(process, file, name);
     close(file);
+    return address;
+}
+
+bool variable_read_int(pid_t process, uintptr_t address, int *value)
+{
     struct iovec ours = {value, sizeof *value};
     struct iovec theirs = {(void *)address, sizeof *value}; // NOLINT(performance-no-int-to-ptr)
     return address != 0 && process_vm_readv(process, &ours, 1, &theirs, 1, 0) == sizeof *value;

@@ -3,7 +3,11 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
-/* False if there is no such variable, or it cannot be read. */
-bool variable_read_int(pid_t process, const char *name, int *value);
+/* Its address, which is the same in the process's forks, or 0. */
+uintptr_t variable_find(pid_t process, const char *name);
+
+/* False if it cannot be read. */
+bool variable_read_int(pid_t process, uintptr_t address, int *value);

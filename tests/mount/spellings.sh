@@ -73,6 +73,9 @@ echo | while read -r _; do ( trap '' QUIT; mkdir $L; : ); done
 ( trap '' INT QUIT; mkdir $L; : ) </dev/null
 ( sleep 0 & mkdir $L; : ) </dev/null
 sleep 1 & ( trap '' INT QUIT; mkdir $L; : ) </dev/null
+sleep 1 & ( trap '' INT QUIT; mkdir $L; : ) </dev/null | cat
+( trap '' INT QUIT; mkdir $L; : ) </dev/null | ( trap '' INT QUIT; cat; : ) | cat
+( trap '' INT QUIT; mkdir $L; : ) </dev/null >/dev/null | cat
 END
 }
 
@@ -190,6 +193,16 @@ test_in_a_script() {
         { of_another && of_a_job_with_input; } | write_script
         check_others in_shell "env --default-signal $shell" "$SCRATCH/script"
     done
+}
+
+# This bash hides its $!, as every bash does from a user's mount where Yama is on.
+test_in_a_script_of_a_bash_that_cannot_be_asked() {
+    prepare
+    LC_ALL=C sed 's/last_asynchronous_pid/last_asynchronous_pie/' "$BASH" >"$SCRATCH/renamed/bash"
+    chmod +x "$SCRATCH/renamed/bash"
+    check_script env --default-signal "$SCRATCH/renamed/bash" "$SCRATCH/script"
+    { of_another && of_a_job_with_input; } | write_script
+    check_others env --default-signal "$SCRATCH/renamed/bash" "$SCRATCH/script"
 }
 
 test_in_a_script_that_is_in_the_background_itself() {
