@@ -1,8 +1,13 @@
-/* A directory's children by name: linear probing over eight bytes a child. Growing never touches
- * the nodes themselves. A zeroed set is empty. */
+/* A directory's children by name. A set is one table, with linear probing over eight bytes a child,
+ * until it outgrows CHILDREN_LARGEST_TABLE. Then it splits by the next bit of the hash into two
+ * halves, which are sets in their turn, and joins them again once they are mostly empty. So adding
+ * or removing a child rebuilds only a table's worth, however large the directory. That never
+ * touches the nodes themselves. A zeroed set is empty. */
 #pragma once
 
 #include "engine/node.h"
+
+#define CHILDREN_LARGEST_TABLE (192U * 1024) /* places */
 
 struct tree;
 
@@ -12,8 +17,12 @@ struct child {
 };
 
 struct children {
-    struct child *places;
-    uint32_t capacity;
+    union {
+        struct child *places;
+        struct children *halves;
+    };
+    uint32_t capacity : 28; /* for a set that is split, what its halves began with together */
+    uint32_t depth : 4;     /* how many low bits the hashes of all its children share */
     uint32_t count;
 };
 
