@@ -94,12 +94,18 @@ static uint32_t passed_to_world(const struct node *directory)
     return permissions & ~(uint32_t)PERMIT_ADMIN;
 }
 
-static void put_with_world(const struct remote *remote, struct buffer *entries,
-                           const struct acl *old, uint32_t permissions)
+/* The directory's entries, and ours if we have credentials. */
+static void put_inherited(const struct remote *remote, struct buffer *entries,
+                          const struct node *directory, bool with_world)
 {
-    put_ours(remote, entries);
-    put_world(entries, permissions);
-    acl_put_beyond_mode(entries, old->entries);
+    if (has_credentials(remote))
+        put_ours(remote, entries);
+    struct slice inherited = directory->acl->entries;
+    for (struct acl_entry entry; acl_next(&inherited, &entry);) {
+        if (has_credentials(remote) && slice_is(entry.scheme, "world"))
+            entry.permissions = with_world ? passed_to_world(directory) : 0;
+        acl_put(entries, entry);
+    }
 }
 
 /* A node is never more open than its directory. Only the superuser's can be less so, since another
@@ -108,22 +114,12 @@ void access_put_new(const struct remote *remote, struct buffer *entries,
                     const struct node *directory, const struct op *op, const struct caller *caller)
 {
     uint32_t mode = op->ownership.mode;
-    if (!has_credentials(remote)) {
-        buffer_put(entries, directory->acl->entries);
-    } else if (!caller->superuser) {
-        put_ours(remote, entries);
-        struct slice inherited = directory->acl->entries;
-        for (struct acl_entry entry; acl_next(&inherited, &entry);) {
-            if (slice_is(entry.scheme, "world"))
-                entry.permissions = passed_to_world(directory);
-            acl_put(entries, entry);
-        }
-    } else if (is_shared(directory)) {
-        put_with_world(remote, entries, directory->acl,
-                       mode & S_IROTH ? passed_to_world(directory) : 0);
-    } else {
+    bool owned = has_credentials(remote) && caller->superuser;
+    if (owned && !is_shared(directory)) {
         uint32_t most = acl_ownership(directory->acl, true).mode | 0700;
         put_with_mode(remote, entries, directory->acl, mode & most, op->type == NODE_DIRECTORY);
+    } else {
+        put_inherited(remote, entries, directory, !owned || (mode & S_IROTH));
     }
 }
 
@@ -146,7 +142,9 @@ bool access_put_mode(const struct remote *remote, struct buffer *entries, const 
         return false;
     if (opens_to_directory(node, mode) && !(mode & S_IWOTH)) {
         entries->length = 0;
-        put_with_world(remote, entries, node->acl, passed_to_world(node->parent));
+        put_ours(remote, entries);
+        put_world(entries, passed_to_world(node->parent));
+        acl_put_beyond_mode(entries, node->acl->entries);
     }
     return true;
 }
