@@ -30,18 +30,26 @@ static void add_part(struct buffer *value, const struct op *op)
         buffer_resize(value, MIN(op->number, LIMIT_DATA_BYTES + 1));
 }
 
+/* An empty draft only makes a claim, and to write it would show a bare truncation. But O_EXCL and
+ * an ephemeral must have one winner, which only making the node can decide, and a version can at
+ * least be checked. False if there is nothing to do. */
+static bool rewrite_claim(struct op *op)
+{
+    if (op->kind == OP_SET_DATA && (op->flags & OP_VERSIONED)) {
+        op->kind = OP_CHECK;
+        return true;
+    }
+    if (op->life == LIFE_EPHEMERAL && (op->flags & OP_OVERWRITE))
+        op->flags ^= OP_OVERWRITE | OP_KEEP;
+    return op->kind == OP_CREATE && !(op->flags & OP_OVERWRITE);
+}
+
 bool draft_rewrite(const struct remote *remote, struct op *op, struct buffer *value,
                    struct op_result *result)
 {
     const struct written_draft *draft = find_draft(remote, op->draft);
-    /* An empty one only makes a claim, and to write it would show a bare truncation. But O_EXCL
-     * must have one winner, and a version can at least be checked. */
-    if (draft == NULL && (op->flags & OP_DRAFT) && op->data.length == 0) {
-        if (op->kind == OP_SET_DATA && (op->flags & OP_VERSIONED))
-            op->kind = OP_CHECK;
-        else if (op->kind != OP_CREATE || (op->flags & OP_OVERWRITE))
-            return false;
-    }
+    if (draft == NULL && (op->flags & OP_DRAFT) && op->data.length == 0 && !rewrite_claim(op))
+        return false;
     if (op->flags & OP_DRAFT) {
         if (draft != NULL)
             buffer_put(value, buffer_slice(&draft->value));

@@ -201,7 +201,8 @@ static void on_news(struct file_machine *file, enum file_event event)
     case FILE_ON_BORN: /* an outside ensemble can claim a name only by making the file */
         if (unborn) {
             settle_truncation(file);
-            file->place = file->doing == FILE_DO_CLAIM ? FILE_EARLY : FILE_BY_NODE;
+            bool claiming = file->doing == FILE_DO_CLAIM || file->doing == FILE_DO_RESERVE;
+            file->place = claiming ? FILE_EARLY : FILE_BY_NODE;
         }
         break;
     case FILE_ON_FOLLOW:

@@ -258,7 +258,7 @@ static void retract(struct handle *handle)
     const struct node *node = handle_target(handle);
     const struct node_holds *holds = node != NULL ? tree_holds_on(tree, node->id) : NULL;
     struct address opened = {handle->writer.directory, buffer_slice(&handle->writer.name)};
-    if (node == NULL || node->parent->id != opened.base ||
+    if (node == NULL || node->data_length > 0 || node->parent->id != opened.base ||
         !slice_equal(node_name(node), opened.path) ||
         (holds != NULL && !list_is_empty(&holds->granted))) {
         end_work(handle, 0);

@@ -85,14 +85,30 @@ test_each_write_of_a_shell_is_stored_at_once() {
     assert holds "$B/f" $'three\nfour'
 }
 
-# Any one try may be so slow that its file appears empty first.
-test_a_shells_ephemeral_appears_with_its_value() {
+# Each rival comes after the last call that could have told the writer of its loss.
+test_an_ephemeral_is_taken_before_its_maker_is_told_so() {
+    three_mounts
+    exec 9>"$A/opened@ephemeral"
+    assert_fails 'File exists' bash -c ": >$B/opened@ephemeral"
+    perl -e 'open LOCK, ">", "$ARGV[0]/written\@ephemeral" and syswrite LOCK, "mine" or die $!;
+        mkdir "$ARGV[1]/written" and die "two winners";
+        close LOCK or die $!' "$A" "$B"
+}
+
+test_an_ephemeral_that_is_moved_into_place_appears_with_its_value() {
     one_mount
-    appears_whole() {
-        local file=$A/$RANDOM
-        echo mine >"$file@ephemeral" && prints 0 attribute version "$file"
-    }
-    eventually appears_whole
+    echo mine >"$A/new"
+    mv "$A/new" "$A/master@ephemeral"
+    assert holds "$A/master" mine
+    assert prints 0 attribute version "$A/master"
+    assert prints "$HOSTNAME $BASHPID" attribute holder "$A/master"
+}
+
+test_a_killed_writer_leaves_no_ephemeral() {
+    one_mount
+    assert_status 137 perl -e 'open LOCK, ">", "$ARGV[0]/lock\@ephemeral=mount" and syswrite LOCK, "mine" or die $!;
+        kill 9, $$' "$A"
+    refute test -e "$A/lock"
 }
 
 test_what_zookeeper_cannot_do_is_refused_as_tools_expect() {
