@@ -162,7 +162,7 @@ static void take_refusal(struct remote *remote, enum zk_code code, const struct 
     /* The jobs behind it must not wait for good on a node that is always being written. */
     bool starved = uv_now(remote->loop) - jobs->begun_ms > remote->service.session_timeout_ms;
     if (!stale || starved || jobs->repeats >= REMOTE_REPEATS)
-        jobs->verdict = zk_error_of(code);
+        jobs->verdict = stale && step->guards_identity ? ERROR_BAD_VERSION : zk_error_of(code);
     if (jobs->repeats > 1 || code == ZK_NO_AUTH) {
         struct slice path = buffer_slice(&step->path);
         feed_look(remote, remote_path_parent(path), DEPTH_NODE);

@@ -17,6 +17,7 @@
 
 /* Ephemeral nodes whose names start so are the mounts' own, and no mount shows them. */
 #define OWN_PREFIX ".quorumfs-"
+#define PASSING_NAME OWN_PREFIX "passing" /* comes and goes in one transaction */
 #define RESERVED_PATH "/zookeeper"
 
 struct remote {
@@ -30,6 +31,7 @@ struct remote {
     struct jobs jobs;
     struct locks locks;
     struct table drafts;
+    struct table highest_names; /* sequence.c's */
     struct zk_call watch;
     struct zk_call barrier;
     uint64_t first_zxid; /* the ensemble's, when it was first reached */

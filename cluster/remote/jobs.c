@@ -131,9 +131,11 @@ static void plan_and_send(struct remote *remote, const struct job *job)
     struct plan *plan = &jobs->plan;
     plan_free(plan);
     plan_make(remote, plan, &job->txn);
-    if (plan->error == ERROR_NONE && plan_step_count(plan) > 0 && !plan->needless)
+    bool covered = job->number <= jobs->covered;
+    bool changes = plan->error == ERROR_NONE && plan_step_count(plan) > 0 && !plan->needless;
+    if (changes && (covered || !plan->unguarded))
         exchange_send_plan(remote);
-    else if (plan->certain || job->number <= jobs->covered)
+    else if (plan->certain || covered)
         jobs_finish(remote, plan->error);
     else /* The answer may be one that only a mirror that is behind would give. */
         exchange_send_barrier(remote);

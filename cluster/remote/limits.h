@@ -29,6 +29,10 @@
 /* Until a file is this old, an append makes sure that its name has not been used again. */
 #define REMOTE_YOUNG_MS 2000
 
+/* A directory's counter is raised by this much at most, in requests of about this size. */
+#define REMOTE_SEQUENCE_GAP 20000
+#define REMOTE_RAISE_BYTES (256 << 10)
+
 #define COPY_SESSION_TIMEOUT_MS 30000
 #define COPY_CONNECTIONS 10   /* after which a copy gives up */
 #define COPY_CUT_ROUNDS 10000 /* likewise */

@@ -8,9 +8,6 @@
 #include "engine/base/vector.h"
 #include "engine/path.h"
 
-/* A child that comes and goes in one transaction, to leave its parent a directory for good. */
-#define PASSING_NAME OWN_PREFIX "passing"
-
 /* One operation on its way. */
 struct scene {
     struct remote *remote;
@@ -53,16 +50,10 @@ static enum error rehearse_op(struct scene *scene)
     return mirror_try(scene->remote->tree, scene->txn, scene->index, &scene->op, scene->result);
 }
 
-static void pass_through(struct scene *scene, struct slice path)
-{
-    plan_create_own(scene->remote, scene->plan, path, slice_of("", 0));
-    plan_delete(scene->plan, path, ZK_ANY_VERSION);
-}
-
 static void keep_directory(struct scene *scene, const struct node *node)
 {
     if (sequence_of(&scene->result->stat) == 0)
-        pass_through(scene, path_of(scene, node, PASSING_NAME));
+        plan_pass_through(scene->remote, scene->plan, path_of(scene, node, PASSING_NAME));
 }
 
 static enum error add_check(struct scene *scene)
@@ -84,31 +75,13 @@ static enum error add_absence(struct scene *scene)
     remote_path_put(scene->remote, &scene->path, last, slice_cut(&rest, '/'));
     if (!remote_path_is_mirrored(scene->remote, buffer_slice(&scene->path)))
         return ERROR_RESERVED;
-    pass_through(scene, buffer_slice(&scene->path));
+    plan_pass_through(scene->remote, scene->plan, buffer_slice(&scene->path));
     return ERROR_NONE;
-}
-
-/* A version does not tell a file from a later one of its name, as when a log is rotated, and a
- * value built on the first must not overwrite the second. A sequential child gets the expected
- * number only if nothing has been made in the directory since. That fails in a busy directory, so
- * it is kept for the young files that a name which is quickly used again always has. */
-static void guard_identity(struct scene *scene, const struct node *node)
-{
-    if (scene->txn->count > 1 || node->parent == NULL ||
-        clock_wall_ms() - node->ctime > REMOTE_YOUNG_MS ||
-        !access_is_granted(scene->remote, node->parent, PERMIT_CREATE | PERMIT_DELETE))
-        return;
-    struct node_stat parent;
-    tree_stat(scene->remote->tree, node->parent, &parent);
-    plan_check_sequence(scene->remote, scene->plan, path_of(scene, node->parent, PASSING_NAME),
-                        sequence_of(&parent));
 }
 
 static enum error add_write(struct scene *scene)
 {
     const struct node *node = node_left(scene);
-    if (has(scene, OP_APPEND | OP_RESIZE | OP_BY_MZXID))
-        guard_identity(scene, node);
     bool directory = node_is_directory(node);
     if (directory && node->data_length > 0 && node->parent != NULL)
         keep_directory(scene, node);
@@ -371,6 +344,16 @@ static enum error play_all(void *context)
     return ERROR_NONE;
 }
 
+static void plan_operations(struct remote *remote, struct plan *plan, const struct txn *txn)
+{
+    plan->error =
+        mirror_rehearse(remote->tree, play_all, &(struct scene){remote, plan, .txn = txn});
+    if (plan->error != ERROR_NONE || plan->sets_acl)
+        return;
+    identity_guard(remote, plan, txn);
+    sequence_catch_up(remote, plan);
+}
+
 static void plan_release(struct remote *remote, struct plan *plan, uint64_t key)
 {
     const struct hold *hold = tree_hold(remote->tree, remote->service.session, key);
@@ -400,8 +383,7 @@ static void plan_alone(struct remote *remote, struct plan *plan, struct txn txn)
     else if (op.draft != 0 && !draft_rewrite(remote, &op, &value, plan_results(plan)))
         plan->certain = true;
     else
-        plan->error =
-            mirror_rehearse(remote->tree, play_all, &(struct scene){remote, plan, .txn = &txn});
+        plan_operations(remote, plan, &txn);
     buffer_free(&value);
 }
 
@@ -411,6 +393,5 @@ void plan_make(struct remote *remote, struct plan *plan, const struct txn *txn)
     if (txn->count == 1)
         plan_alone(remote, plan, *txn);
     else
-        plan->error =
-            mirror_rehearse(remote->tree, play_all, &(struct scene){remote, plan, .txn = txn});
+        plan_operations(remote, plan, txn);
 }

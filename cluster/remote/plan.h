@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cluster/remote/feed.h"
+#include "engine/change.h"
 #include "engine/txn.h"
 
 /* One of ZooKeeper's operations. */
@@ -12,6 +13,7 @@ struct step {
     bool leaves;           /* its path is that operation's node */
     enum entry_kind event; /* what it raises; 0 for a check */
     struct buffer path;
+    bool guards_identity; /* if it fails, that operation's node may have been replaced */
     bool sequential;
     bool numbered;        /* the path of a sequential node has its number */
     int32_t version;      /* the node's after it; -1 while that is not known */
@@ -38,6 +40,8 @@ struct plan {
     bool needless;
     /* Its outcome is right however far behind the mirror is. */
     bool certain;
+    /* No guard covers the names that it took from the mirror, so that has to be up to date. */
+    bool unguarded;
 };
 
 void plan_make(struct remote *remote, struct plan *plan, const struct txn *txn);
@@ -76,15 +80,33 @@ struct step *plan_create(const struct remote *remote, struct plan *plan, struct 
 void plan_create_own(const struct remote *remote, struct plan *plan, struct slice path,
                      struct slice data);
 
+/* Makes one and deletes it again, which uses up a sequence number of its directory. */
+void plan_pass_through(const struct remote *remote, struct plan *plan, struct slice path);
+
 /* Fails unless `sequence` is the next number for `prefix`, which it uses up. */
 void plan_check_sequence(const struct remote *remote, struct plan *plan, struct slice prefix,
                          uint64_t sequence);
+
+/* Puts the steps of `first` before the plan's own, and leaves `first` empty. */
+void plan_prepend(struct plan *plan, struct plan *first);
 
 /* Could `path` be the step's node? */
 bool step_names(const struct step *step, struct slice path);
 
 /* Gives a sequential node its whole path. False if it cannot be that. */
 bool step_take_name(struct step *step, struct slice path);
+
+/* identity.c. Makes a rehearsed plan fail if a file that it depends on has been replaced. */
+void identity_guard(const struct remote *remote, struct plan *plan, const struct txn *txn);
+
+/* sequence.c. A sequential name has to come after the numbered names that are there. */
+
+/* If a counter is behind, turns a rehearsed plan into a partial one that raises it, or fails it. */
+void sequence_catch_up(struct remote *remote, struct plan *plan);
+
+/* Hears each change of the mirror. */
+void sequence_note(struct remote *remote, const struct change *change);
+void sequences_free(struct remote *remote);
 
 /* drafts.c. ZooKeeper cannot hold a value unseen, so each part of a draft is written at once. */
 

@@ -30,6 +30,7 @@ static void announce(struct remote *remote, const char *refusal)
 static void on_change(void *context, const struct change *change)
 {
     struct remote *remote = context;
+    sequence_note(remote, change);
     service_tell_changed(&remote->service, change,
                          remote->feed.own ? jobs_first_request(remote) : NULL);
 }
@@ -175,6 +176,7 @@ static void on_closed(uv_handle_t *handle)
     jobs_stop(remote);
     feed_reset(remote);
     drafts_free(remote);
+    sequences_free(remote);
     locks_free(remote);
     tree_destroy(remote->tree);
     free(remote);

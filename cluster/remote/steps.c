@@ -106,6 +106,12 @@ void plan_create_own(const struct remote *remote, struct plan *plan, struct slic
     create_own(remote, plan, path, data, 0);
 }
 
+void plan_pass_through(const struct remote *remote, struct plan *plan, struct slice path)
+{
+    plan_create_own(remote, plan, path, slice_of("", 0));
+    plan_delete(plan, path, ZK_ANY_VERSION);
+}
+
 void plan_check_sequence(const struct remote *remote, struct plan *plan, struct slice prefix,
                          uint64_t sequence)
 {
@@ -113,6 +119,17 @@ void plan_check_sequence(const struct remote *remote, struct plan *plan, struct 
     step->sequential = false; /* its whole name is known */
     path_put_sequence(&step->path, sequence);
     plan_delete(plan, buffer_slice(&step->path), ZK_ANY_VERSION);
+}
+
+void plan_prepend(struct plan *plan, struct plan *first)
+{
+    buffer_put(&first->steps, buffer_slice(&plan->steps));
+    buffer_put(&first->operations, buffer_slice(&plan->operations));
+    buffer_free(&plan->steps);
+    buffer_free(&plan->operations);
+    plan->steps = first->steps;
+    plan->operations = first->operations;
+    *first = (struct plan){0};
 }
 
 void plan_free(struct plan *plan)

@@ -46,6 +46,27 @@ test_an_append_never_overwrites_a_new_file_of_the_same_name() {
     assert_equal 'appended new old' "$(sort "$B"/{log,rotated} | xargs)"
 }
 
+# Both files are at version 0, as after each of an editor's saves.
+test_an_mzxid_never_lets_a_change_reach_a_new_file_of_the_same_name() {
+    three_mounts --hosts --session-timeout 20000
+    local way name number=0
+    local ways=('echo stale >$0' 'echo stale >new && mv new $0' 'rm $0'
+        'printf "%s\n" "mkdir other" "write $0 stale" | quorumfs txn .')
+    for name in edited{0..3}; do create_file "$A/$name" old; done
+    is_old() { [ $(($(now_ms) - $(attribute ctime "$A/edited3"))) -gt 2000 ]; }
+    eventually is_old
+    for way in "${ways[@]}"; do
+        name=edited$((number++))
+        echo "$name" >"$(relay_of 1)/pause-at"
+        refute env -C "$A" bash -c "$way" "$name@mzxid=$(attribute mzxid "$B/$name")" &
+        eventually test -e "$(relay_of 1)/paused"
+        rm "$B/$name" && create_file "$B/$name" saved
+        rm "$(relay_of 1)/paused"
+        await $!
+        assert holds "$B/$name" saved
+    done
+}
+
 test_an_append_that_always_loses_gives_up() {
     three_mounts --hosts --session-timeout 6000
     echo 0 >"$A/log"
