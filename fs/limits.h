@@ -62,7 +62,8 @@
 #define PROC_ANCESTORS 4096
 #define SHELL_DESCRIPTORS 20   /* a shell keeps what it has redirected at 10 and the next few */
 #define SHELL_PIPELINE 16      /* commands after a subshell, looked at */
-#define SHELL_PATIENCE_MS 100  /* for a shell that has forked to wait, or to go on */
+#define SHELL_PATIENCE_MS 1000 /* for a shell that has forked to get a core */
+#define SHELL_BUSY_TICKS 4     /* of CPU time, after which it has gone on to other work */
 #define LAST_NAMES 256         /* prefixes that @last remembers for one owner */
 #define RELEASES_PER_TURN 1024 /* of the holds of one process that has exited */
 #define LOCK_RANGES 4096

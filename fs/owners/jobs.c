@@ -28,57 +28,93 @@ bool job_has_marked_input(const struct procfs_facts *child, const struct procfs_
     return procfs_has_own_null_input(pid_of(child), pid_of(parent));
 }
 
-/* Has the shell stopped running, as it must to wait for a subshell that it has just forked? */
-static bool await_stop(pid_t shell, struct procfs_facts *facts, int *ms_left)
+/* A shell that is being watched, for a limited time. */
+struct vigil {
+    struct procfs_facts shell;
+    uint64_t first_ticks;
+    int ms_left;
+};
+
+static struct vigil vigil_of(const struct procfs_facts *shell)
 {
-    while (procfs_read(shell, facts) && facts->state == 'R' && --*ms_left > 0)
-        usleep(1000);
-    return facts->state != 'R';
+    return (struct vigil){*shell, shell->cpu_ticks, SHELL_PATIENCE_MS};
+}
+
+static bool vigil_goes_on(struct vigil *vigil)
+{
+    usleep(1000);
+    return --vigil->ms_left > 0;
+}
+
+/* It has run for far longer than it takes to wait for a subshell that it has just forked. */
+static bool is_busy(const struct vigil *vigil)
+{
+    return vigil->shell.cpu_ticks - vigil->first_ticks >= SHELL_BUSY_TICKS;
+}
+
+/* Waits until the shell has stopped running, and says so, or until it is busy. */
+static bool await_stop(struct vigil *vigil)
+{
+    while (procfs_read(pid_of(&vigil->shell), &vigil->shell) && vigil->shell.state == 'R' &&
+           !is_busy(vigil) && vigil_goes_on(vigil)) {
+    }
+    return vigil->shell.state != 'R';
+}
+
+static bool has_output_pipe(pid_t child, pid_t shell)
+{
+    return procfs_own_pipes(child, shell) & ~(1U << STDIN_FILENO);
 }
 
 /* Might `next`, which the shell has started after `last`, be part of the same pipeline? */
 static bool may_share_pipeline(pid_t last, pid_t next, pid_t shell)
 {
-    return (procfs_own_pipes(last, shell) & ~(1U << STDIN_FILENO)) ||
-           (procfs_own_pipes(next, shell) & ~(1U << STDOUT_FILENO)) || procfs_is_ending(next);
+    return has_output_pipe(last, shell) || (procfs_own_pipes(next, shell) & ~(1U << STDOUT_FILENO));
 }
 
-/* A shell that has started another pipeline is not waiting for the subshell. Nor is a dash that
- * sleeps in a builtin: its `wait` is a sigsuspend(), while it waits for a command with wait4(). */
-static enum job job_by_activity(pid_t subshell, pid_t shell, bool ash)
+/* A shell that has started another pipeline, or is busy, is not waiting for the subshell. Nor is a
+ * dash that sleeps in a builtin: its `wait` is a sigsuspend(), and it waits for a command with
+ * wait4(). */
+static enum job job_by_activity(pid_t subshell, struct vigil vigil, bool ash)
 {
-    struct procfs_facts before = {0};
-    struct procfs_facts after = {0};
-    for (int ms_left = SHELL_PATIENCE_MS; ms_left > 0; ms_left--) {
-        await_stop(shell, &before, &ms_left);
+    pid_t shell = pid_of(&vigil.shell);
+    do {
+        await_stop(&vigil);
         enum procfs_wait wait = ash ? procfs_wait_of(shell) : WAIT_UNTOLD;
-        if (wait == WAIT_OTHER && before.state == 'S')
+        if (wait == WAIT_OTHER && vigil.shell.state == 'S')
             return JOB_BACKGROUND;
         pid_t children[1 + SHELL_PIPELINE] = {subshell};
         size_t later = procfs_later_children(shell, subshell, children + 1, SHELL_PIPELINE);
+        bool ending = false; /* such a child has closed its pipes */
         for (size_t i = 0; i < later; i++) {
-            if (!may_share_pipeline(children[i], children[i + 1], shell))
+            bool joined = may_share_pipeline(children[i], children[i + 1], shell);
+            if (procfs_is_ending(children[i + 1]))
+                ending = true;
+            else if (!joined)
                 return JOB_BACKGROUND;
         }
+        if (is_busy(&vigil) && !ending)
+            return later == 0 && !has_output_pipe(subshell, shell) ? JOB_BACKGROUND : JOB_UNKNOWN;
         /* It may have waited for a later command, which has ended meanwhile. */
-        if (procfs_read(shell, &after) && after.state != 'R' &&
-            after.reaped_faults == before.reaped_faults)
+        struct procfs_facts after;
+        if (!procfs_read(shell, &after))
+            break;
+        if (!ending && after.state != 'R' && after.reaped_faults == vigil.shell.reaped_faults)
             return wait == WAIT_COMMAND && later == 0 ? JOB_FOREGROUND : JOB_UNKNOWN;
-    }
+    } while (vigil_goes_on(&vigil));
     return JOB_UNKNOWN;
 }
 
 /* Bash makes the very same system calls for `( … ) & wait` as for a foreground subshell. But it
  * exports its $!, of which the subshell has a copy from the time of its fork. */
-static enum job job_by_bash(pid_t subshell, pid_t shell)
+static enum job job_by_bash(pid_t subshell, struct vigil vigil)
 {
+    pid_t shell = pid_of(&vigil.shell);
     uintptr_t variable = variable_find(shell, "last_asynchronous_pid");
     int copy;
     if (!variable_read_int(subshell, variable, &copy))
-        return job_by_activity(subshell, shell, false);
-    struct procfs_facts facts = {0};
-    int ms_left = SHELL_PATIENCE_MS;
-    bool stopped = await_stop(shell, &facts, &ms_left);
+        return job_by_activity(subshell, vigil, false);
+    bool stopped = await_stop(&vigil);
     int latest;
     if (!variable_read_int(shell, variable, &latest))
         return JOB_UNKNOWN;
@@ -101,8 +137,8 @@ static enum job job_without_control(const struct procfs_facts *subshell,
     if (family == FAMILY_ZSH)
         return JOB_UNKNOWN;
     return family == FAMILY_BASH
-               ? job_by_bash(pid_of(subshell), pid_of(shell))
-               : job_by_activity(pid_of(subshell), pid_of(shell), family == FAMILY_ASH);
+               ? job_by_bash(pid_of(subshell), vigil_of(shell))
+               : job_by_activity(pid_of(subshell), vigil_of(shell), family == FAMILY_ASH);
 }
 
 enum job job_of(const struct procfs_facts *subshell, const struct procfs_facts *shell)

@@ -24,6 +24,7 @@ struct procfs_facts {
     uint64_t stack;           /* the address that its program began with; 0 if that is hidden */
     uint64_t priority;        /* it grows with `nice` */
     uint64_t reaped_faults;   /* the page faults of its reaped children, which each child raises */
+    uint64_t cpu_ticks;       /* of 10 ms */
     char state;               /* 'R' while it runs, and 'S' in an ordinary sleep */
     bool forked;              /* and has run no program of its own since */
     bool exiting;             /* or a zombie */

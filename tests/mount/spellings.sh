@@ -110,6 +110,7 @@ work | cat &
 echo | { while read -r _; do :; done; work; } &
 while read -r _; do work & done <$SCRATCH/worker
 { work & until [ -s $SCRATCH/owners/${L%@*} ]; do sleep 0.02; done; } </etc/passwd
+work & until [ -s $SCRATCH/owners/${L%@*} ]; do :; done
 END
 }
 
