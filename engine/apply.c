@@ -39,7 +39,7 @@ static enum error run_all(void *context)
         run->result = &attempt->results[i];
         run->first = i == 0;
         tree->result.failed = i;
-        if (tree->trial && op_stands_alone(run->op))
+        if (attempt->txn->count > 1 && op_stands_alone(run->op))
             return ERROR_BAD_ARGUMENTS;
         TRY(run_operation(run));
         if (tree->trial && tree->ledger.rewritten > LIMIT_TXN_REWRITTEN_BYTES)
@@ -63,18 +63,39 @@ static enum error find_session(struct run *run, const struct txn *txn)
     return here || moving ? ERROR_NONE : ERROR_SESSION_MOVED;
 }
 
-static enum error run_transaction(struct tree *tree, uint32_t origin, const struct txn *txn)
+static enum error begin_attempt(struct attempt *attempt, struct tree *tree, uint32_t origin,
+                                const struct txn *txn)
 {
-    struct attempt attempt = {
+    *attempt = (struct attempt){
         .run = {.tree = tree, .caller = &txn->caller, .origin = origin},
         .txn = txn,
         .results = (void *)buffer_reserve(&tree->op_results, txn->count * sizeof(struct op_result)),
     };
-    attempt.run.pass = txn->pass.key != 0 ? &txn->pass : NULL;
+    attempt->run.pass = txn->pass.key != 0 ? &txn->pass : NULL;
     tree->format_1 = txn->format_1;
-    TRY(find_session(&attempt.run, txn));
     tree->ledger.rewritten = 0;
     tree->ledger.climbed = 0;
+    return find_session(&attempt->run, txn);
+}
+
+struct copies tree_rehearse(struct tree *tree, const struct txn *txn)
+{
+    struct rehearsal rehearsal = {0};
+    struct attempt attempt;
+    if (txn_copies_at_most(txn, 1).count == 0 ||
+        begin_attempt(&attempt, tree, 0, txn) != ERROR_NONE)
+        return rehearsal.copies;
+    attempt.run.rehearsal = &rehearsal;
+    tree->zxid++; /* a step can check the zxid that an earlier one has left */
+    edit_trial(tree, run_all, &attempt);
+    tree->zxid--;
+    return rehearsal.copies;
+}
+
+static enum error run_transaction(struct tree *tree, uint32_t origin, const struct txn *txn)
+{
+    struct attempt attempt;
+    TRY(begin_attempt(&attempt, tree, origin, txn));
     if (txn->count > 1)
         TRY(edit_trial(tree, run_all, &attempt));
     attempt.run.tried = txn->count > 1;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "engine/base/reader.h"
+#include "engine/copies.h"
 #include "engine/tree.h"
 #include "engine/txn.h"
 
@@ -25,6 +26,10 @@ void envelope_decode(struct reader *reader, struct envelope *envelope);
  * tree next changes, or NULL if the request is a repeat, out of turn or of another incarnation. */
 const struct result *tree_apply(struct tree *tree, uint64_t zxid, int64_t time,
                                 const struct envelope *envelope, struct slice txn);
+
+/* No less than what the transaction would copy into drafts if it were the next record. This runs it
+ * as a trial, which changes nothing that is replicated, but spoils the last result. */
+struct copies tree_rehearse(struct tree *tree, const struct txn *txn);
 
 /* Notes a record that holds no transaction. */
 void tree_advance(struct tree *tree, uint64_t zxid);

@@ -23,7 +23,6 @@ enum burden_kind {
     BURDEN_HOLD_BYTES,   /* of locks and drafts, without the drafts' values */
     BURDEN_STAGED_BYTES,
     BURDEN_STAGED_PIECES,
-    BURDEN_UNSEEN_COPIES, /* of appends, in drafts that are on their way; 0 in a key itself */
     BURDEN_KIND_COUNT
 };
 
@@ -33,7 +32,7 @@ struct burden {
 
 #define BURDEN_OF_RESULT 64 /* for each operation, roughly */
 #define BURDEN_OF_LOCK 512  /* likewise */
-/* Far more than a draft takes, because each change of its node has to look at it. */
+/* Far more than a draft takes, because each append to its file has to go through it. */
 #define BURDEN_OF_DRAFT 16384
 
 struct client_key {

@@ -7,17 +7,10 @@
 
 uint64_t tree_memory(const struct tree *tree);
 
-/* About the most that the transaction could add to tree_memory. It is 0 for one that must never be
- * refused for memory: an essential one, an OP_LOCK, or the publishing of what a draft holds. */
+/* About the most that the transaction could add to tree_memory, beside its copies (copies.h). It is
+ * 0 for one that must never be refused for memory: an essential one, an OP_LOCK, or the publishing
+ * of what a draft holds. */
 uint64_t txn_growth(const struct tree *tree, const struct txn *txn);
-
-/* Is its data also added to the drafts that others have of its file? */
-bool op_adds_to_drafts(const struct op *op);
-
-/* Each operation looks at every draft on its node, or on the directory of a new name. The engine
- * has no limit on that, so a member must ask this before it logs a transaction, and before it calls
- * txn_growth. Like that, it goes by the tree as it is now. */
-bool txn_meets_too_many_drafts(const struct tree *tree, const struct txn *txn);
 
 /* Does it only make what lock recipes do: small ephemerals, and the containers that hold them? */
 bool txn_is_locking(const struct txn *txn);

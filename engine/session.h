@@ -62,9 +62,8 @@ struct node_holds {
     struct hold *ephemeral;
     struct list granted; /* locks */
     struct list waiting; /* locks, in order of arrival */
-    struct list drafts;  /* of its value, or of a new child */
+    struct list drafts;  /* of its value, or of a new child; in no particular order */
     /* The tree's own. */
-    uint64_t draft_count;
     uint64_t drafted_value_bytes;
     uint64_t drafted_children;
     uint64_t drafted_children_bytes;

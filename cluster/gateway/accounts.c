@@ -5,7 +5,6 @@
 
 #include "cluster/base/pressure.h"
 #include "cluster/gateway/internal.h"
-#include "engine/memory.h"
 #include "engine/stage.h"
 
 static const struct {
@@ -17,8 +16,6 @@ static const struct {
     [BURDEN_HOLD_BYTES] = {KEY_HOLD_BYTES, ERROR_NO_SPACE, "key_locks"},
     [BURDEN_STAGED_BYTES] = {LIMIT_STAGED_BYTES, ERROR_TOO_BIG, "key_staged_bytes"},
     [BURDEN_STAGED_PIECES] = {LIMIT_STAGED_PIECES, ERROR_TOO_BIG, "key_staged_bytes"},
-    /* This closes the link. The next one attaches through the log, and so after those drafts. */
-    [BURDEN_UNSEEN_COPIES] = {KEY_UNSEEN_COPY_BYTES, ERROR_NO_QUORUM, "key_appends"},
 };
 
 void account_join(struct visitor *visitor)
@@ -49,19 +46,9 @@ static bool has_few_results(const struct txn *txn)
            pass->number - MIN(pass->acknowledged, pass->number) <= FEW_RESULTS;
 }
 
-/* The service counts an append once for each draft that is in its tree, but not for the others. */
-static uint64_t unseen_copies(const struct txn *txn, const struct burden *coming)
+static struct burden burden_of(const struct tree *tree, const struct txn *txn)
 {
-    uint64_t added = 0;
-    for (const struct op *op = txn->ops; op < txn->ops + txn->count; op++)
-        added += op_adds_to_drafts(op) ? op->data.length : 0;
-    return added * (coming->of[BURDEN_HOLD_BYTES] / BURDEN_OF_DRAFT);
-}
-
-static struct burden burden_of(const struct tree *tree, const struct txn *txn,
-                               const struct burden *coming)
-{
-    struct burden burden = {.of[BURDEN_UNSEEN_COPIES] = unseen_copies(txn, coming)};
+    struct burden burden = {0};
     if (!has_few_results(txn))
         burden.of[BURDEN_RESULT_BYTES] = MAX(txn->count, 1) * BURDEN_OF_RESULT;
     /* An operation that makes a lock, a draft or a piece stands alone. */
@@ -99,7 +86,7 @@ enum error account_admit(struct visitor *visitor, const struct txn *txn, struct 
     if (key == NULL)
         return ERROR_SESSION_EXPIRED;
     struct burden *coming = &visitor->account->coming;
-    *burden = burden_of(tree, txn, coming);
+    *burden = burden_of(tree, txn);
     for (enum burden_kind kind = 0; kind < BURDEN_KIND_COUNT; kind++) {
         /* Every other member may have let in as much at this moment. */
         if (burden->of[kind] != 0 &&

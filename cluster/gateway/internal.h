@@ -20,7 +20,6 @@
 #define FETCHES_FOR_A_SUBTREE 2
 
 #define KEY_HOLD_BYTES ((size_t)128 * 1024 * 1024)
-#define KEY_UNSEEN_COPY_BYTES ((size_t)64 * 1024 * 1024)
 #define KEY_BUFFER_BYTES ((size_t)256 * 1024 * 1024) /* of all its links, beyond the next */
 #define LINK_FREE_BYTES ((size_t)512 * 1024)         /* more than following the feed takes */
 #define FEW_RESULTS 4    /* requests that are not acknowledged, and operations in each */

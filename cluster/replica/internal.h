@@ -30,6 +30,13 @@ struct guest {
     uint64_t snapshot_retry_at;
 };
 
+/* What the leader's records up to `zxid` may still add to its tree. */
+struct unapplied {
+    uint64_t zxid;
+    uint64_t drafts;
+    uint64_t growth;
+};
+
 struct member_limit {
     uint32_t member;
     uint64_t bytes; /* 0 for none */
@@ -142,6 +149,10 @@ struct replica {
     struct {
         uint32_t epoch; /* that the rest belongs to */
         struct list guests;
+        bool held_back; /* a request waits for the tree to catch up with the log, and so do all */
+        struct unapplied older;
+        struct unapplied newer;
+        struct buffer ops; /* scratch */
         bool judging;
         struct table lives;  /* of struct life, by session */
         uint64_t last_close; /* no later record so far ends a session for its silence */
@@ -288,6 +299,13 @@ bool proposals_forwarded(struct replica *replica, uint32_t member, const struct 
 bool proposals_own(struct replica *replica, uint64_t session, const struct op *op);
 void proposals_flush(struct replica *replica);
 void proposals_free(struct replica *replica);
+
+/* admission.c: whether the leader may log a transaction */
+/* ERROR_NONE if so, and then it must be the next record. ERROR_WOULD_BLOCK if that cannot be told
+ * until admission_is_exact. Any other error is its refusal. */
+enum error admission_judge(struct replica *replica, struct slice txn_bytes);
+bool admission_is_exact(const struct replica *replica);
+void admission_free(struct replica *replica);
 
 /* expiry.c: the leader's judgement of sessions and of TTL and container nodes */
 bool expiry_pinged(struct replica *replica, uint32_t member, const struct message *ping);

@@ -1,5 +1,6 @@
 /* Keeping the tree within memory. Every member must hold all of it, so the least limit of any
- * member counts, and each judges its own requests against that before it sends them.
+ * member counts, and each judges its own requests against that before it sends them. The leader
+ * has the last word: see admission.c.
  *
  * Writes stop when the tree has three quarters of the limit, or less of a small one. The rest is
  * for requests in flight, buffers and locks. With the default limit, half of what the process may

@@ -54,6 +54,8 @@ void proposals_free(struct replica *replica)
 {
     list_for_each (link, &replica->leading.guests)
         free_guest(CONTAINER_OF(link, struct guest, link));
+    replica->leading.held_back = false;
+    admission_free(replica);
     expiry_free(replica);
 }
 
@@ -104,48 +106,73 @@ bool proposals_own(struct replica *replica, uint64_t session, const struct op *o
     return propose_essential(replica, buffer_slice(body));
 }
 
+/* Its number has to be used up, or the member's later requests would be out of turn. */
+static bool propose_refusal(struct replica *replica, struct envelope envelope, enum error refusal)
+{
+    envelope.refusal = refusal;
+    replica->scratch.length = 0;
+    envelope_encode(&replica->scratch, &envelope);
+    return propose_essential(replica, buffer_slice(&replica->scratch));
+}
+
 static bool propose_entry(struct replica *replica, struct entry entry)
 {
-    if (entry.essential || (!replica->zab.cluster_full &&
-                            store_room(replica->store, entry.body.length) == STORE_ROOM_ANY))
+    if (entry.essential)
         return propose_essential(replica, entry.body);
-
-    /* Its number has to be used up, or the member's later requests would be out of turn. */
+    if (!zab_may_propose(&replica->zab))
+        return false;
     struct reader reader = reader_of(entry.body);
     struct envelope envelope;
     envelope_decode(&reader, &envelope);
-    envelope.refusal = ERROR_NO_SPACE;
-    replica->scratch.length = 0;
-    envelope_encode(&replica->scratch, &envelope);
-    if (!propose_essential(replica, buffer_slice(&replica->scratch)))
+    if (replica->zab.cluster_full ||
+        store_room(replica->store, entry.body.length) != STORE_ROOM_ANY) {
+        bool refused = propose_refusal(replica, envelope, ERROR_NO_SPACE);
+        /* Only this disk stood in the way, though it may have room for less. */
+        if (refused && !replica->zab.cluster_full)
+            zab_hand_over(&replica->zab);
+        return refused;
+    }
+    enum error verdict = admission_judge(replica, reader.rest);
+    if (verdict == ERROR_WOULD_BLOCK) {
+        replica->leading.held_back = true;
         return false;
-    /* Only this disk stood in the way, though it may have room for less. */
-    if (!replica->zab.cluster_full)
-        zab_hand_over(&replica->zab);
-    return true;
+    }
+    return verdict == ERROR_NONE ? propose_essential(replica, entry.body)
+                                 : propose_refusal(replica, envelope, verdict);
 }
 
-/* False if some had to wait. */
-static bool empty_inbox(struct replica *replica, struct buffer *inbox)
+/* Proposes as many as may go now. False if none did. */
+static bool serve_inbox(struct replica *replica, struct buffer *inbox)
 {
     struct reader reader = reader_of(buffer_slice(inbox));
     size_t left = inbox->length;
     while (left > 0 && !zab_is_congested(&replica->zab) &&
            propose_entry(replica, take_entry(&reader)))
         left = reader.rest.length;
+    bool served = left < inbox->length;
     buffer_consume(inbox, inbox->length - left);
     if (left == 0 && inbox->capacity > 2 * CHUNK_BYTES)
         buffer_free(inbox);
-    return left == 0;
+    return served;
 }
 
 void proposals_flush(struct replica *replica)
 {
+    if (replica->leading.held_back && !admission_is_exact(replica))
+        return;
+    replica->leading.held_back = false;
+    /* Those that were served go last, so that they take turns. */
     struct list *guests = &replica->leading.guests;
+    struct list served;
+    list_init(&served);
     list_for_each (link, guests) {
-        if (!empty_inbox(replica, &CONTAINER_OF(link, struct guest, link)->inbox)) {
-            list_append(guests, list_pop(guests)); /* so that they take turns */
-            return;
+        if (serve_inbox(replica, &CONTAINER_OF(link, struct guest, link)->inbox)) {
+            list_remove(link);
+            list_append(&served, link);
         }
     }
+    while (!list_is_empty(&served))
+        list_append(guests, list_pop(&served));
+    if (replica->leading.ops.capacity > CHUNK_BYTES)
+        buffer_free(&replica->leading.ops);
 }

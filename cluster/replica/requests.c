@@ -78,7 +78,7 @@ void requests_submit(struct service *service, struct request *request, const str
     if (queue_is_full(replica, *share) && (!request->patient || txn->pass.key != 0)) {
         refusal = ERROR_NO_QUORUM;
         excess_refused_caller("member_queue", &txn->caller);
-    } else if (txn_meets_too_many_drafts(replica->tree, txn) || !txn_encode(bytes, txn)) {
+    } else if (!txn_encode(bytes, txn)) {
         refusal = ERROR_TOO_BIG;
         excess_refused_caller("transaction_size", &txn->caller);
     }

@@ -4,62 +4,45 @@
  * A draft hangs on the node that it will write, or on the parent of the name that it will make. It
  * is superseded by a later write, but stays, because its writer may yet add to it. */
 #include "engine/ops/ops.h"
+#include "engine/state/rivals.h"
 
-static bool is_of_name(const struct hold *hold)
+#define OWN_VALUE slice_of("", 0) /* in place of a name */
+
+static bool is_own(const struct run *run, const struct hold *hold)
 {
-    return hold->draft->op.kind == OP_CREATE;
+    return hold == run->late || (hold->session == run->session && hold->key == run->op->draft);
 }
 
-/* Is `hold` a draft that would be published, other than the operation's own? */
-static bool is_rival(const struct run *run, const struct hold *hold)
+/* Has a draft other than the operation's own taken that name in `node`, or its version? */
+static bool is_claimed(const struct run *run, const struct node *node, struct slice name)
 {
-    bool own = hold == run->late || (hold->session == run->session && hold->key == run->op->draft);
-    return !own && !hold->draft->superseded;
-}
-
-static bool is_for(const struct hold *hold, struct slice name)
-{
-    const struct op *op = &hold->draft->op;
-    return is_of_name(hold) && !(op->flags & OP_SEQUENTIAL) && slice_equal(op->target.path, name);
-}
-
-bool draft_claims_version(const struct run *run, const struct node *node)
-{
-    const struct node_holds *holds = holds_on(run->tree, node->id);
-    if (holds == NULL)
+    const struct rivals *rivals = rivals_find(run->tree, node->id, name);
+    if (rivals == NULL)
         return false;
-    list_for_each (link, &holds->drafts) {
-        const struct hold *hold = hold_of(link);
-        if (is_rival(run, hold) && !is_of_name(hold) && (hold->draft->op.flags & OP_VERSIONED))
-            return true;
+    list_for_each (link, &rivals->drafts) {
+        const struct hold *hold = rival_of(link);
+        if (!is_own(run, hold))
+            return draft_is_claim(hold->draft);
     }
     return false;
 }
 
-static bool claims(const struct hold *hold, struct slice name)
+bool draft_claims_version(const struct run *run, const struct node *node)
 {
-    const struct op *op = &hold->draft->op;
-    return !hold->draft->superseded && is_for(hold, name) &&
-           (op->life == LIFE_EPHEMERAL || !(op->flags & OP_OVERWRITE));
+    return is_claimed(run, node, OWN_VALUE);
 }
 
-const struct hold *tree_claim(const struct tree *tree, const struct node *parent, struct slice name)
+bool draft_claims_name(const struct run *run, const struct dentry *dentry)
 {
-    const struct node_holds *holds = holds_on(tree, parent->id);
-    if (holds == NULL)
-        return NULL;
-    list_for_each (link, &holds->drafts) {
-        if (claims(hold_of(link), name))
-            return hold_of(link);
-    }
-    return NULL;
+    return is_claimed(run, dentry->parent, dentry->name);
 }
 
 /* A name has one claim at most, since a second is refused. */
-bool draft_claims_name(const struct run *run, const struct dentry *dentry)
+const struct hold *tree_claim(const struct tree *tree, const struct node *parent, struct slice name)
 {
-    const struct hold *claim = tree_claim(run->tree, dentry->parent, dentry->name);
-    return claim != NULL && is_rival(run, claim);
+    const struct rivals *rivals = rivals_find(tree, parent->id, name);
+    const struct hold *first = rivals != NULL ? rival_of(rivals->drafts.next) : NULL;
+    return first != NULL && draft_is_claim(first->draft) ? first : NULL;
 }
 
 /* Open. Makes `op` the one that publishes the draft, as a write of `node`, or a create in it. */
@@ -129,46 +112,61 @@ static void settle(const struct run *run, struct hold *hold, const struct node *
     bool survives = (adds || older) && !(draft->op.flags & OP_VERSIONED) &&
                     draft->data.length + added.length <= LIMIT_DATA_BYTES &&
                     is_in_reach(run->tree, hold, node);
+    bool arrives = survives && draft->op.kind == OP_CREATE;
+    if (survives && !arrives && added.length == 0)
+        return;
     holds_open(run->tree, hold);
-    if (survives) {
+    if (survives)
         buffer_put(&draft->data, added);
+    if (arrives)
         aim(hold, draft->op, node, NULL);
-    }
     draft->superseded = !survives;
     holds_close(run->tree, hold);
 }
 
-/* Settles the rival drafts on `carrier` that are of `name`, or with NULL of its own value. */
-static void settle_all(const struct run *run, const struct node *carrier, const struct slice *name,
+/* A trial moves no draft. So those that an earlier step would have brought from a name to a node
+ * are taken to be wherever a later step appends. */
+static void count_copies(const struct run *run, uint64_t rivals, bool of_name,
+                         const struct node *node)
+{
+    struct rehearsal *rehearsal = run->rehearsal;
+    if (rehearsal == NULL || !op_adds_to_drafts(run->op))
+        return;
+    uint64_t depth = 0;
+    for (; node->parent != NULL; node = node->parent)
+        depth++;
+    copies_add(&rehearsal->copies, run->op, rivals + rehearsal->arrived, depth);
+    rehearsal->arrived += of_name ? rivals : 0;
+}
+
+/* Settles the rival drafts of `name` on `carrier`. */
+static void settle_all(const struct run *run, const struct node *carrier, struct slice name,
                        const struct node *node)
 {
-    const struct node_holds *holds = holds_on(run->tree, carrier->id);
-    if (holds == NULL || run->tree->trial)
+    const struct rivals *rivals = rivals_find(run->tree, carrier->id, name);
+    count_copies(run, rivals != NULL ? rivals->count : 0, name.length > 0, node);
+    if (rivals == NULL || run->tree->trial)
         return;
     /* Settling moves holds, and may free the list. */
-    struct buffer chosen = {0};
-    list_for_each (link, &holds->drafts) {
-        struct hold *hold = hold_of(link);
-        if (is_rival(run, hold) && (name != NULL ? is_for(hold, *name) : !is_of_name(hold)))
-            buffer_put(&chosen, slice_of(&hold, sizeof(struct hold *)));
-    }
-    struct hold **each = (void *)chosen.data;
-    for (size_t i = 0; i < chosen.length / sizeof(struct hold *); i++)
-        settle(run, each[i], node);
-    buffer_free(&chosen);
+    VECTOR(struct hold *) chosen = {0};
+    list_for_each (link, &rivals->drafts)
+        if (!is_own(run, rival_of(link)))
+            vector_append(&chosen, rival_of(link));
+    for (size_t i = 0; i < chosen.count; i++)
+        settle(run, chosen.items[i], node);
+    vector_free(&chosen);
 }
 
 void drafts_after_write(const struct run *run, const struct node *node)
 {
-    settle_all(run, node, NULL, node);
+    settle_all(run, node, OWN_VALUE, node);
 }
 
 void drafts_after_arrival(const struct run *run, const struct node *node)
 {
-    struct slice name = node_name(node);
-    settle_all(run, node->parent, &name, node);
+    settle_all(run, node->parent, node_name(node), node);
     struct hold *own = run_has(run, OP_EARLY) ? run_hold(run, run->op->draft) : NULL;
-    if (own != NULL && own->kind == HOLD_DRAFT) {
+    if (own != NULL && own->kind == HOLD_DRAFT && !run->tree->trial) {
         holds_open(run->tree, own);
         aim(own, own->draft->op, node, NULL);
         holds_close(run->tree, own);

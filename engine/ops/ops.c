@@ -50,7 +50,7 @@ enum error run_operation(struct run *run)
     enum error error = operations[op->kind](run);
 
     struct hold *draft = run_hold(run, op->draft);
-    if (draft != NULL && draft->kind == HOLD_DRAFT &&
+    if (draft != NULL && draft->kind == HOLD_DRAFT && !run->tree->trial &&
         (error != ERROR_NONE || !run_has(run, OP_DRAFT | OP_EARLY)))
         holds_remove(run->tree, draft);
     if (error == ERROR_NONE && run->node != NULL && !run->tree->trial) {

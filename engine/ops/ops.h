@@ -5,8 +5,15 @@
 #pragma once
 
 #include "engine/access.h"
+#include "engine/copies.h"
 #include "engine/state/edit.h"
 #include "engine/state/holds.h"
+
+/* A trial that counts: see tree_rehearse. */
+struct rehearsal {
+    struct copies copies;
+    uint64_t arrived; /* drafts of the names that its steps have made */
+};
 
 /* One operation on its way. */
 struct run {
@@ -16,11 +23,12 @@ struct run {
     const struct caller *caller;
     struct session *session; /* NULL for none */
     uint32_t origin;
-    const struct pass *pass; /* NULL unless a client mount asks */
-    bool first;              /* in its transaction */
-    bool tried;              /* its trial has passed, so no quota may refuse it now */
-    const struct hold *late; /* the draft whose end this publishes */
-    struct node *node;       /* set by the operation: the node that it leaves */
+    const struct pass *pass;     /* NULL unless a client mount asks */
+    bool first;                  /* in its transaction */
+    bool tried;                  /* its trial has passed, so no quota may refuse it now */
+    const struct hold *late;     /* the draft whose end this publishes */
+    struct node *node;           /* set by the operation: the node that it leaves */
+    struct rehearsal *rehearsal; /* or NULL */
 };
 
 #define TRY(expression)                  \

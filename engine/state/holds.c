@@ -5,6 +5,7 @@
 #include "engine/keys.h"
 #include "engine/state/feed_items.h"
 #include "engine/state/origins.h"
+#include "engine/state/rivals.h"
 #include "engine/state/usage.h"
 
 static void toggle_session(struct tree *tree, const struct session *session)
@@ -157,7 +158,6 @@ static void account(struct tree *tree, struct node_holds *holds, const struct ho
     count_burden(hold, sign);
     if (draft == NULL)
         return;
-    holds->draft_count += sign;
     tree->ledger.acl_bytes += sign * draft->op.acl.length;
     if (draft->op.kind == OP_CREATE) {
         holds->drafted_children += sign;
@@ -176,6 +176,7 @@ void holds_open(struct tree *tree, struct hold *hold)
     account(tree, holds, hold, UINT64_MAX);
     tree->hold_was_on = hold->node;
     list_remove(&hold->on_node);
+    rivals_leave(tree, hold);
     if (holds->ephemeral == hold)
         holds->ephemeral = NULL;
     if (holds->ephemeral == NULL && list_is_empty(&holds->granted) &&
@@ -209,7 +210,8 @@ void holds_close(struct tree *tree, struct hold *hold)
         CHECK(holds->ephemeral == NULL);
         holds->ephemeral = hold;
     } else if (hold->kind == HOLD_DRAFT) {
-        insert_by_serial(&holds->drafts, hold);
+        list_append(&holds->drafts, &hold->on_node);
+        rivals_join(tree, hold);
     } else if (hold->held == LOCK_MODE_NONE) {
         insert_by_serial(&holds->waiting, hold);
     } else {

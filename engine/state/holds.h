@@ -9,6 +9,9 @@ struct draft {
     struct buffer bytes; /* holds the op's slices */
     struct buffer data;
     bool superseded; /* the file was written since, so its end publishes nothing */
+    /* See rivals.h. */
+    struct list in_rivals;
+    struct hold *hold;
 };
 
 /* These copy the model's own fields. A hold's `draft` passes to the tree. */

@@ -50,6 +50,7 @@ void tree_destroy(struct tree *tree)
     table_free(&tree->sessions);
     table_free(&tree->holds_by_key);
     table_free(&tree->holds_by_node);
+    table_free(&tree->rivals);
     buffer_free(&tree->journal);
     buffer_free(&tree->ops);
     buffer_free(&tree->op_results);

@@ -101,6 +101,7 @@ struct tree {
     struct list holds; /* of hold.in_tree, by serial */
     struct table holds_by_key;
     struct table holds_by_node;
+    struct table rivals;
     uint64_t last_serial;
     struct table origins;
 

@@ -2,7 +2,7 @@
 
 SIM_SOURCES := $(filter-out tests/sim/main.c tests/sim/test_%,$(call sources_in,tests/sim))
 SIMULATOR := $(BUILD)/tests/simulator
-SCENES := $(BUILD)/tests/test_replica $(BUILD)/tests/test_reads
+SCENES := $(BUILD)/tests/test_replica $(BUILD)/tests/test_reads $(BUILD)/tests/test_drafts
 SEEDS := 10000
 FIRST_SEED := 1
 

@@ -181,24 +181,6 @@ static void a_draft_is_published_by_one_request_at_a_time(void **state)
     assert_null(hogs[0].line.visitor);
 }
 
-static void a_large_append_does_not_follow_drafts_that_are_not_yet_counted(void **state)
-{
-    (void)state;
-    static const char bytes[LIMIT_DATA_BYTES];
-    for (uint64_t key = 1; key <= 100; key++)
-        guest_send(&hogs[0],
-                   (struct txn){.ops = &SET("/a", "", .flags = OP_DRAFT, .draft = key), .count = 1},
-                   0);
-    struct op append = SET("/a", "small", .flags = OP_APPEND);
-    guest_send(&hogs[1], (struct txn){.ops = &append, .count = 1}, 0);
-    assert_non_null(hogs[1].line.visitor);
-    append.data = slice_of(bytes, sizeof bytes - 5);
-    guest_send(&hogs[1], (struct txn){.ops = &append, .count = 1}, 0);
-    assert_null(hogs[1].line.visitor);
-    harness_settle(&harness);
-    assert_in_range(tree_totals(harness.tree).data_bytes, 500, 10000);
-}
-
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -209,7 +191,6 @@ int main(void)
         TEST(a_keys_locks_and_drafts_are_bounded_though_no_quota_counts_them),
         TEST(past_its_results_a_key_is_served_only_as_it_acknowledges),
         TEST(a_draft_is_published_by_one_request_at_a_time),
-        TEST(a_large_append_does_not_follow_drafts_that_are_not_yet_counted),
         TEST(the_links_of_a_key_share_their_buffers),
         TEST(a_long_command_name_does_not_reach_the_history),
     };

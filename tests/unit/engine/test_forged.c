@@ -213,17 +213,19 @@ static void an_append_counts_for_each_draft_that_it_reaches(void **state)
     static const struct {
         const char *path;
         uint64_t copies;
-    } cases[] = {{"/f", 101}, {"/other", 1}, {"/new", 101}};
+    } cases[] = {{"/f", 100}, {"/other", 0}, {"/new", 100}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct op op = {OP_CREATE, OP_OVERWRITE | OP_APPEND,
                         .target.path = slice_text(cases[i].path),
                         .data = slice_of(bytes, sizeof bytes), .acl = OPEN_ACL};
         struct txn txn = {client.session, .ops = &op, .count = 1, .pass = client.pass};
-        assert_int_equal(txn_growth(client.world->tree, &txn) / sizeof bytes, cases[i].copies);
+        txn.caller = client.world->caller;
+        assert_int_equal(tree_rehearse(client.world->tree, &txn).bytes,
+                         cases[i].copies * sizeof bytes);
         uint64_t before = tree_memory(client.world->tree);
         SEND(&client, ERROR_NONE, op);
         uint64_t grown = tree_memory(client.world->tree) - before;
-        assert_in_range(grown / sizeof bytes, cases[i].copies - 1, cases[i].copies);
+        assert_in_range(grown / sizeof bytes, cases[i].copies, cases[i].copies + 1);
     }
 }
 

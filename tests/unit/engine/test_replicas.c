@@ -102,7 +102,8 @@ static struct op random_op(bool alone)
     return op;
 }
 
-/* One copy is reloaded again and again, with other hash seeds; the other never is. */
+/* One copy is reloaded again and again, with other hash seeds, and rehearses each transaction. The
+ * other does neither. */
 static void run_copies(unsigned seed, size_t *applied)
 {
     srandom(seed);
@@ -120,6 +121,7 @@ static void run_copies(unsigned seed, size_t *applied)
             txn.count = 1;
             *session = *session == 0 ? tree_zxid(trees[0]) + 1 : 0;
         }
+        tree_rehearse(trees[1], &txn);
         uint64_t before = tree_digest(trees[0]);
         enum error error = request(trees[0], (struct envelope){0}, txn)->error;
         if (request(trees[1], (struct envelope){0}, txn)->error != error ||

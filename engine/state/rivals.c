@@ -1,0 +1,64 @@
+#include "engine/state/rivals.h"
+
+#include <stdlib.h>
+
+static struct slice name_of(const struct draft *draft)
+{
+    return draft->op.kind == OP_CREATE ? draft->op.target.path : slice_of("", 0);
+}
+
+static uint64_t hash_of(const struct tree *tree, uint64_t node, struct slice name)
+{
+    return slice_hash(name, tree->seed + node);
+}
+
+struct rivals *rivals_find(const struct tree *tree, uint64_t node, struct slice name)
+{
+    if (tree->rivals.count == 0)
+        return NULL;
+    table_for_hash (link, &tree->rivals, hash_of(tree, node, name)) {
+        struct rivals *rivals = CONTAINER_OF(link, struct rivals, link);
+        const struct hold *first = rival_of(rivals->drafts.next);
+        if (first->node == node && slice_equal(name_of(first->draft), name))
+            return rivals;
+    }
+    return NULL;
+}
+
+bool draft_is_claim(const struct draft *draft)
+{
+    const struct op *op = &draft->op;
+    if (op->kind == OP_CREATE)
+        return op->life == LIFE_EPHEMERAL || !(op->flags & OP_OVERWRITE);
+    return op->flags & OP_VERSIONED;
+}
+
+void rivals_join(struct tree *tree, struct hold *hold)
+{
+    struct draft *draft = hold->draft;
+    if (draft == NULL || draft->superseded || draft->op.kind == OP_STAGE ||
+        (draft->op.kind == OP_CREATE && (draft->op.flags & OP_SEQUENTIAL)))
+        return;
+    struct rivals *rivals = rivals_find(tree, hold->node, name_of(draft));
+    if (rivals == NULL) {
+        rivals = allocate(sizeof *rivals);
+        list_init(&rivals->drafts);
+        table_insert(&tree->rivals, &rivals->link, hash_of(tree, hold->node, name_of(draft)));
+    }
+    draft->hold = hold;
+    list_append(draft_is_claim(draft) ? rivals->drafts.next : &rivals->drafts, &draft->in_rivals);
+    rivals->count++;
+}
+
+void rivals_leave(struct tree *tree, struct hold *hold)
+{
+    struct draft *draft = hold->draft;
+    if (draft == NULL || !list_is_linked(&draft->in_rivals))
+        return;
+    struct rivals *rivals = rivals_find(tree, hold->node, name_of(draft));
+    list_remove(&draft->in_rivals);
+    if (--rivals->count > 0)
+        return;
+    table_remove(&tree->rivals, &rivals->link);
+    free(rivals);
+}
