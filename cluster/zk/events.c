@@ -127,14 +127,22 @@ static void fire_with_parent(struct notice *notice, const struct node *node,
 static void fire_subtree(struct notice *notice, const struct node **nodes, size_t count,
                          enum zk_event_type type)
 {
-    if (count > 1 && notice->server->fanout.renamed > ZK_LIMIT_RENAME_NODES) {
-        notice->server->fanout.steps += notice->server->watches.watches.count;
-        zk_watches_within(&notice->server->watches, make_path(notice, notice->top), disconnect,
-                          NULL);
-        count = 1;
-    }
     for (size_t i = 0; i < count; i++)
         fire_with_parent(notice, nodes[type == ZK_NODE_CREATED ? i : count - 1 - i], type);
+}
+
+/* For a subtree with too many nodes to tell of. The search is paid for before it begins. */
+static void disconnect_watchers_of_move(const struct notice *there, const struct notice *here)
+{
+    struct zk_server *server = here->server;
+    server->fanout.steps += ZK_WATCH_AS_STEPS * server->watches.watches.count;
+    if (!may_go_on(server))
+        return;
+    struct buffer from = {0};
+    buffer_put(&from, make_path(there, there->top));
+    zk_watches_of_move(&server->watches, buffer_slice(&from), make_path(here, here->top),
+                       disconnect, NULL);
+    buffer_free(&from);
 }
 
 /* ZooKeeper has no rename. Clients hear of what they would have had to do in its place. */
@@ -153,6 +161,10 @@ static void fire_rename(struct notice *here, const struct change *change)
 
     struct notice there = *here;
     there.place = (struct location){change->old_parent, change->old_name};
+    if (count > 1 && fanout->renamed > ZK_LIMIT_RENAME_NODES) {
+        disconnect_watchers_of_move(&there, here);
+        count = 1;
+    }
     fire_subtree(&there, nodes, count, ZK_NODE_DELETED);
     if (change->replaced != NULL && !node_is_directory(change->node)) {
         fire(here, change->node, ZK_DATA_CHANGED);

@@ -55,8 +55,10 @@
 /* Past the first number of events, so is each client that is owed more than the second. */
 #define ZK_LIMIT_EVENTS 250000
 #define ZK_LIMIT_SHARE_EVENTS 16
-/* Past this many steps to find the watchers, of one name or watch each, so are all that watch. */
+/* Past this many steps to find the watchers, so are all that watch. A name is one step, and a
+ * rename past ZK_LIMIT_RENAME_NODES takes the second number for each of the server's watches. */
 #define ZK_LIMIT_EVENT_STEPS 2000000
+#define ZK_WATCH_AS_STEPS 2
 
 #define ZK_LIMIT_HELLO_MS 10000   /* from connecting until the session is open */
 #define ZK_LIMIT_ELECTION_MS 1000 /* without a quorum, until clients are sent away */

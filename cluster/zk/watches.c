@@ -210,14 +210,24 @@ void zk_watches_fire(struct zk_watches *set, struct slice text, enum zk_event_ty
     release_path(set, path);
 }
 
-void zk_watches_within(struct zk_watches *set, struct slice path, zk_watch_visitor *visit,
+static void visit_kind(const struct watched_path *path, int kind, zk_watch_visitor *visit,
                        void *context)
 {
-    table_for_each (link, &set->watches) {
-        struct watch *watch = CONTAINER_OF(link, struct watch, link);
-        struct slice watched = text_of(watch->path);
-        if (path_within(watched, path) ||
-            (watch->kind == ZK_WATCH_RECURSIVE && path_within(path, watched)))
-            visit(context, watch->watcher);
+    list_for_each (link, &path->watches[kind])
+        visit(context, CONTAINER_OF(link, struct watch, on_path)->watcher);
+}
+
+void zk_watches_of_move(struct zk_watches *set, struct slice from, struct slice to,
+                        zk_watch_visitor *visit, void *context)
+{
+    table_for_each (link, &set->paths) {
+        const struct watched_path *path = CONTAINER_OF(link, struct watched_path, link);
+        struct slice text = text_of(path);
+        if (path_within(text, from) || path_within(text, to)) {
+            for (int kind = 0; kind < ZK_WATCH_KINDS; kind++)
+                visit_kind(path, kind, visit, context);
+        } else if (path_within(from, text) || path_within(to, text)) {
+            visit_kind(path, ZK_WATCH_RECURSIVE, visit, context);
+        }
     }
 }

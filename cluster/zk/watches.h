@@ -52,7 +52,7 @@ bool zk_watcher_drop_one(struct zk_watches *set, struct zk_watcher *watcher);
 void zk_watches_fire(struct zk_watches *set, struct slice path, enum zk_event_type type,
                      zk_watch_visitor *visit, void *context);
 
-/* Visits each watcher that an event at or below `path`, which is not "/", could be owed to. This
- * looks at every watch. */
-void zk_watches_within(struct zk_watches *set, struct slice path, zk_watch_visitor *visit,
-                       void *context);
+/* Visits each watcher that an event at or below either path could be owed to. Neither is "/". This
+ * looks at every watched path. */
+void zk_watches_of_move(struct zk_watches *set, struct slice from, struct slice to,
+                        zk_watch_visitor *visit, void *context);

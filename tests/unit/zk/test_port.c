@@ -172,6 +172,42 @@ static void a_huge_rename_disconnects_only_those_that_watch_it(void **state)
     stage_hang_up(&other);
 }
 
+static void a_huge_rename_disconnects_the_watchers_of_its_destination_and_from_above(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *path;
+        int32_t mode;
+        bool closed;
+    } watches[] = {
+        {"/to/b/absent", ZK_ADD_PERSISTENT, true}, {"/to", ZK_ADD_RECURSIVE, true},
+        {"/from", ZK_ADD_RECURSIVE, true},         {"/", ZK_ADD_PERSISTENT, false},
+        {"/to/bb", ZK_ADD_RECURSIVE, false},
+    };
+    struct stage_client watchers[COUNT_OF(watches)] = {0};
+    struct slice body;
+    assert_int_equal(stage_apply(&stage, CREATE("/from")), ERROR_NONE);
+    assert_int_equal(stage_apply(&stage, CREATE("/to")), ERROR_NONE);
+    assert_int_equal(stage_apply(&stage, RENAME("/a", "/from/a")), ERROR_NONE);
+    for (int i = 0; i < ZK_LIMIT_RENAME_NODES; i++)
+        assert_int_equal(stage_apply(&stage, CREATE("/from/a/", .flags = OP_SEQUENTIAL)),
+                         ERROR_NONE);
+    for (size_t i = 0; i < COUNT_OF(watches); i++) {
+        stage_connect(&stage, &watchers[i]);
+        stage_send(&stage, &watchers[i],
+                   (struct zk_message){.type = ZK_ADD_WATCH,
+                                       .path = slice_text(watches[i].path),
+                                       .mode = watches[i].mode});
+        assert_true(stage_receive(&stage, &watchers[i], &body));
+    }
+    assert_int_equal(stage_apply(&stage, RENAME("/from/a", "/to/b")), ERROR_NONE);
+    for (size_t i = 0; i < COUNT_OF(watches); i++) {
+        assert_false(stage_receive(&stage, &watchers[i], &body));
+        assert_int_equal(watchers[i].closed, watches[i].closed);
+        stage_hang_up(&watchers[i]);
+    }
+}
+
 static void expect_success(struct request *request, const struct result *result)
 {
     (void)request;
@@ -260,6 +296,7 @@ int main(void)
         TEST(a_reload_disconnects_clients_rather_than_lose_their_events),
         TEST(the_server_outlives_its_requests),
         TEST(a_huge_rename_disconnects_only_those_that_watch_it),
+        TEST(a_huge_rename_disconnects_the_watchers_of_its_destination_and_from_above),
         TEST(many_renames_in_one_transaction_share_the_limit),
         TEST(a_long_listing_lets_others_work_and_is_still_exact),
         TEST(a_request_may_come_a_byte_at_a_time),
