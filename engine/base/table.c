@@ -5,7 +5,8 @@
 #include "engine/base/check.h"
 
 #define TRIMMED_BUCKETS 1024 /* a smaller table is left alone */
-#define TRIMMED_SPARSENESS 64
+#define TRIMMED_SPARSENESS 256
+#define FETCHED_AHEAD 16 /* buckets, so that the cache misses of a walk overlap */
 
 static size_t bucket_count(const struct table *table)
 {
@@ -138,8 +139,12 @@ struct table_link *table_after(const struct table *table, const struct table_lin
 {
     if (link != NULL && link->next != NULL)
         return link->next;
-    for (size_t i = link == NULL ? 0 : index_of(table, link->key) + 1; i < bucket_count(table); i++)
+    size_t count = bucket_count(table);
+    for (size_t i = link == NULL ? 0 : index_of(table, link->key) + 1; i < count; i++) {
+        if (i + FETCHED_AHEAD < count && *bucket_at(table, i + FETCHED_AHEAD) != NULL)
+            __builtin_prefetch(*bucket_at(table, i + FETCHED_AHEAD));
         if (*bucket_at(table, i) != NULL)
             return *bucket_at(table, i);
+    }
     return NULL;
 }
