@@ -87,4 +87,5 @@ void tree_trim(struct tree *tree)
                               &tree->holds_by_node, &tree->rivals};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_trim(tables[i]);
+    pool_trim(&tree->pool);
 }

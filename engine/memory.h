@@ -16,5 +16,5 @@ uint64_t txn_growth(const struct tree *tree, const struct txn *txn);
 bool txn_is_locking(const struct txn *txn);
 
 /* Frees the scratch space that large transactions left, and with it the last result. It is cheap,
- * and changes nothing that is replicated. */
+ * and changes nothing that is replicated. Call it regularly or never: see pool_trim. */
 void tree_trim(struct tree *tree);

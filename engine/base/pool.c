@@ -38,7 +38,7 @@ static size_t region_count(const struct pool *pool)
 void pool_init(struct pool *pool, size_t largest)
 {
     CHECK(largest <= POOL_LARGEST);
-    *pool = (struct pool){.largest = largest};
+    *pool = (struct pool){.largest = largest, .allowance = SIZE_MAX};
     for (size_t i = 0; i < COUNT_OF(pool->partial); i++)
         list_init(&pool->partial[i]);
 }
@@ -72,14 +72,25 @@ void *pool_take_page(struct pool *pool)
     return page;
 }
 
+static void release_pages(struct pool *pool)
+{
+    for (; pool->warm > WARM_PAGES && pool->allowance > 0; pool->warm--, pool->allowance--)
+        if ((size_t)getpagesize() <= POOL_PAGE_BYTES) /* or it would take the next one along */
+            madvise(pool->empty.items[pool->empty.count - pool->warm], POOL_PAGE_BYTES,
+                    MADV_DONTNEED);
+}
+
 void pool_give_page(struct pool *pool, void *page)
 {
     vector_append(&pool->empty, page);
-    if (pool->warm < WARM_PAGES)
-        pool->warm++;
-    else if ((size_t)getpagesize() <= POOL_PAGE_BYTES) /* or it would take the next one along */
-        madvise(pool->empty.items[pool->empty.count - 1 - WARM_PAGES], POOL_PAGE_BYTES,
-                MADV_DONTNEED);
+    pool->warm++;
+    release_pages(pool);
+}
+
+void pool_trim(struct pool *pool)
+{
+    pool->allowance = POOL_PAGES_PER_TRIM;
+    release_pages(pool);
 }
 
 char *pool_take(struct pool *pool, size_t size)

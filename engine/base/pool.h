@@ -10,12 +10,14 @@
 #define POOL_STEP 4
 #define POOL_LARGEST 256
 #define POOL_PAGE_BYTES ((size_t)32 * 1024)
+#define POOL_PAGES_PER_TRIM 512
 
 struct pool {
     size_t largest;
     struct list partial[POOL_LARGEST / POOL_STEP]; /* pages with room, by the size of block */
     VECTOR(void *) empty; /* pages; the last `warm` of them are still in memory */
     size_t warm;
+    size_t allowance;      /* pages that may go back to the system before the next pool_trim */
     struct buffer regions; /* their addresses */
     char *uncut;           /* what is left of the newest region */
     size_t uncut_bytes;
@@ -34,6 +36,11 @@ void pool_give(struct pool *pool, char *block, size_t size);
 /* POOL_PAGE_BYTES, aligned and not zeroed, that need not be given back. */
 void *pool_take_page(struct pool *pool);
 void pool_give_page(struct pool *pool, void *page);
+
+/* Scattered deletes empty most pages at the very end, and each takes a system call to return. From
+ * the first call on, only POOL_PAGES_PER_TRIM go back for each call, so call it regularly or never.
+ */
+void pool_trim(struct pool *pool);
 
 /* As realloc. */
 char *pool_resize(struct pool *pool, char *block, size_t size, size_t new_size);

@@ -1,4 +1,6 @@
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "engine/base/pool.h"
 #include "tests/unit/engine/world.h"
@@ -67,11 +69,47 @@ static void room_that_was_given_back_serves_other_sizes(void **state)
     pool_free(&pool);
 }
 
+static size_t count_resident(char *const *pages, size_t count)
+{
+    size_t resident = 0;
+    for (size_t i = 0; i < count; i++) {
+        unsigned char state;
+        assert_int_equal(mincore(pages[i], 1, &state), 0);
+        resident += state & 1;
+    }
+    return resident;
+}
+
+static void a_pool_that_is_trimmed_returns_its_pages_in_slices(void **state)
+{
+    (void)state;
+    if ((size_t)getpagesize() > POOL_PAGE_BYTES)
+        skip();
+    char *pages[3 * POOL_PAGES_PER_TRIM];
+    struct pool pool;
+    pool_init(&pool, POOL_LARGEST);
+    for (size_t i = 0; i < COUNT_OF(pages); i++)
+        pages[i] = memset(pool_take_page(&pool), 1, POOL_PAGE_BYTES);
+    pool_trim(&pool);
+    for (size_t i = 0; i < COUNT_OF(pages); i++)
+        pool_give_page(&pool, pages[i]);
+    assert_int_equal(count_resident(pages, COUNT_OF(pages)), 2 * POOL_PAGES_PER_TRIM);
+
+    char *reused = memset(pool_take_page(&pool), 2, POOL_PAGE_BYTES);
+    pool_trim(&pool);
+    assert_int_equal(count_resident(pages, COUNT_OF(pages)), POOL_PAGES_PER_TRIM);
+    pool_trim(&pool);
+    assert_in_range(count_resident(pages, COUNT_OF(pages)), 1, 10);
+    assert_int_equal(reused[0], 2);
+    pool_free(&pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_keep_their_bytes_through_any_resize),
         cmocka_unit_test(room_that_was_given_back_serves_other_sizes),
+        cmocka_unit_test(a_pool_that_is_trimmed_returns_its_pages_in_slices),
     };
     return cmocka_run_group_tests_name("engine pool", tests, NULL, NULL);
 }
