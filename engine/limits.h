@@ -10,7 +10,7 @@
 #define LIMIT_TXN_REWRITTEN_BYTES (64 * 1024 * 1024) /* the values that its operations leave */
 #define LIMIT_TXN_CLIMBED (16 * 1024 * 1024)         /* the depths of the nodes that it changes */
 #define LIMIT_TXN_FREE_ACL_BYTES 512                 /* a longer ACL that it checks adds to that */
-#define LIMIT_TXN_COPIES (1024 * 1024)               /* of its appends, into drafts */
+#define LIMIT_TXN_COPIES (256 * 1024)                /* of its appends, into drafts */
 #define LIMIT_TXN_COPIED_BYTES (64 * 1024 * 1024)    /* in those copies */
 #define LIMIT_TXN_BYTES (4 * 1024 * 1024)
 #define LIMIT_TXN_OPS 65536

@@ -4,6 +4,11 @@
 # shellcheck source=tests/neighbours/common.bash
 source "$REPO/tests/neighbours/common.bash"
 
+COPIES=262144
+COPIED_BYTES=$((64 * 1024 * 1024))
+
+repeat() { seq "$1" | sed "c $2"; } # COUNT LINE
+
 # Leaves shells of the user nobody with 50 drafts of the file each, and their pids in `drafters`.
 keep_drafts() { # FILE SHELLS
     for _ in $(seq "$2"); do
@@ -15,24 +20,26 @@ keep_drafts() { # FILE SHELLS
 }
 
 test_appends_to_a_file_with_very_many_drafts() {
-    local large
+    local large drafts
+    drafts=$(scaled 1000 10000)
     large=$(printf '%070000d' 0)
     move_in
     as_nobody touch "$A/bad/file"
-    keep_drafts "$A/bad/file" "$(scaled 20 200)"
+    keep_drafts "$A/bad/file" $((drafts / 50))
     assert_refused 'No space left' as_nobody quorumfs txn "$B/bad" <<<"append file $large"
     assert_refused 'No space left' as_nobody quorumfs txn "$B/bad" \
         <<<"mv file moved"$'\n'"append moved $large"
     assert_refused 'too (big|large)' as_nobody quorumfs txn "$B/bad" \
-        < <(echo mv file moved && printf 'append moved x\n%.0s' {1..1100})
+        < <(echo mv file moved && repeat $((COPIES / drafts + 1)) 'append moved x')
     assert_refusal_counted "$LEADER" draft_copies
     assert test "$(metric "$LEADER" memory_bytes)" -lt 20000000
 
-    # Other files take large appends. This one takes small ones, and the most steps of other kinds.
+    # Other files take large appends. This one takes them up to the limits, and any other steps.
     quorumfs txn "$C/bad" <<<"create new"$'\n'"mv new other"$'\n'"append other $large"
     echo small >>"$C/bad/file"
-    printf 'append file x\n%.0s' $(seq "$(scaled 1000 100)") | quorumfs txn "$C/bad"
-    printf 'write file x\n%.0s' {1..65536} | quorumfs txn "$C/bad"
+    repeat $((COPIES / drafts)) 'append file x' | quorumfs txn "$C/bad"
+    quorumfs txn "$C/bad" <<<"append file ${large:0:COPIED_BYTES / drafts - 1}"
+    repeat 65536 'write file x' | quorumfs txn "$C/bad"
     xargs kill -KILL <drafters
     nobody_noticed
 }
