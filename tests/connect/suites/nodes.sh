@@ -96,9 +96,11 @@ test_an_ephemeral_is_taken_before_its_maker_is_told_so() {
 }
 
 test_an_ephemeral_that_is_moved_into_place_appears_with_its_value() {
-    one_mount
+    three_mounts
     echo mine >"$A/new"
+    echo theirs >"$B/late"
     mv "$A/new" "$A/master@ephemeral"
+    assert_fails 'File exists' mv "$B/late" "$B/master@ephemeral"
     assert holds "$A/master" mine
     assert prints 0 attribute version "$A/master"
     assert prints "$HOSTNAME $BASHPID" attribute holder "$A/master"
