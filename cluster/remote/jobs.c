@@ -183,12 +183,23 @@ static bool has_waited_enough(const struct remote *remote, const struct job *job
            uv_now(remote->loop) - MAX(job->submitted_ms, remote->lost_ms) >= patience;
 }
 
+/* The outcome of an applied job is known, so it has time for as long as readings keep arriving. */
+static void extend_deadline(struct remote *remote)
+{
+    struct jobs *jobs = &remote->jobs;
+    if (jobs->stage == STAGE_APPLIED && !jobs->plan.partial && remote->feed.current &&
+        jobs->readings != remote->feed.readings)
+        jobs->sent_ms = uv_now(remote->loop);
+    jobs->readings = remote->feed.readings;
+}
+
 static void enforce_deadlines(uv_timer_t *timer)
 {
     struct remote *remote = timer->data;
     struct jobs *jobs = &remote->jobs;
     if (list_is_empty(&jobs->queue))
         uv_timer_stop(timer);
+    extend_deadline(remote);
     const struct job *first = first_job(remote);
     list_for_each (link, &jobs->queue) {
         struct job *job = CONTAINER_OF(link, struct job, link);

@@ -32,7 +32,8 @@ struct jobs {
     bool receipted; /* the plan went with the receipt */
     size_t sent_bytes;
     uint64_t begun_ms; /* when it was first sent, or 0 */
-    uint64_t sent_ms;  /* the same since its last refusal */
+    uint64_t sent_ms;  /* the same since its last refusal; once applied, of the last reading */
+    uint64_t readings; /* the feed's, at the last tick */
     uint64_t zxid;
     uint64_t refused; /* a hash of the last plan that the ensemble refused */
     unsigned repeats;

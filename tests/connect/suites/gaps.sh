@@ -110,6 +110,23 @@ test_a_slow_link_is_kept_while_replies_arrive() {
     assert prints 1 total_of connections
 }
 
+# Reading the new nodes back takes 4 s, from when the ensemble has answered.
+test_a_change_that_is_applied_does_not_time_out_while_it_is_read_back() {
+    one_mount --hosts --session-timeout 3000
+    local relay
+    relay=$(relay_of 1)
+    seq -f 'create new%g' 40 >steps
+    echo new1 >"$relay/pause-at"
+    quorumfs txn "$A" <steps &
+    eventually test -e "$relay/paused"
+    echo new1 >"$relay/pause-at"
+    rm "$relay/paused"
+    eventually test -e "$relay/paused" -a -e "$ENSEMBLE_MOUNT$CHROOT/new40"
+    echo 0.05 >"$relay/slow"
+    rm "$relay/paused"
+    await $!
+}
+
 test_what_changed_in_a_gap_raises_events() {
     three_mounts --hosts --session-timeout 20000
     mkdir -p "$A"/{gone/below,retyped}
