@@ -8,7 +8,8 @@
 #define SNAPSHOT_PIECE_BYTES (256 * 1024)
 #define SNAPSHOT_PIECE_LIMIT (4 * LIMIT_TXN_BYTES)
 
-/* Calls `emit` with each piece in turn. Stops and returns false if it does. */
+/* Calls `emit` with each piece in turn. Stops and returns false if it does. It reads no
+ * directory's table of children, since the forked child that calls it lacks the large ones. */
 bool snapshot_encode(const struct tree *tree, bool (*emit)(void *context, struct slice piece),
                      void *context);
 

@@ -11,6 +11,7 @@
 #include "cluster/base/worker.h"
 #include "cluster/store/unlinked.h"
 #include "engine/base/check.h"
+#include "engine/base/table_memory.h"
 
 /* A forked job. Its pipe closes when it ends, with its result inside unless it was killed. */
 struct child {
@@ -157,9 +158,11 @@ static void child_ended(uv_poll_t *poll, int status, int events)
 static int start_child(struct real_jobs *jobs, int kept_file)
 {
     int pipe;
+    keep_tables_from_children(true);
     pid_t pid = worker_fork("quorumfs-save", kept_file, &pipe);
     if (pid == 0)
         be_child(jobs, pipe);
+    keep_tables_from_children(false);
     if (pid < 0)
         return pid;
     struct child *child = allocate(sizeof *child);

@@ -14,7 +14,8 @@ void real_jobs_destroy(struct real_jobs *jobs);
 
 void real_jobs_run(struct real_jobs *jobs, struct disk_job *job);
 
-/* The child keeps standard error and `kept_file`, and dies with this process. */
+/* The child keeps standard error and `kept_file`, and dies with this process. It must neither look
+ * up nor list the children of a node: see keep_tables_from_children. */
 void real_jobs_fork(struct real_jobs *jobs, struct disk_job *job, int kept_file);
 void real_jobs_abandon(struct real_jobs *jobs);
 

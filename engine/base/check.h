@@ -11,14 +11,10 @@
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 _Noreturn void check_failed(const char *condition, const char *file, int line);
+_Noreturn void out_of_memory(size_t size);
 
 /* Zeroed memory, never NULL. Release it with free(). */
 void *allocate(size_t size) __attribute__((malloc, returns_nonnull));
-
-/* Zeroed memory for a table that is about to be written all over. A large one is faulted in at
- * once, which is quicker, and goes straight back to the system, where malloc would leave a hole. */
-void *allocate_table(size_t size) __attribute__((malloc, returns_nonnull));
-void free_table(void *memory, size_t size);
 
 /* realloc() that never returns NULL. New bytes are not zeroed. */
 void *reallocate(void *memory, size_t size) __attribute__((returns_nonnull));

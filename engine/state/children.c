@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/base/table_memory.h"
 #include "engine/listing.h"
 #include "engine/state/state.h"
 

@@ -1,8 +1,13 @@
 /* A directory that is large enough to split, against a model. Its names are numbers. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "engine/base/table_memory.h"
 #include "engine/listing.h"
+#include "engine/snapshot.h"
 #include "engine/state/state.h"
 #include "tests/unit/engine/world.h"
 
@@ -194,12 +199,47 @@ static void a_table_splits_even_if_all_its_names_go_to_one_half(void **state)
     assert_lookups_and_walks_agree();
 }
 
+static bool discard(void *context, struct slice piece)
+{
+    (void)context;
+    (void)piece;
+    return true;
+}
+
+/* Does a forked child have the directory's table? It must be able to make a snapshot either way. */
+static bool child_has_table(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        unsigned char resident;
+        bool has = mincore(node_extra(model.directory)->children.places, 1, &resident) == 0;
+        _exit(snapshot_encode(model.world->tree, discard, NULL) ? 10 + has : 1);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+    assert_in_range(WEXITSTATUS(status), 10, 11);
+    return WEXITSTATUS(status) == 11;
+}
+
+static void a_snapshot_needs_no_large_table(void **state)
+{
+    begin(*state);
+    for (uint32_t i = 0; i < NAMES / 4; i++)
+        toggle(i);
+    keep_tables_from_children(true);
+    assert_false(child_has_table());
+    keep_tables_from_children(false);
+    assert_true(child_has_table());
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         WORLD_TEST(each_lasting_name_is_listed_once_while_tables_split_and_join),
         WORLD_TEST(a_refused_transaction_rebuilds_one_table_at_most_and_changes_nothing),
         WORLD_TEST(a_table_splits_even_if_all_its_names_go_to_one_half),
+        WORLD_TEST(a_snapshot_needs_no_large_table),
     };
     return cmocka_run_group_tests_name("engine children", tests, NULL, NULL);
 }
