@@ -45,21 +45,6 @@ test_a_client_with_very_many_watches_leaves() {
     nobody_noticed
 }
 
-test_a_large_directory_is_renamed_beside_very_many_watches() {
-    local nodes
-    nodes=$(scaled 3000 300000)
-    move_in_at_the_leader
-    mkdir "$A/bad/old"
-    seq -f 'create %g' 25001 | quorumfs txn "$A/bad/old"
-    crowd connect 2 create /bad/node "$nodes" watch /bad/node "$nodes" await moved close >progress &
-    local watchers=$!
-    WITHIN=60 eventually grep -q watch progress
-    mv "$A/bad/old" "$A/bad/new"
-    touch moved
-    await $watchers
-    nobody_noticed
-}
-
 test_the_watchers_of_a_transaction_with_too_many_events_are_disconnected() {
     move_in_at_the_leader
     crowd connect 50 subscribe /bad await made hear 250000 dropped >progress &
@@ -71,5 +56,21 @@ test_the_watchers_of_a_transaction_with_too_many_events_are_disconnected() {
     seq -f 'mkdir more%g' "$(scaled 5050 50000)" | quorumfs txn "$A/bad"
     await $watchers
     assert_refusal_counted "$LEADER" watch_events
+    nobody_noticed
+}
+
+# The rest are only in the full run.
+[ -n "${FULL:-}" ] || return 0
+
+test_a_large_directory_is_renamed_beside_very_many_watches() {
+    move_in_at_the_leader
+    mkdir "$A/bad/old"
+    seq -f 'create %g' 25001 | quorumfs txn "$A/bad/old"
+    crowd connect 2 create /bad/node 300000 watch /bad/node 300000 await moved close >progress &
+    local watchers=$!
+    WITHIN=60 eventually grep -q watch progress
+    mv "$A/bad/old" "$A/bad/new"
+    touch moved
+    await $watchers
     nobody_noticed
 }
