@@ -139,9 +139,9 @@ static void count_copies(const struct run *run, uint64_t rivals, bool of_name,
     rehearsal->arrived += of_name ? rivals : 0;
 }
 
-/* Settles the rival drafts of `name` on `carrier`. */
+/* Settles the rival drafts of `name` on `carrier`, up to the first that is younger than `until`. */
 static void settle_all(const struct run *run, const struct node *carrier, struct slice name,
-                       const struct node *node)
+                       const struct node *node, uint64_t until)
 {
     const struct rivals *rivals = rivals_find(run->tree, carrier->id, name);
     count_copies(run, rivals != NULL ? rivals->count : 0, name.length > 0, node);
@@ -149,22 +149,40 @@ static void settle_all(const struct run *run, const struct node *carrier, struct
         return;
     /* Settling moves holds, and may free the list. */
     VECTOR(struct hold *) chosen = {0};
-    list_for_each (link, &rivals->drafts)
+    list_for_each (link, &rivals->drafts) {
+        if (rival_of(link)->zxid > until)
+            break;
         if (!is_own(run, rival_of(link)))
             vector_append(&chosen, rival_of(link));
+    }
     for (size_t i = 0; i < chosen.count; i++)
         settle(run, chosen.items[i], node);
     vector_free(&chosen);
 }
 
+/* A session that ends may publish thousands of drafts of one file. The rivals that survive the
+ * first of them can lose to the others only by being older, so the younger need no further look. */
 void drafts_after_write(const struct run *run, const struct node *node)
 {
-    settle_all(run, node, OWN_VALUE, node);
+    if (run->late == NULL || run_has(run, OP_APPEND | OP_KEEP)) {
+        settle_all(run, node, OWN_VALUE, node, UINT64_MAX);
+        return;
+    }
+    struct sifting now = {run->tree->zxid, run->session->id};
+    struct rivals *rivals = rivals_find(run->tree, node->id, OWN_VALUE);
+    bool sifted =
+        rivals != NULL && rivals->sifted.zxid == now.zxid && rivals->sifted.session == now.session;
+    settle_all(run, node, OWN_VALUE, node, sifted ? run->late->zxid : UINT64_MAX);
+    rivals = rivals_find(run->tree, node->id, OWN_VALUE);
+    if (rivals != NULL && !sifted) {
+        rivals_sort(rivals);
+        rivals->sifted = now;
+    }
 }
 
 void drafts_after_arrival(const struct run *run, const struct node *node)
 {
-    settle_all(run, node->parent, node_name(node), node);
+    settle_all(run, node->parent, node_name(node), node, UINT64_MAX);
     struct hold *own = run_has(run, OP_EARLY) ? run_hold(run, run->op->draft) : NULL;
     if (own != NULL && own->kind == HOLD_DRAFT && !run->tree->trial) {
         holds_open(run->tree, own);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "engine/base/vector.h"
+
 static struct slice name_of(const struct draft *draft)
 {
     return draft->op.kind == OP_CREATE ? draft->op.target.path : slice_of("", 0);
@@ -48,6 +50,7 @@ void rivals_join(struct tree *tree, struct hold *hold)
     draft->hold = hold;
     list_append(draft_is_claim(draft) ? rivals->drafts.next : &rivals->drafts, &draft->in_rivals);
     rivals->count++;
+    rivals->sifted = (struct sifting){0};
 }
 
 void rivals_leave(struct tree *tree, struct hold *hold)
@@ -61,4 +64,22 @@ void rivals_leave(struct tree *tree, struct hold *hold)
         return;
     table_remove(&tree->rivals, &rivals->link);
     free(rivals);
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+    uint64_t first = (*(struct hold *const *)a)->zxid;
+    uint64_t second = (*(struct hold *const *)b)->zxid;
+    return (first > second) - (first < second);
+}
+
+void rivals_sort(struct rivals *rivals)
+{
+    VECTOR(struct hold *) holds = {0};
+    for (struct list *link; (link = list_pop(&rivals->drafts)) != NULL;)
+        vector_append(&holds, rival_of(link));
+    qsort((void *)holds.items, holds.count, sizeof *holds.items, compare_ages);
+    for (size_t i = 0; i < holds.count; i++)
+        list_append(&rivals->drafts, &holds.items[i]->draft->in_rivals);
+    vector_free(&holds);
 }

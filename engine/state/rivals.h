@@ -4,9 +4,16 @@
 
 #include "engine/state/holds.h"
 
+/* One session's drafts being published, at one zxid. */
+struct sifting {
+    uint64_t zxid;
+    uint64_t session;
+};
+
 struct rivals {
     struct list drafts; /* of draft.in_rivals; those that claim come first */
     uint64_t count;
+    struct sifting sifted; /* zero once another draft has joined */
     struct table_link link;
 };
 
@@ -16,6 +23,9 @@ struct rivals *rivals_find(const struct tree *tree, uint64_t node, struct slice 
 /* For holds_close and holds_open. They pass over a hold that is nobody's rival. */
 void rivals_join(struct tree *tree, struct hold *hold);
 void rivals_leave(struct tree *tree, struct hold *hold);
+
+/* Puts the oldest first. It is only for drafts among which no claim is left. */
+void rivals_sort(struct rivals *rivals);
 
 /* Does it take the name or the version, so that nobody else can? */
 bool draft_is_claim(const struct draft *draft);

@@ -1,3 +1,6 @@
+#include <stdlib.h>
+
+#include "engine/state/holds.h"
 #include "tests/unit/engine/world.h"
 
 #define LOCK(name, ...) OP(OP_LOCK, .target = AT("/f"), .key = (name), __VA_ARGS__)
@@ -136,6 +139,52 @@ static void the_younger_of_two_late_drafts_wins(void **state)
     assert_data(world, "/f", "younger");
 }
 
+#define MANY_DRAFTS 12
+
+/* Two sessions write drafts of one file in a random order, and the first then ends its own. Appends
+ * what came of that. */
+static void end_random_drafts(unsigned seed, bool at_once, struct buffer *outcome)
+{
+    void *state;
+    srandom(seed);
+    world_set_up(&state);
+    struct world *world = state;
+    if (seed % 2)
+        DO(world, CREATE("/f"));
+    uint64_t sessions[] = {world_open_session(world), world_open_session(world)};
+    for (uint64_t step = 0; step < 3 * MANY_DRAFTS; step++) {
+        uint64_t key = 1 + (step < MANY_DRAFTS ? step : (uint64_t)random() % MANY_DRAFTS);
+        char value = (char)('A' + step);
+        world->session = sessions[step >= MANY_DRAFTS && random() % 2];
+        DO(world, CREATE("/f", .data = slice_of(&value, 1), .flags = OP_DRAFT | OP_OVERWRITE,
+                         .draft = key));
+    }
+    world->session = sessions[0];
+    for (uint64_t key = 1; key <= MANY_DRAFTS && !at_once; key++)
+        DO(world, RELEASE(key));
+    DO(world, CLOSE);
+    buffer_printf(outcome, "%s at %d;", world_data(world, "/f"), world_stat(world, "/f").version);
+    for (uint64_t key = 1; key <= MANY_DRAFTS; key++) {
+        const struct hold *hold = tree_hold(world->tree, sessions[1], key);
+        buffer_printf(outcome, " %d", hold != NULL ? hold->draft->superseded : -1);
+    }
+    world_tear_down(&state);
+}
+
+static void a_session_that_ends_publishes_its_drafts_as_if_one_by_one(void **state)
+{
+    (void)state;
+    for (unsigned seed = 1; seed <= 500; seed++) {
+        struct buffer at_once = {0};
+        struct buffer one_by_one = {0};
+        end_random_drafts(seed, true, &at_once);
+        end_random_drafts(seed, false, &one_by_one);
+        assert_string_equal(at_once.data, one_by_one.data);
+        buffer_free(&at_once);
+        buffer_free(&one_by_one);
+    }
+}
+
 static void an_append_comes_after_a_late_draft(void **state)
 {
     struct world *world = with_file(state);
@@ -226,6 +275,7 @@ int main(void)
         WORLD_TEST(an_ending_session_publishes_before_its_locks_go),
         WORLD_TEST(a_draft_is_not_published_over_a_later_value),
         WORLD_TEST(the_younger_of_two_late_drafts_wins),
+        cmocka_unit_test(a_session_that_ends_publishes_its_drafts_as_if_one_by_one),
         WORLD_TEST(an_append_comes_after_a_late_draft),
         WORLD_TEST(a_draft_claims_its_version_or_its_name),
         WORLD_TEST(a_reservation_excludes_rivals_and_publishes_nothing),
