@@ -15,10 +15,11 @@ static struct stat describe(fuse_req_t request, struct inode *inode)
         account_has_room(inode->values.account, node->data_length))
         value_of_node(fs, inode, node); /* for a reader that trusts this size */
     struct stat shown = inode_describe(fs, inode);
+    struct ancestry caller;
+    ancestry_begin(&caller, fuse_req_ctx(request)->pid);
     list_for_each (link, &inode->handles) {
         const struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
-        if (machine_has_value(&handle->machine) &&
-            handle_is_used_by(handle, fuse_req_ctx(request)->pid)) {
+        if (machine_has_value(&handle->machine) && handle_is_used_by(handle, &caller)) {
             shown.st_size = (off_t)patch_length(&handle->patch, value_slice(value_now(fs, inode)));
             shown.st_blocks = howmany(shown.st_size, DEV_BSIZE);
             shown.st_atim = shown.st_mtim = timespec_of_ms(handle->mtime);

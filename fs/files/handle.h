@@ -7,6 +7,7 @@
 #include "fs/files/machine.h"
 #include "fs/files/patch.h"
 #include "fs/kernel/inode.h"
+#include "fs/owners/ancestry.h"
 #include "fs/request.h"
 
 /* Must answer the call, or pass it on. */
@@ -119,8 +120,8 @@ void handle_recount(struct handle *handle);
 /* May the caller open the node with those flags? */
 bool open_is_allowed(const struct node *node, const struct caller *caller, int flags);
 
-/* Is that thread the opener's, or the last that wrote? */
-bool handle_is_used_by(const struct handle *handle, pid_t thread);
+/* Is the caller's thread the opener's, or the last that wrote? */
+bool handle_is_used_by(const struct handle *handle, struct ancestry *caller);
 
 /* The node was renamed or given an ACL through this mount, so its open files now follow it. */
 void handles_confirm(struct fs *fs, uint64_t node);

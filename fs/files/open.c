@@ -105,10 +105,12 @@ struct call *handle_end_errand(struct handle *handle)
     return call;
 }
 
-bool handle_is_used_by(const struct handle *handle, pid_t thread)
+bool handle_is_used_by(const struct handle *handle, struct ancestry *caller)
 {
-    return thread == handle->opener.pid || (thread != 0 && thread == handle->writer.last_thread) ||
-           procfs_is_thread_of(thread, handle->writer.process);
+    const struct writer *writer = &handle->writer;
+    pid_t thread = caller->thread;
+    return thread == handle->opener.pid || (thread != 0 && thread == writer->last_thread) ||
+           (writer->process != 0 && ancestry_at(caller, 0) == writer->process);
 }
 
 void handles_confirm(struct fs *fs, uint64_t node)

@@ -87,9 +87,11 @@ struct handle *unborn_find(struct fs *fs, const struct inode *parent, const char
     struct name name;
     if (fs->handles.unborn.count == 0 || lacks(fs, parent, spelling, &name) == NULL)
         return NULL;
+    struct ancestry caller;
+    ancestry_begin(&caller, thread);
     for (struct handle *handle = NULL; (handle = unborn_next(fs, parent, name.real, handle));) {
         if (handle->inode->parent == parent && strcmp(handle->inode->name, spelling) == 0 &&
-            handle_is_used_by(handle, thread))
+            handle_is_used_by(handle, &caller))
             return handle;
     }
     return NULL;
@@ -102,8 +104,10 @@ bool unborn_is_due(struct fs *fs, const struct inode *parent, const char *spelli
     if (directory == NULL)
         return false;
     const struct hold *claim = tree_claim(fs_tree(fs), directory, name.real);
+    struct ancestry caller;
+    ancestry_begin(&caller, thread);
     for (struct handle *handle = NULL; (handle = unborn_next(fs, parent, name.real, handle));) {
-        bool own = handle_is_used_by(handle, thread);
+        bool own = handle_is_used_by(handle, &caller);
         /* On this host the kernel has raised CREATE already, and a watcher may be looking. */
         bool young = handle->birth_at == handle->opened_at + EARLY_BIRTH_MS;
         if (handle_is_busy(handle) || (young && !own && handle->machine.failure == 0))

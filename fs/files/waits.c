@@ -4,7 +4,6 @@
 #include <fcntl.h>
 
 #include "fs/files/files.h"
-#include "fs/owners/procfs.h"
 #include "fs/state.h"
 
 static bool any_is_busy(const struct inode *inode)
@@ -23,9 +22,11 @@ static bool prompt_writers(struct inode *inode, pid_t thread, enum file_event ev
     if (inode == NULL)
         return false;
     bool waits = false;
+    struct ancestry caller;
+    ancestry_begin(&caller, thread);
     list_for_each (link, &inode->handles) {
         struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
-        if (handle_can_change(handle) && handle_is_used_by(handle, thread))
+        if (handle_can_change(handle) && handle_is_used_by(handle, &caller))
             waits |= handle_prompt(handle, event);
     }
     return waits;
@@ -39,9 +40,11 @@ static bool publishes(struct inode *inode, pid_t thread)
 
 int files_failure(const struct inode *inode, pid_t thread)
 {
+    struct ancestry caller;
+    ancestry_begin(&caller, thread);
     list_for_each (link, &inode->handles) {
         const struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
-        if (handle->machine.state == FILE_LOST && handle_is_used_by(handle, thread))
+        if (handle->machine.state == FILE_LOST && handle_is_used_by(handle, &caller))
             return handle->machine.failure;
     }
     return 0;
@@ -90,11 +93,10 @@ static bool delays_lock(const struct fuse_lk_in *lock, pid_t thread)
            (needs_creator && prompt_writers(handle->inode, thread, FILE_ON_LOCK));
 }
 
-/* Begins to commit the value if the thread's process, or an ancestor, is writing it. */
-static bool publishes_for_family(struct handle *handle, pid_t thread)
+/* Begins to commit the value if the caller's process, or an ancestor, is writing it. */
+static bool publishes_for_family(struct handle *handle, struct ancestry *caller)
 {
-    return handle->machine.state == FILE_WRITTEN &&
-           procfs_descends_from(thread, handle->writer.process) &&
+    return handle->machine.state == FILE_WRITTEN && ancestry_has(caller, handle->writer.process) &&
            handle_prompt(handle, FILE_ON_PUBLISH);
 }
 
@@ -103,16 +105,18 @@ static bool publishes_for_family(struct handle *handle, pid_t thread)
  * so it has another inode for the name. */
 static bool delays_append(struct handle *appender, pid_t thread)
 {
+    struct ancestry caller;
+    ancestry_begin(&caller, thread);
     list_for_each (link, &appender->inode->handles) {
         struct handle *other = CONTAINER_OF(link, struct handle, on_inode);
-        if (other != appender && publishes_for_family(other, thread))
+        if (other != appender && publishes_for_family(other, &caller))
             return true;
     }
     struct slice name = buffer_slice(&appender->writer.name);
     struct handle *other = NULL;
     while (appender->expected &&
            (other = unborn_next(appender->fs, appender->inode->parent, name, other)) != NULL) {
-        if (other != appender && publishes_for_family(other, thread))
+        if (other != appender && publishes_for_family(other, &caller))
             return true;
     }
     return false;

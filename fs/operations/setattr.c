@@ -11,10 +11,12 @@
 
 static struct handle *find_writer(struct inode *inode, pid_t thread)
 {
+    struct ancestry caller;
+    ancestry_begin(&caller, thread);
     list_for_each (link, &inode->handles) {
         struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
         bool writing = machine_has_value(&handle->machine) || handle->machine.place == FILE_UNBORN;
-        if (writing && handle_is_used_by(handle, thread))
+        if (writing && handle_is_used_by(handle, &caller))
             return handle;
     }
     return NULL;
@@ -61,9 +63,11 @@ static int check_owner(struct call *call, const struct inode *inode)
 {
     if (!(inode->flags.set & NAME_EPHEMERAL) || inode_node(call->fs, inode) == NULL)
         return 0;
+    struct ancestry caller;
+    ancestry_begin(&caller, call->from.pid);
     list_for_each (link, &inode->handles) {
         const struct handle *handle = CONTAINER_OF(link, struct handle, on_inode);
-        if (handle_can_change(handle) && handle_is_used_by(handle, call->from.pid))
+        if (handle_can_change(handle) && handle_is_used_by(handle, &caller))
             return handle->machine.failure;
     }
     struct owner owner;

@@ -4,7 +4,7 @@
 
 #include "engine/access.h"
 #include "fs/operations/operations.h"
-#include "fs/owners/procfs.h"
+#include "fs/owners/ancestry.h"
 #include "fs/state.h"
 
 #define PREFIX "user.zk."
@@ -125,11 +125,12 @@ static int put_holders(struct call *call, const struct node *node, struct buffer
 
 static int put_token(struct call *call, const struct node *node, struct buffer *text)
 {
+    struct ancestry caller;
+    ancestry_begin(&caller, call->from.pid);
     for (const struct hold *hold = NULL; (hold = next_hold(call->fs, node, hold)) != NULL;) {
         pid_t holder = (pid_t)hold->holder.pid;
         if (hold->session->id == call->fs->session &&
-            (holder == 0 ? hold->kind == HOLD_EPHEMERAL
-                         : procfs_descends_from(call->from.pid, holder))) {
+            (holder == 0 ? hold->kind == HOLD_EPHEMERAL : ancestry_has(&caller, holder))) {
             buffer_printf(text, "0x%" PRIx64, hold->zxid);
             return 0;
         }

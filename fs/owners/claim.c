@@ -3,9 +3,9 @@
 #include <sys/param.h>
 
 #include "cluster/base/report.h"
+#include "fs/owners/ancestry.h"
 #include "fs/owners/fence.h"
 #include "fs/owners/fence_report.h"
-#include "fs/owners/procfs.h"
 #include "fs/state.h"
 
 static struct claim *find_claim(const struct fs *fs, uint64_t key)
@@ -243,7 +243,7 @@ static bool may_end(struct call *call, const struct name_flags *flags, const str
         holder_equal(named.holder, hold->holder))
         return true;
     const struct claim *claim = find_claim(call->fs, hold->key);
-    return claim != NULL && procfs_descends_from(call->from.pid, (pid_t)claim->process->holder.pid);
+    return claim != NULL && thread_descends_from(call->from.pid, (pid_t)claim->process->holder.pid);
 }
 
 /* The name may be released and taken again before `op` is applied, but the key would then differ.

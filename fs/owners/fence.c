@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "fs/owners/ancestry.h"
 #include "fs/owners/procfs.h"
 #include "fs/state.h"
 
@@ -15,8 +16,10 @@ struct lineage {
 static void trace(const struct fs *fs, pid_t thread, struct lineage *lineage)
 {
     lineage->count = 0;
-    pid_t pid = procfs_process_of(thread);
-    for (int steps = 0; pid != 0 && steps < PROC_ANCESTORS; steps++, pid = procfs_parent_of(pid)) {
+    struct ancestry caller;
+    ancestry_begin(&caller, thread);
+    pid_t pid;
+    for (size_t level = 0; (pid = ancestry_at(&caller, level)) != 0; level++) {
         struct process *process = NULL;
         while (lineage->count < PROC_ANCESTORS &&
                (process = process_find(fs, pid, process)) != NULL)

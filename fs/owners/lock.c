@@ -3,6 +3,7 @@
 
 #include "cluster/base/pressure.h"
 #include "fs/kernel/value.h"
+#include "fs/owners/ancestry.h"
 #include "fs/owners/procfs.h"
 #include "fs/state.h"
 
@@ -224,7 +225,7 @@ static void hear_answer(struct call *call, int error, const struct result *resul
 pid_t locks_process_of(const struct handle *handle, pid_t thread, bool by_flock)
 {
     pid_t opener = procfs_process_of(handle->opener.pid);
-    return by_flock && procfs_descends_from(thread, opener) ? opener : procfs_process_of(thread);
+    return by_flock && thread_descends_from(thread, opener) ? opener : procfs_process_of(thread);
 }
 
 static void ask(struct lock_request *request)

@@ -107,14 +107,6 @@ pid_t procfs_own_pid(pid_t process)
     return status_number(process, "NSpid:");
 }
 
-bool procfs_descends_from(pid_t thread, pid_t ancestor)
-{
-    pid_t process = procfs_process_of(thread);
-    for (int steps = 0; process != 0 && process != ancestor && steps < PROC_ANCESTORS; steps++)
-        process = procfs_parent_of(process);
-    return process != 0 && process == ancestor;
-}
-
 uid_t procfs_user_of(pid_t process)
 {
     char path[PATH_BYTES];

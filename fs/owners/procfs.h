@@ -69,9 +69,6 @@ bool procfs_read_if_ending(pid_t thread, struct procfs_facts *facts);
 /* The pid that it has in its own namespace. */
 pid_t procfs_own_pid(pid_t process);
 
-/* Is `ancestor` the thread's own process, or above it? */
-bool procfs_descends_from(pid_t thread, pid_t ancestor);
-
 /* The rest may block. */
 
 bool procfs_read(pid_t process, struct procfs_facts *facts);

@@ -37,6 +37,7 @@ test_appends_to_a_file_with_very_many_drafts() {
     # Other files take large appends. This one takes them up to the limits, and any other steps.
     quorumfs txn "$C/bad" <<<"create new"$'\n'"mv new other"$'\n'"append other $large"
     echo small >>"$C/bad/file"
+    echo small >>"$A/bad/file"
     repeat $((COPIES / drafts)) 'append file x' | quorumfs txn "$C/bad"
     quorumfs txn "$C/bad" <<<"append file ${large:0:COPIED_BYTES / drafts - 1}"
     repeat 65536 'write file x' | quorumfs txn "$C/bad"
