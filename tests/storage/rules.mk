@@ -23,18 +23,21 @@ test-storage-full: test-packages ## the same with a million nodes, ext4 and more
 test-flat: test-packages ## check that memory and disk use stay flat over 10 million writes
 	@VERBOSE=1 $(MAKE) run-storage STORAGE_TESTS=tests/storage/slow/flat.sh
 
-# Releases 0.1.0 and 0.2.0, by their commits.
+# Release 0.1.0, and then 0.2.0 and 0.2.1, by their commits.
 OLD_BUILD := build/old/186b7d4/build/quorumfs
-PREVIOUS_BUILD := build/old/75d57f4/build/quorumfs
+PREVIOUS_BUILDS := $(patsubst %,build/old/%/build/quorumfs,75d57f4 79bc1ee)
 
 build/old/%/build/quorumfs:
 	@rm -rf build/old/$* && mkdir -p build/old/$*
 	@git archive $* | tar -x -C build/old/$*
 	@$(MAKE) -C build/old/$* VARIANT=
 
-test-upgrade: test-packages $(OLD_BUILD) $(PREVIOUS_BUILD) ## build earlier releases from git, and upgrade clusters of them
-	@OLD_QUORUMFS=$(CURDIR)/$(OLD_BUILD) PREVIOUS_QUORUMFS=$(CURDIR)/$(PREVIOUS_BUILD) \
-		$(MAKE) run-storage STORAGE_TESTS='tests/storage/slow/upgrade.sh tests/storage/slow/rolling.sh'
+test-upgrade: test-packages $(OLD_BUILD) $(PREVIOUS_BUILDS) ## build earlier releases from git, and upgrade clusters of them
+	@OLD_QUORUMFS=$(CURDIR)/$(OLD_BUILD) $(MAKE) run-storage STORAGE_TESTS=tests/storage/slow/upgrade.sh
+	@for previous in $(PREVIOUS_BUILDS); do \
+		PREVIOUS_QUORUMFS=$(CURDIR)/$$previous \
+			$(MAKE) run-storage STORAGE_TESTS=tests/storage/slow/rolling.sh || exit; \
+	done
 
 run-storage: $(BUILD)/quorumfs $(BUILD)/tests/storage/bulk
 	@$(RUN_TESTS) $(STORAGE_TESTS)

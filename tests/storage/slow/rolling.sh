@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The upgrade in docs/changelog.md from release 0.2.0, which is $PREVIOUS_QUORUMFS.
+# The upgrade in docs/changelog.md from release 0.2.0 or 0.2.1, which is $PREVIOUS_QUORUMFS.
 
 # shellcheck source=tests/clients/common.bash
 source "$REPO/tests/clients/common.bash"
