@@ -25,7 +25,9 @@ bool job_has_marked_signals(const struct procfs_facts *child, const struct procf
 
 bool job_has_marked_input(const struct procfs_facts *child, const struct procfs_facts *parent)
 {
-    return procfs_has_own_null_input(pid_of(child), pid_of(parent));
+    char target[PATH_MAX];
+    return slice_is(procfs_link(pid_of(child), "fd/0", target), "/dev/null") &&
+           !procfs_inherits(pid_of(child), pid_of(parent), STDIN_FILENO);
 }
 
 /* A shell that is being watched, for a limited time. */
@@ -66,10 +68,14 @@ static bool has_output_pipe(pid_t child, pid_t shell)
     return procfs_own_pipes(child, shell) & ~(1U << STDIN_FILENO);
 }
 
-/* Might `next`, which the shell has started after `last`, be part of the same pipeline? */
+/* Might `next`, which the shell has started after `last`, be part of the same pipeline? If both
+ * have been redirected, that may have replaced their pipe. */
 static bool may_share_pipeline(pid_t last, pid_t next, pid_t shell)
 {
-    return has_output_pipe(last, shell) || (procfs_own_pipes(next, shell) & ~(1U << STDOUT_FILENO));
+    bool redirected =
+        !procfs_inherits(last, shell, STDOUT_FILENO) && !procfs_inherits(next, shell, STDIN_FILENO);
+    return redirected || has_output_pipe(last, shell) ||
+           (procfs_own_pipes(next, shell) & ~(1U << STDOUT_FILENO));
 }
 
 /* A shell that has started another pipeline, or is busy, is not waiting for the subshell. Nor is a
@@ -78,6 +84,7 @@ static bool may_share_pipeline(pid_t last, pid_t next, pid_t shell)
 static enum job job_by_activity(pid_t subshell, struct vigil vigil, bool ash)
 {
     pid_t shell = pid_of(&vigil.shell);
+    bool adopts = procfs_own_pid(shell) == 1; /* so its children tell nothing */
     do {
         await_stop(&vigil);
         enum procfs_wait wait = ash ? procfs_wait_of(shell) : WAIT_UNTOLD;
@@ -90,11 +97,11 @@ static enum job job_by_activity(pid_t subshell, struct vigil vigil, bool ash)
             bool joined = may_share_pipeline(children[i], children[i + 1], shell);
             if (procfs_is_ending(children[i + 1]))
                 ending = true;
-            else if (!joined)
+            else if (!joined && !adopts)
                 return JOB_BACKGROUND;
         }
-        if (is_busy(&vigil) && !ending)
-            return later == 0 && !has_output_pipe(subshell, shell) ? JOB_BACKGROUND : JOB_UNKNOWN;
+        if (is_busy(&vigil) && later == 0 && !has_output_pipe(subshell, shell))
+            return JOB_BACKGROUND;
         /* It may have waited for a later command, which has ended meanwhile. */
         struct procfs_facts after;
         if (!procfs_read(shell, &after))

@@ -245,13 +245,18 @@ struct slice procfs_link(pid_t pid, const char *file, char target[PATH_MAX])
     return slice_of(target, length > 0 ? (size_t)length : 0);
 }
 
-bool procfs_has_own_null_input(pid_t child, pid_t parent)
+bool procfs_inherits(pid_t child, pid_t parent, int descriptor)
 {
+    long order = syscall(SYS_kcmp, child, parent, KCMP_FILE, descriptor, descriptor);
+    if (order >= 0)
+        return order == 0;
+    /* A container may forbid kcmp(), and one open of a file then looks like another. */
     char target[PATH_MAX];
-    long order = syscall(SYS_kcmp, child, parent, KCMP_FILE, 0, 0);
-    /* A container may forbid kcmp(), and one /dev/null then looks like another. */
-    return order != 0 && slice_is(procfs_link(child, "fd/0", target), "/dev/null") &&
-           (order > 0 || !slice_is(procfs_link(parent, "fd/0", target), "/dev/null"));
+    char inherited[PATH_MAX];
+    char file[16];
+    snprintf(file, sizeof file, "fd/%d", descriptor);
+    struct slice name = procfs_link(child, file, target);
+    return name.length > 0 && slice_equal(name, procfs_link(parent, file, inherited));
 }
 
 unsigned procfs_own_pipes(pid_t child, pid_t parent)

@@ -79,8 +79,8 @@ struct slice procfs_link(pid_t pid, const char *file, char target[PATH_MAX]);
 /* Is `child` a copy of `parent`, and not an orphan that another program has adopted? */
 bool procfs_is_fork_of(const struct procfs_facts *child, const struct procfs_facts *parent);
 
-/* Is the child's standard input a /dev/null that was opened for it? */
-bool procfs_has_own_null_input(pid_t child, pid_t parent);
+/* Is that descriptor the same open file in both? */
+bool procfs_inherits(pid_t child, pid_t parent, int descriptor);
 
 /* A bit for each of the child's first descriptors that is a pipe, and not from its parent. */
 unsigned procfs_own_pipes(pid_t child, pid_t parent);

@@ -76,6 +76,8 @@ sleep 1 & ( trap '' INT QUIT; mkdir $L; : ) </dev/null
 sleep 1 & ( trap '' INT QUIT; mkdir $L; : ) </dev/null | cat
 ( trap '' INT QUIT; mkdir $L; : ) </dev/null | ( trap '' INT QUIT; cat; : ) | cat
 ( trap '' INT QUIT; mkdir $L; : ) </dev/null >/dev/null | cat
+( mkdir $L; : ) </dev/null | cat >/dev/null | sleep 0.1 </dev/null
+( trap '' INT QUIT; mkdir $L; : ) </dev/null >/dev/null | sleep 0.1 </dev/null
 END
 }
 
@@ -295,4 +297,9 @@ test_a_script_that_is_pid_1_of_a_container_owns_its_own_locks() {
     unshare --pid --fork sh -c 'mkdir lock@ephemeral && sleep 600; :' &
     eventually test -d lock
     assert has_attribute holder lock "$HOSTNAME $(pgrep -P $!)"
+    # The orphan that it adopts is no sign that it has gone on.
+    unshare --pid --fork dash -c '( (sleep 600 &); mkdir next@ephemeral; : ) </dev/null
+        touch done; sleep 600; :' </etc/passwd &
+    eventually test -f 'done'
+    assert has_attribute holder next "$HOSTNAME $(pgrep -P $!)"
 }
