@@ -4,18 +4,13 @@
  * since drafts and renames may be on their way through others. The leader knows all that comes
  * before a request, so it assumes the worst: every draft, in the tree or in a record that is not
  * yet applied, is of that file. Nearly always even that fits. If not, the request waits until the
- * tree has caught up with the log, and a rehearsal tells what it will really copy. So nothing is
- * refused because of the drafts of another file.
+ * tree has caught up with the log, and a rehearsal tells what it will really copy. Its member's
+ * later requests wait behind it, so one caller gets only a few such waits in a row.
  *
  * Members have let other writes in without knowing of those copies, so these are judged again. */
 #include "cluster/replica/internal.h"
 #include "engine/apply.h"
 #include "engine/memory.h"
-
-bool admission_is_exact(const struct replica *replica)
-{
-    return replica->zab.delivered == replica->zab.history.last;
-}
 
 /* Two sums stand for all the records. The newer takes additions until the older is applied. */
 static struct unapplied unapplied_now(struct replica *replica)
@@ -51,7 +46,7 @@ static struct excess excess_of(const struct replica *replica, const struct txn *
     return (struct excess){0};
 }
 
-enum error admission_judge(struct replica *replica, struct slice txn_bytes)
+enum error admission_judge(struct replica *replica, struct guest *guest, struct slice txn_bytes)
 {
     struct tree *tree = replica->tree;
     struct txn txn;
@@ -66,11 +61,16 @@ enum error admission_judge(struct replica *replica, struct slice txn_bytes)
     uint64_t growth = txn_is_locking(&txn) ? 0 : txn_growth(tree, &txn);
     struct copies copies = txn_copies_at_most(&txn, tree_totals(tree).drafts + before.drafts);
     struct excess excess = excess_of(replica, &txn, used, growth, copies);
-    if (excess.refusal != ERROR_NONE && !admission_is_exact(replica))
-        return ERROR_WOULD_BLOCK;
-    if (excess.refusal != ERROR_NONE && copies.count > 0) {
-        copies = tree_rehearse(tree, &txn);
-        excess = excess_of(replica, &txn, used, growth, copies);
+    if (excess.refusal != ERROR_NONE) {
+        uint8_t *waits = &guest->waits[requests_share_of(replica, &txn)];
+        if (!replica_has_records_under_way(replica)) {
+            if (*waits < WAITS_IN_A_ROW)
+                ++*waits;
+            copies = tree_rehearse(tree, &txn);
+            excess = excess_of(replica, &txn, used, growth, copies);
+        } else if (*waits < WAITS_IN_A_ROW) {
+            return ERROR_WOULD_BLOCK;
+        }
     }
     if (excess.refusal != ERROR_NONE) {
         excess_refused_caller(excess.cause, &txn.caller);

@@ -12,7 +12,8 @@
 struct guest {
     struct list link;
     uint32_t id;
-    struct buffer inbox; /* forwarded requests that are not yet proposed */
+    struct buffer inbox;         /* forwarded requests that are not yet proposed */
+    uint8_t waits[QUEUE_SHARES]; /* of each caller in admission.c, since that was last empty */
     struct {
         uint64_t stamp; /* 0 if none waits for its pong */
         uint64_t session;
@@ -259,6 +260,7 @@ uint64_t storage_flush(struct replica *replica); /* returns a deadline by `boot`
 
 /* requests.c: this member's own requests */
 void requests_init(struct replica *replica);
+size_t requests_share_of(const struct replica *replica, const struct txn *txn);
 void requests_submit(struct service *service, struct request *request, const struct txn *txn);
 void requests_apply(struct replica *replica, const struct record *record);
 void requests_reloaded(struct replica *replica);
@@ -302,9 +304,8 @@ void proposals_free(struct replica *replica);
 
 /* admission.c: whether the leader may log a transaction */
 /* ERROR_NONE if so, and then it must be the next record. ERROR_WOULD_BLOCK if that cannot be told
- * until admission_is_exact. Any other error is its refusal. */
-enum error admission_judge(struct replica *replica, struct slice txn_bytes);
-bool admission_is_exact(const struct replica *replica);
+ * while records are under way. Any other error is its refusal. */
+enum error admission_judge(struct replica *replica, struct guest *guest, struct slice txn_bytes);
 void admission_free(struct replica *replica);
 
 /* expiry.c: the leader's judgement of sessions and of TTL and container nodes */

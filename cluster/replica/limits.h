@@ -10,6 +10,7 @@
 #define QUEUE_SHARES 256                     /* callers are told apart by a hash */
 #define WINDOW_BYTES (4 * 1024 * 1024) /* of one member's requests that are sent and not done */
 #define WINDOW_REQUESTS 16384
+#define WAITS_IN_A_ROW 16        /* of one caller, among those requests: see admission.c */
 #define CHUNK_BYTES (256 * 1024) /* of requests, records or a snapshot in one message */
 
 #define LANE_LEAST_BYTES                                                    \

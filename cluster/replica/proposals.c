@@ -115,7 +115,7 @@ static bool propose_refusal(struct replica *replica, struct envelope envelope, e
     return propose_essential(replica, buffer_slice(&replica->scratch));
 }
 
-static bool propose_entry(struct replica *replica, struct entry entry)
+static bool propose_entry(struct replica *replica, struct guest *guest, struct entry entry)
 {
     if (entry.essential)
         return propose_essential(replica, entry.body);
@@ -132,7 +132,7 @@ static bool propose_entry(struct replica *replica, struct entry entry)
             zab_hand_over(&replica->zab);
         return refused;
     }
-    enum error verdict = admission_judge(replica, reader.rest);
+    enum error verdict = admission_judge(replica, guest, reader.rest);
     if (verdict == ERROR_WOULD_BLOCK) {
         replica->leading.held_back = true;
         return false;
@@ -142,15 +142,18 @@ static bool propose_entry(struct replica *replica, struct entry entry)
 }
 
 /* Proposes as many as may go now. False if none did. */
-static bool serve_inbox(struct replica *replica, struct buffer *inbox)
+static bool serve_inbox(struct replica *replica, struct guest *guest)
 {
+    struct buffer *inbox = &guest->inbox;
     struct reader reader = reader_of(buffer_slice(inbox));
     size_t left = inbox->length;
     while (left > 0 && !zab_is_congested(&replica->zab) &&
-           propose_entry(replica, take_entry(&reader)))
+           propose_entry(replica, guest, take_entry(&reader)))
         left = reader.rest.length;
     bool served = left < inbox->length;
     buffer_consume(inbox, inbox->length - left);
+    if (left == 0 && served)
+        memset(guest->waits, 0, sizeof guest->waits);
     if (left == 0 && inbox->capacity > 2 * CHUNK_BYTES)
         buffer_free(inbox);
     return served;
@@ -158,7 +161,7 @@ static bool serve_inbox(struct replica *replica, struct buffer *inbox)
 
 void proposals_flush(struct replica *replica)
 {
-    if (replica->leading.held_back && !admission_is_exact(replica))
+    if (replica->leading.held_back && replica_has_records_under_way(replica))
         return;
     replica->leading.held_back = false;
     /* Those that were served go last, so that they take turns. */
@@ -166,7 +169,7 @@ void proposals_flush(struct replica *replica)
     struct list served;
     list_init(&served);
     list_for_each (link, guests) {
-        if (serve_inbox(replica, &CONTAINER_OF(link, struct guest, link)->inbox)) {
+        if (serve_inbox(replica, CONTAINER_OF(link, struct guest, link))) {
             list_remove(link);
             list_append(&served, link);
         }

@@ -59,12 +59,11 @@ static bool queue_is_full(const struct replica *replica, size_t share)
 }
 
 /* A client mount names its users itself, so its key stands for them all. */
-static size_t *share_of(struct replica *replica, const struct txn *txn)
+size_t requests_share_of(const struct replica *replica, const struct txn *txn)
 {
     struct slice name = txn->pass.key != 0 ? slice_of(&txn->pass.key, sizeof txn->pass.key)
                                            : txn->caller.identities;
-    return &replica->requests
-                .shares[slice_hash(name, replica->requests.incarnation) % QUEUE_SHARES];
+    return slice_hash(name, replica->requests.incarnation) % QUEUE_SHARES;
 }
 
 void requests_submit(struct service *service, struct request *request, const struct txn *txn)
@@ -73,7 +72,7 @@ void requests_submit(struct service *service, struct request *request, const str
     struct buffer *bytes = &replica->scratch;
     enum error refusal = ERROR_NONE;
     bytes->length = 0;
-    size_t *share = share_of(replica, txn);
+    size_t *share = &replica->requests.shares[requests_share_of(replica, txn)];
     /* A client mount's word is not enough, and it sends a refused request again by itself. */
     if (queue_is_full(replica, *share) && (!request->patient || txn->pass.key != 0)) {
         refusal = ERROR_NO_QUORUM;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "engine/base/vector.h"
+#include "engine/base/check.h"
 
 static struct slice name_of(const struct draft *draft)
 {
@@ -75,11 +75,11 @@ static int compare_ages(const void *a, const void *b)
 
 void rivals_sort(struct rivals *rivals)
 {
-    VECTOR(struct hold *) holds = {0};
-    for (struct list *link; (link = list_pop(&rivals->drafts)) != NULL;)
-        vector_append(&holds, rival_of(link));
-    qsort((void *)holds.items, holds.count, sizeof *holds.items, compare_ages);
-    for (size_t i = 0; i < holds.count; i++)
-        list_append(&rivals->drafts, &holds.items[i]->draft->in_rivals);
-    vector_free(&holds);
+    struct hold **holds = allocate(rivals->count * sizeof(struct hold *));
+    for (size_t i = 0; i < rivals->count; i++)
+        holds[i] = rival_of(list_pop(&rivals->drafts));
+    qsort((void *)holds, rivals->count, sizeof(struct hold *), compare_ages);
+    for (size_t i = 0; i < rivals->count; i++)
+        list_append(&rivals->drafts, &holds[i]->draft->in_rivals);
+    free((void *)holds);
 }

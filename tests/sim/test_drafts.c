@@ -219,6 +219,41 @@ static void members_take_turns_with_appends_that_wait(void **state)
             assert_true(first[host->id]->answered < last[other->id]->answered);
 }
 
+static size_t crowd_outcomes[ERROR_COUNT];
+
+static void count_outcome(struct request *request, const struct result *result)
+{
+    (void)request;
+    crowd_outcomes[result->error]++;
+}
+
+/* Each of them would wait for a commit, and the member's other requests behind them. They fail
+ * at their last step, since the oracle allows changes only by calls with an identity each. */
+static void one_callers_crowd_of_appends_does_not_hold_up_its_member(void **state)
+{
+    (void)state;
+    static struct request crowd[1000];
+    start_with_limit(MEMORY_LIMIT);
+    finished(send_drafts("/file"));
+    struct op ops[] = {append("/a", 0), append("/b", 0), append("/c", 0),       append("/d", 0),
+                       append("/e", 0), append("/f", 0), move("/missing", "/g")};
+    struct txn txn = {0, {.superuser = true}, .ops = ops, COUNT_OF(ops)};
+    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+        crowd[i].done = count_outcome;
+        service_submit(appender->service, &crowd[i], &txn);
+    }
+    struct call *bystander = finished(make_node(appender, "/bystander", 1));
+    assert_int_equal(bystander->error, ERROR_NONE);
+    assert_in_range(bystander->answered - bystander->submitted, 0, 100 * MILLISECOND);
+    size_t applied = crowd_outcomes[ERROR_NO_NODE];
+    assert_true(applied >= WAITS_IN_A_ROW);
+    assert_int_equal(applied + crowd_outcomes[ERROR_TOO_BIG], COUNT_OF(crowd));
+
+    service_submit(appender->service, &crowd[0], &txn);
+    wait_for(SECOND);
+    assert_int_equal(crowd_outcomes[ERROR_NO_NODE], applied + 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -233,6 +268,7 @@ int main(void)
         TEST(with_memory_to_spare_the_copies_of_one_transaction_are_still_bounded),
         TEST(drafts_of_one_file_stop_no_append_to_another),
         TEST(members_take_turns_with_appends_that_wait),
+        TEST(one_callers_crowd_of_appends_does_not_hold_up_its_member),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
